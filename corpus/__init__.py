@@ -1,0 +1,1 @@
+"""Readers, writers, label schemes and scorers."""

@@ -1,0 +1,19 @@
+cimport cython
+from libc.stdint cimport int64_t, uint32_t
+
+from shardtag.corpus.buffer cimport Buffer
+
+cdef struct Span:
+    uint32_t start
+    uint32_t end
+
+
+@cython.final
+cdef class Cells:
+    cdef readonly Py_ssize_t sentences, tokens, columns
+    cdef uint32_t* text
+    cdef Span* spans  # column by column: the cell of token t in column c is spans[c * tokens + t]
+    cdef int64_t* first_tokens  # sentence s is tokens first_tokens[s] up to first_tokens[s + 1]
+    cdef Buffer text_memory, span_memory, sentence_memory
+
+    cdef int allocate(self, str text, Py_ssize_t cells, Py_ssize_t sentences) except -1

@@ -1,0 +1,16 @@
+import numpy as np
+from numpy.typing import NDArray
+
+class Cells:
+    sentences: int
+    tokens: int
+    columns: int
+    @staticmethod
+    def of_text(texts: list[str]) -> Cells: ...
+    @staticmethod
+    def of_lengths(
+        text: str, lengths: NDArray[np.uint32], sizes: NDArray[np.uint32], columns: int
+    ) -> Cells: ...
+    def lengths(self) -> NDArray[np.uint32]: ...
+    def sizes(self) -> NDArray[np.uint32]: ...
+    def gaps(self) -> NDArray[np.int32]: ...

@@ -1,0 +1,56 @@
+"""BMES cross labels: a label is a place in a segment together with the segment's kind.
+
+A segment is a word and its kind is the tag, or it is an entity and its kind is the type.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def cross_labels(sizes: NDArray[np.uint32], kinds: Iterable[str]) -> Counter[str]:
+    """How many segments use each label, for segments of these sizes and kinds."""
+    counts: Counter[str] = Counter()
+    for (size, kind), count in Counter(zip(np.minimum(sizes, 3).tolist(), kinds, strict=True)).items():
+        for place in ("", "S", "BE", "BME")[size]:
+            counts[f"{place}-{kind}"] += count
+    return counts
+
+
+class SegmentLabels:
+    """Numbers the labels in four sorted runs, M, E, S and B, as the decoders expect.
+
+    So the labels that end a segment are adjacent, and so are those that start one. Every kind has an S
+    label, even if training never saw it, so that any input has a well-formed labelling.
+    """
+
+    def __init__(self, seen: Iterable[str]) -> None:
+        seen = set(seen)
+        self.kinds = sorted({name[2:] for name in seen})
+        self.long_kinds = sorted({name[2:] for name in seen if name[0] != "S"})
+        self.names = [
+            f"{place}-{kind}" for place in "MESB" for kind in (self.kinds if place == "S" else self.long_kinds)
+        ]
+        self.seen = np.array([name in seen for name in self.names])
+        self.starts_segment = np.array([name[0] in "SB" for name in self.names])
+        self._kind_numbers = {kind: number for number, kind in enumerate(self.kinds)}
+        numbers = {name: number for number, name in enumerate(self.names)}
+        self._numbers = np.array(
+            [[numbers.get(f"{place}-{kind}", 0) for place in "MEBS"] for kind in self.kinds], np.uint16
+        )
+
+    def encode(self, sizes: NDArray[np.uint32], kinds: Sequence[str]) -> NDArray[np.uint16]:
+        """The label of every position in a run of segments."""
+        kind_numbers = np.fromiter(map(self._kind_numbers.__getitem__, kinds), np.intp, len(kinds))
+        ends = np.cumsum(sizes, dtype=np.intp)
+        places = np.zeros(int(sizes.sum()), np.intp)
+        places[ends - 1] += 1
+        places[ends - sizes] += 2
+        labels: NDArray[np.uint16] = self._numbers[np.repeat(kind_numbers, sizes), places]
+        return labels
+
+    def closing_kinds(self) -> list[str | None]:
+        """For each label, the kind of the segment that it ends, if it ends one."""
+        return [name[2:] if name[0] in "ES" else None for name in self.names]

@@ -1,0 +1,130 @@
+"""From paths to numbered lines of text, whatever the compression, encoding and line endings."""
+
+import bz2
+import codecs
+import glob
+import gzip
+import io
+import lzma
+import os
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+from shardtag.corpus.errors import DataError, ShardtagError
+
+READ_SIZE = 1 << 17
+_DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh91AY": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
+# UTF-32 first: its little-endian mark starts with UTF-16's.
+_BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF8: "utf-8-sig",
+}
+
+
+class Block(NamedTuple):
+    """Consecutive lines, without their endings."""
+
+    source: str
+    first_line: int
+    lines: list[str]
+
+    def fault(self, index: int, cause: str) -> DataError:
+        return DataError(self.source, self.first_line + index, cause)
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    open: Callable[[], AbstractContextManager[Any]]  # gives a buffered binary stream
+    encoding: str | None = None
+    format: str | None = None
+    live: bool = False  # its writer may be waiting for our answer, so never read ahead
+
+    def blocks(self) -> Iterator[Block]:
+        """The lines, as soon as they arrive."""
+        try:
+            with self.open() as stream:
+                yield from self._split(_decompressed(stream))
+        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+            raise ShardtagError(f"cannot read {self.name}: {getattr(error, 'strerror', None) or error}") from None
+
+    def _split(self, stream: Any) -> Iterator[Block]:
+        data = stream.read1(READ_SIZE)
+        encoding = self._encoding_of(data)
+        decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
+        number = 1
+        unfinished: list[str] = []
+        while True:
+            try:
+                *lines, rest = decoder.decode(data, final=not data).split("\n")
+            except UnicodeDecodeError as error:
+                number += error.object[: error.start].decode(error.encoding, "replace").count("\n")
+                cause = f"this is not {encoding} text; name the file's encoding with --encoding"
+                raise DataError(self.name, number, cause) from None
+            if lines:
+                lines[0] = "".join([*unfinished, lines[0]])
+                unfinished.clear()
+                yield Block(self.name, number, lines)
+                number += len(lines)
+            unfinished.append(rest)
+            if not data:
+                break
+            data = stream.read1(READ_SIZE)
+        if last := "".join(unfinished):
+            yield Block(self.name, number, [last])
+
+    def _encoding_of(self, head: bytes) -> str:
+        for mark, encoding in _BYTE_ORDER_MARKS.items():
+            if head.startswith(mark):
+                return encoding
+        if self.encoding is None and head[:64].count(0) > max(len(head[:64]) // 4, 1):
+            raise DataError(self.name, 1, "this is not utf-8 text; if it is UTF-16, try --encoding utf-16-le")
+        try:
+            "a".encode(self.encoding or "utf-8")
+        except LookupError:
+            raise ShardtagError(f"unknown --encoding {self.encoding!r}") from None
+        return self.encoding or "utf-8"
+
+
+def _decompressed(stream: Any) -> Any:
+    head = stream.peek(8)
+    return next((wrap(stream) for magic, wrap in _DECOMPRESSORS.items() if head.startswith(magic)), stream)
+
+
+def local_source(path: str, encoding: str | None = None, format: str | None = None) -> Source:
+    """A file, or for "-", standard input."""
+    if path == "-":
+        return Source("<stdin>", partial(open, 0, "rb", closefd=False), encoding, format, live=True)
+    return Source(path, partial(open, path, "rb"), encoding, format)
+
+
+def expand_local(pattern: str) -> list[str]:
+    """The files that a path, a directory or a glob names, sorted."""
+    if pattern == "-":
+        return [pattern]
+    matches = [pattern] if os.path.exists(pattern) else sorted(glob.glob(pattern, recursive=True))
+    paths = [path for match in matches for path in (_files_under(match) if os.path.isdir(match) else [match])]
+    if not paths:
+        raise ShardtagError(f"cannot read {pattern}: {'it holds no files' if matches else 'no such file'}")
+    return list(dict.fromkeys(paths))
+
+
+def _files_under(directory: str) -> list[str]:
+    paths = (os.path.join(folder, name) for folder, _, names in os.walk(directory) for name in names)
+    return sorted(path for path in paths if not is_hidden(os.path.relpath(path, directory).split(os.sep)))
+
+
+def is_hidden(parts: Iterable[str]) -> bool:
+    """As Hadoop has it: `_SUCCESS` and `.part.crc` are no input."""
+    return any(part.startswith((".", "_")) for part in parts)

@@ -1,0 +1,1 @@
+"""Search for the best structure under given weights."""

@@ -1,0 +1,18 @@
+from shardtag.features.tally cimport Tally
+
+# Which output the gold one is set against.
+cpdef enum Rival:
+    BEST
+    RUNNER_UP  # the best other than the gold one
+    COST_AUGMENTED  # the best by score plus cost
+
+cdef struct Outcome:
+    bint wrong  # the search did not end in the gold output
+    int cost  # of the rival; 0 if there is none
+
+
+cdef class Search:
+    cdef readonly Py_ssize_t examples
+
+    cdef int contrast(self, Py_ssize_t example, Rival rival, Tally difference, Outcome* outcome) except -1 nogil
+    cdef void refresh(self) noexcept nogil

@@ -1,0 +1,3 @@
+from shardtag.decoding.chain import Chain
+
+class Viterbi(Chain): ...

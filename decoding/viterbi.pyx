@@ -1,0 +1,152 @@
+"""Exact first-order search over well-formed label sequences.
+
+The forward pass keeps no back-pointers: they are worked out again along the best path alone.
+Ties go to the lower label, from the last token backwards.
+"""
+
+from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint16_t
+from libc.string cimport memset
+
+from shardtag.corpus.buffer cimport Buffer
+from shardtag.decoding.chain cimport OUT_OF_REACH, Chain
+from shardtag.features.store cimport Row, padded
+
+cdef extern from *:
+    """
+    #define KERNELS "shardtag/decoding/viterbi_kernels.h"
+    #include "shardtag/features/lanes.h"
+    #define forward_pass(...) DISPATCH(forward, __VA_ARGS__)
+    #define best_of(...) DISPATCH(best_of, __VA_ARGS__)
+    """
+    ctypedef struct Transitions:
+        int inner, outer, labels, width, stride
+        int32_t* across
+        int32_t* backward
+        int32_t* within
+        int32_t* gains
+        char* gains_known
+        int32_t* arrivals
+        int32_t* rivals
+
+    void forward_pass(const Transitions* transitions, int32_t* rows, size_t length) nogil
+    int best_of(const int32_t* a, const int32_t* b, int count) nogil
+
+# While weights change, the pruning bounds only loosen. Working them out afresh after this many tokens
+# a label costs at most this fraction of an unpruned search.
+cdef enum:
+    BOUND_LIFETIME = 64
+
+
+cdef class Viterbi(Chain):
+    cdef Transitions t
+    cdef Buffer memory
+    cdef Py_ssize_t bound_age
+
+    def __cinit__(self, *_):
+        cdef int inner = self.inner, outer = self.labels - 2 * self.inner, stride = padded(outer)
+        cdef size_t square = <size_t>outer * stride, width = self.weights.width
+        cdef size_t size = (3 * square + 6 * stride + width + 16) * sizeof(int32_t)
+        self.memory = Buffer()
+        self.t.inner, self.t.outer, self.t.stride = inner, outer, stride
+        self.t.labels, self.t.width = self.labels, width
+        self.t.across = <int32_t*>memset(self.memory.reserve(size), 0, size)
+        self.t.backward = self.t.across + square
+        self.t.gains = self.t.backward + square
+        self.t.within = self.t.gains + square
+        self.t.rivals = self.t.within + 4 * stride
+        self.t.gains_known = <char*>(self.t.rivals + stride)
+        self.t.arrivals = self.t.rivals + 2 * stride
+        cdef int previous, label
+        cdef Row row
+        for previous in range(self.transition_keys.shape[0]):
+            self.weights.find(&self.transition_keys[previous], 1, &row)
+            memset(self.t.arrivals, 0, width * sizeof(int32_t))
+            self.weights.sum(&row, 1, self.t.arrivals, self.t.arrivals)
+            for label in range(self.labels):
+                if self.follows(previous, label):
+                    self.put(previous, label, self.t.arrivals[label])
+
+    cdef inline int32_t* transition(self, int previous, int label) noexcept nogil:
+        """Where the weight of a legal transition is kept."""
+        cdef int inner = self.inner
+        if label >= 2 * inner:
+            return self.t.across + <size_t>(previous - inner) * self.t.stride + label - 2 * inner
+        return self.t.within + (2 * (label >= inner) + (previous >= inner)) * self.t.stride + label % inner
+
+    cdef inline void put(self, int previous, int label, int32_t weight) noexcept nogil:
+        self.transition(previous, label)[0] = weight
+        if label >= 2 * self.inner:
+            self.t.backward[<size_t>(label - 2 * self.inner) * self.t.stride + previous - self.inner] = weight
+
+    cdef void refresh(self, int previous, int label) noexcept nogil:
+        cdef int32_t before = self.transition(previous, label)[0]
+        cdef int32_t weight = self.weights.get(self.transition_keys[previous], label)
+        self.put(previous, label, weight)
+        if label < 2 * self.inner or weight == before:
+            return
+        cdef size_t other, closer = previous - self.inner, stride = self.t.stride, outer = self.t.outer
+        cdef const int32_t* others = self.t.backward + (label - 2 * self.inner) * stride
+        cdef int32_t* gains = self.t.gains
+        if weight > before:
+            for other in range(outer):
+                gains[other * stride + closer] = max(gains[other * stride + closer], weight - others[other])
+        else:
+            for other in range(outer):
+                gains[closer * stride + other] = max(gains[closer * stride + other], others[other] - weight)
+        if self.bound_age > BOUND_LIFETIME * self.t.outer:
+            memset(self.t.gains_known, 0, outer)
+            self.bound_age = 0
+
+    cdef int best(self, uint16_t* path) except -1 nogil:
+        cdef Py_ssize_t last = self.features.length - 1
+        self.bound_age += self.features.length
+        forward_pass(&self.t, self.scores, self.features.length)
+        path[last] = self.best_closer(last, NULL)
+        self.trace(path, last)
+        return 0
+
+    cdef inline int best_closer(self, Py_ssize_t token, const int32_t* onward) noexcept nogil:
+        cdef int skipped = 0 if token else self.inner  # the first token has no E label
+        cdef const int32_t* closers = self.scores + token * self.t.width + self.inner + skipped
+        if onward:
+            onward += skipped
+        return self.inner + skipped + best_of(closers, onward, self.t.outer - skipped)
+
+    cdef void trace(self, uint16_t* path, Py_ssize_t token) noexcept nogil:
+        """Fill in the best labels before path[token]."""
+        cdef int label, middle, beginning, inner = self.inner
+        while token:
+            label = path[token]
+            token -= 1
+            if label >= 2 * inner:
+                path[token] = self.best_closer(token, self.t.backward + <size_t>(label - 2 * inner) * self.t.stride)
+                continue
+            middle = label - inner if label >= inner else label
+            beginning = self.labels - inner + middle
+            if token and self.arrival(token, middle, label) >= self.arrival(token, beginning, label):
+                path[token] = middle
+            else:
+                path[token] = beginning
+
+    cdef inline int64_t arrival(self, Py_ssize_t token, int label, int following) noexcept nogil:
+        """The best score up to `label` at `token` with the step to `following`, which is -1 at the end."""
+        cdef int64_t score = self.scores[token * self.t.width + label]
+        return score if following < 0 else score + self.transition(label, following)[0]
+
+    cdef int second_best(self, uint16_t* path) except -1 nogil:
+        # Read backwards, the second best path leaves the best one once, where that costs least.
+        cdef Py_ssize_t token, last = self.features.length - 1, fork = -1
+        cdef int label, following, fork_label = 0
+        cdef int64_t regret, least_regret = INT64_MAX
+        for token in range(last + 1):
+            following = path[token + 1] if token < last else -1
+            for label in range(0 if token else 2 * self.inner, self.labels):
+                if label == path[token] or not self.follows(label, following):
+                    continue
+                regret = self.arrival(token, path[token], following) - self.arrival(token, label, following)
+                if regret < least_regret and regret < OUT_OF_REACH:
+                    least_regret, fork, fork_label = regret, token, label
+        if fork >= 0:
+            path[fork] = fork_label
+            self.trace(path, fork)
+        return 0

@@ -1,0 +1,3 @@
+class FeatureSource:
+    sentences: int
+    tokens: int

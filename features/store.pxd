@@ -1,0 +1,48 @@
+cimport cython
+from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
+
+from shardtag.corpus.buffer cimport Buffer
+
+cdef enum:
+    ONE = 1 << 16  # weights are fixed-point numbers, so that sums are exact in any order
+    MAX_WEIGHT = 1 << 26
+    DENSE = 0xFFFF
+
+cdef struct Weight:
+    uint32_t label
+    int32_t value
+
+cdef struct Row:
+    uint32_t offset  # into the arena
+    uint16_t size
+    uint16_t capacity  # 0 for a missing row; DENSE for one that is a plain array of values
+
+cdef struct Slot:
+    uint64_t key
+    Row row
+
+
+@cython.final
+cdef class Store:
+    cdef readonly int labels
+    cdef readonly int width  # labels, rounded up to whole vectors
+    cdef int most_sparse
+    cdef Slot* slots
+    cdef size_t slot_count, row_count
+    cdef Weight* arena
+    cdef size_t arena_used
+    cdef Buffer slot_memory, spare_slot_memory, arena_memory
+
+    cdef void find(self, const uint64_t* keys, Py_ssize_t count, Row* rows) noexcept nogil
+    cdef void sum(self, const Row* rows, Py_ssize_t count, const int32_t* start, int32_t* out) noexcept nogil
+    cdef int32_t get(self, uint64_t key, uint32_t label) noexcept nogil
+    cdef int32_t add(self, uint64_t key, uint32_t label, int64_t change) except? -1 nogil
+
+    cdef Slot* slot_of(self, uint64_t key) noexcept nogil
+    cdef int resize(self, size_t slot_count) except -1 nogil
+    cdef int make_room(self, Row* row, int size) except -1 nogil
+    cdef int32_t* value_of(self, Row row, uint32_t label) noexcept nogil
+
+
+cdef inline int padded(int count) noexcept nogil:
+    return (count + 7) & ~7

@@ -1,0 +1,10 @@
+from shardtag.features.table import Table
+
+UNIT: int
+WEIGHT_LIMIT: int
+VECTOR_PATH: str
+
+class Store:
+    labels: int
+    width: int
+    def __init__(self, table: Table, labels: int) -> None: ...

@@ -1,0 +1,186 @@
+"""The weight store: a hash table from feature keys to rows of fixed-point weights, one per label.
+
+A row lists its labels while it has few and becomes a plain array when it has many, so frequent
+features are added by vector and rare ones take little room. Reading is safe across threads.
+"""
+
+cimport cython
+from libc.string cimport memset
+
+cdef extern from *:
+    """
+    #define KERNELS "shardtag/features/row_kernels.h"
+    #include "shardtag/features/lanes.h"
+    #define sum_rows(...) DISPATCH(sum_rows, __VA_ARGS__)
+    """
+    void sum_rows(int32_t* out, const int32_t* start, const int32_t** rows, int count, int width) nogil
+    void __builtin_prefetch(const void* address) nogil
+    bint use_avx2
+
+cdef enum:
+    LOOK_AHEAD = 16  # keys whose slots are on their way from memory
+    DENSE_BATCH = 64
+
+UNIT = ONE
+WEIGHT_LIMIT = MAX_WEIGHT
+VECTOR_PATH = "avx2" if use_avx2 else "portable"
+
+
+cdef inline size_t home(uint64_t key, size_t slot_count) noexcept nogil:
+    """Rises with the key, so that sorted keys fill the table front to back."""
+    return ((key >> 32) * slot_count) >> 32
+
+
+cdef inline int32_t saturated(int64_t value) noexcept nogil:
+    return <int32_t>min(max(value, -<int64_t>MAX_WEIGHT), <int64_t>MAX_WEIGHT)
+
+
+@cython.final
+cdef class Store:
+    def __cinit__(self, table, int labels):
+        """A store with the "weight" array of a Table."""
+        cdef const uint64_t[::1] keys = table.keys
+        cdef const uint16_t[::1] sizes = table.sizes, columns = table.labels
+        cdef const int32_t[::1] values = table["weight"]
+        if not 0 < labels < DENSE or (columns.shape[0] and table.labels.max() >= labels):
+            raise ValueError("a weight's label is out of range")
+        self.labels, self.width = labels, padded(labels)
+        self.most_sparse = max(self.width // 8, 2) if self.width > 8 else 0
+        self.slot_memory, self.spare_slot_memory, self.arena_memory = Buffer(), Buffer(), Buffer()
+        cdef Py_ssize_t i, j, first = 0, room = 0
+        cdef Slot* slot
+        cdef Weight* weights
+        with nogil:
+            self.resize(2 * keys.shape[0] + 1024)
+            for i in range(keys.shape[0]):
+                room += sizes[i] if sizes[i] <= self.most_sparse else self.width // 2 + 4
+            # Room to learn in costs nothing until it is touched.
+            self.arena = <Weight*>self.arena_memory.reserve(2 * room * sizeof(Weight))
+            for i in range(keys.shape[0]):
+                slot = self.slot_of(keys[i])
+                slot.key = keys[i]
+                slot.row = Row(0, 0, 0)
+                self.make_room(&slot.row, sizes[i])
+                weights = self.arena + slot.row.offset
+                if slot.row.capacity == DENSE:
+                    for j in range(first, first + sizes[i]):
+                        (<int32_t*>weights)[columns[j]] = saturated(values[j])
+                else:
+                    for j in range(sizes[i]):
+                        weights[j] = Weight(columns[first + j], saturated(values[first + j]))
+                    slot.row.size = sizes[i]
+                first += sizes[i]
+            self.row_count = keys.shape[0]
+
+    cdef inline Slot* slot_of(self, uint64_t key) noexcept nogil:
+        """The key's slot, or the empty one where it belongs."""
+        cdef Slot* slot = self.slots + home(key, self.slot_count)
+        while slot.key != key and slot.row.capacity:
+            slot += 1
+            if slot == self.slots + self.slot_count:
+                slot = self.slots
+        return slot
+
+    cdef void find(self, const uint64_t* keys, Py_ssize_t count, Row* rows) noexcept nogil:
+        """Look up many keys at once, which lets their cache misses overlap."""
+        cdef Py_ssize_t i
+        for i in range(min(count, LOOK_AHEAD)):
+            __builtin_prefetch(self.slots + home(keys[i], self.slot_count))
+        for i in range(count):
+            if i + LOOK_AHEAD < count:
+                __builtin_prefetch(self.slots + home(keys[i + LOOK_AHEAD], self.slot_count))
+            rows[i] = self.slot_of(keys[i]).row
+            __builtin_prefetch(self.arena + rows[i].offset)
+
+    cdef void sum(self, const Row* rows, Py_ssize_t count, const int32_t* start, int32_t* out) noexcept nogil:
+        """out = start + the sum of the rows. Both arrays are `width` long, and may be the same."""
+        cdef const int32_t* dense[DENSE_BATCH]
+        cdef const Weight* weight
+        cdef const Weight* end
+        cdef int waiting = 0
+        cdef Py_ssize_t i
+        for i in range(count):
+            dense[waiting] = <int32_t*>(self.arena + rows[i].offset)
+            waiting += rows[i].capacity == DENSE
+            if waiting == DENSE_BATCH:
+                sum_rows(out, start, dense, waiting, self.width)
+                start, waiting = out, 0
+        sum_rows(out, start, dense, waiting, self.width)
+        for i in range(count):
+            weight = self.arena + rows[i].offset
+            end = weight + rows[i].size
+            while weight < end:
+                out[weight.label] += weight.value
+                weight += 1
+
+    cdef inline int32_t* value_of(self, Row row, uint32_t label) noexcept nogil:
+        cdef Weight* weights = self.arena + row.offset
+        cdef int i
+        if row.capacity == DENSE:
+            return <int32_t*>weights + label
+        for i in range(row.size):
+            if weights[i].label == label:
+                return &weights[i].value
+        return NULL
+
+    cdef int32_t get(self, uint64_t key, uint32_t label) noexcept nogil:
+        cdef int32_t* value = self.value_of(self.slot_of(key).row, label)
+        return value[0] if value else 0
+
+    cdef int32_t add(self, uint64_t key, uint32_t label, int64_t change) except? -1 nogil:
+        """Add to one weight, up to MAX_WEIGHT either way, and return the change that was made."""
+        cdef Slot* slot = self.slot_of(key)
+        if not slot.row.capacity:
+            self.row_count += 1
+            if 8 * self.row_count > 5 * self.slot_count:
+                self.resize(2 * self.slot_count)
+                slot = self.slot_of(key)
+            slot.key = key
+        cdef int32_t* value = self.value_of(slot.row, label)
+        if value == NULL:
+            if slot.row.size == slot.row.capacity:
+                self.make_room(&slot.row, max(2 * slot.row.size, 2))
+            if slot.row.capacity != DENSE:
+                self.arena[slot.row.offset + slot.row.size] = Weight(label, 0)
+                slot.row.size += 1
+            value = self.value_of(slot.row, label)
+        cdef int32_t before = value[0]
+        value[0] = saturated(before + change)
+        return value[0] - before
+
+    cdef int make_room(self, Row* row, int size) except -1 nogil:
+        """Move a sparse row to the end of the arena, with room for `size` weights."""
+        cdef bint dense = size > self.most_sparse
+        cdef size_t offset = (self.arena_used + 3) & ~<size_t>3 if dense else self.arena_used
+        cdef size_t end = offset + (self.width // 2 if dense else size)
+        cdef int i
+        if end >> 32:
+            with gil:
+                raise MemoryError("the weights exceed 32 GB")
+        self.arena = <Weight*>self.arena_memory.grow(end * sizeof(Weight), self.arena_used * sizeof(Weight))
+        self.arena_used = end
+        cdef Weight* old = self.arena + row.offset
+        cdef Weight* new = self.arena + offset
+        if dense:
+            memset(new, 0, self.width * sizeof(int32_t))
+            for i in range(row.size):
+                (<int32_t*>new)[old[i].label] = old[i].value
+            row[0] = Row(offset, 0, DENSE)
+        else:
+            for i in range(row.size):
+                new[i] = old[i]
+            row[0] = Row(offset, row.size, size)
+        return 0
+
+    cdef int resize(self, size_t slot_count) except -1 nogil:
+        cdef Slot* old = self.slots
+        cdef size_t i, old_count = self.slot_count
+        self.slots = <Slot*>self.spare_slot_memory.reserve(slot_count * sizeof(Slot))
+        self.slot_count = slot_count
+        memset(self.slots, 0, slot_count * sizeof(Slot))
+        for i in range(old_count):
+            if old[i].row.capacity:
+                self.slot_of(old[i].key)[0] = old[i]
+        with gil:
+            self.slot_memory, self.spare_slot_memory = self.spare_slot_memory, Buffer()
+        return 0

@@ -1,0 +1,85 @@
+"""Sparse arrays over feature keys and labels: the form in which weights are shipped, mixed and stored."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shardtag.features.union import union
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Row i has the key `keys[i]` and the next `sizes[i]` entries. Keys ascend, and a row's labels too.
+
+    Each of the named `arrays` has one value an entry.
+    """
+
+    keys: NDArray[np.uint64]
+    sizes: NDArray[np.uint16]
+    labels: NDArray[np.uint16]
+    arrays: dict[str, NDArray[Any]]
+
+    def __post_init__(self) -> None:
+        # Compiled code trusts these.
+        entries = {len(self.labels), int(self.sizes.sum(dtype=np.int64)), *map(len, self.arrays.values())}
+        if len(entries) > 1 or len(self.keys) != len(self.sizes) or not self.sizes.all():
+            raise ValueError("the sizes of a table's arrays disagree")
+
+    @staticmethod
+    def empty(*names: str) -> "Table":
+        nothing = np.empty(0, np.uint16)
+        return Table(np.empty(0, np.uint64), nothing, nothing, {name: np.empty(0, np.int32) for name in names})
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        return self.arrays[name]
+
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in (self.keys, self.sizes, self.labels, *self.arrays.values()))
+
+    def holding(self, **arrays: NDArray[Any]) -> "Table":
+        """The same entries with other arrays."""
+        return Table(self.keys, self.sizes, self.labels, arrays)
+
+    def where(self, keep: NDArray[np.bool_]) -> "Table":
+        """The entries for which `keep` is true."""
+        if keep.all():
+            return self
+        kept_so_far = np.cumsum(keep, dtype=np.int32)[np.cumsum(self.sizes, dtype=np.int64) - 1]
+        sizes = np.diff(kept_so_far, prepend=0).astype(np.uint16)
+        arrays = {name: array[keep] for name, array in self.arrays.items()}
+        return Table(self.keys[sizes > 0], sizes[sizes > 0], self.labels[keep], arrays)
+
+    def split(self, blocks: int) -> list["Table"]:
+        """Views of `blocks` equal ranges of keys."""
+        bounds = np.array([(block << 64) // blocks for block in range(1, blocks)], np.uint64)
+        parts, first_row, first = [], 0, 0
+        for end_row in [*np.searchsorted(self.keys, bounds).tolist(), len(self.keys)]:
+            sizes = self.sizes[first_row:end_row]
+            end = first + int(sizes.sum(dtype=np.int64))
+            arrays = {name: array[first:end] for name, array in self.arrays.items()}
+            parts.append(Table(self.keys[first_row:end_row], sizes, self.labels[first:end], arrays))
+            first_row, first = end_row, end
+        return parts
+
+    @staticmethod
+    def join(blocks: Sequence["Table"]) -> "Table":
+        """The reverse of `split`."""
+        return Table(
+            np.concatenate([block.keys for block in blocks]),
+            np.concatenate([block.sizes for block in blocks]),
+            np.concatenate([block.labels for block in blocks]),
+            {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0].arrays},
+        )
+
+
+def align(tables: Sequence[Table]) -> tuple[Table, list[NDArray[np.intp]]]:
+    """A table of all the entries, without arrays, and for each given table where its entries are in it."""
+    keys, sizes, labels, places = union(tables)
+    return Table(keys, sizes, labels, {}), places

@@ -1,0 +1,4 @@
+from shardtag.features.table import Table
+
+class Tally:
+    def take(self) -> Table: ...

@@ -1,0 +1,135 @@
+"""Running sums, an integer and a float, for each pair of a feature key and a label."""
+
+cimport cython
+from libc.stdint cimport uint16_t
+from libc.string cimport memset
+
+import numpy as np
+
+from shardtag.features.table import Table
+
+cdef extern from *:
+    void __builtin_prefetch(const void* address) nogil
+
+cdef enum:
+    FIRST_BITS = 11
+
+
+cdef inline size_t home(uint64_t key, uint32_t label, int bits) noexcept nogil:
+    return (key + label * 0x9E3779B97F4A7C15ULL) >> (64 - bits)
+
+
+cdef inline bint precedes(const Entry* a, const Entry* b) noexcept nogil:
+    return a.key < b.key or (a.key == b.key and a.label < b.label)
+
+
+@cython.final
+cdef class Tally:
+    def __cinit__(self):
+        self.entry_memory, self.index_memory = Buffer(), Buffer()
+        self.clear()
+
+    cdef int clear(self) except -1 nogil:
+        self.size = 0
+        return self.reindex(FIRST_BITS)
+
+    cdef int reindex(self, int bits) except -1 nogil:
+        cdef size_t slot, slots = <size_t>1 << bits
+        cdef Py_ssize_t i
+        self.index_bits = bits
+        self.entries = <Entry*>self.entry_memory.grow(slots // 2 * sizeof(Entry), self.size * sizeof(Entry))
+        self.index = <uint32_t*>self.index_memory.reserve(slots * sizeof(uint32_t))
+        memset(self.index, 0, slots * sizeof(uint32_t))
+        for i in range(self.size):
+            slot = home(self.entries[i].key, self.entries[i].label, bits)
+            while self.index[slot]:
+                slot = (slot + 1) & (slots - 1)
+            self.index[slot] = i + 1
+        return 0
+
+    cdef void expect(self, uint64_t key, uint32_t label) noexcept nogil:
+        """Start fetching what `add` will read first."""
+        __builtin_prefetch(self.index + home(key, label, self.index_bits))
+
+    cdef int add(self, uint64_t key, uint32_t label, int32_t count, double value) except -1 nogil:
+        cdef size_t slot = home(key, label, self.index_bits), slots = <size_t>1 << self.index_bits
+        cdef Entry* entry
+        while self.index[slot]:
+            entry = self.entries + self.index[slot] - 1
+            if entry.key == key and entry.label == label:
+                entry.count += count
+                entry.value += value
+                return 0
+            slot = (slot + 1) & (slots - 1)
+        self.entries[self.size] = Entry(key, label, count, value)
+        self.size += 1
+        self.index[slot] = self.size
+        if 2 * <size_t>self.size == slots:
+            self.reindex(self.index_bits + 1)
+        return 0
+
+    def take(self):
+        """Empty the tally into a Table with the arrays "count" and "value"."""
+        labels, counts = np.empty(self.size, np.uint16), np.empty(self.size, np.int32)
+        keys, sizes = np.empty(self.size, np.uint64), np.zeros(self.size, np.uint16)
+        values = np.empty(self.size, np.float64)
+        cdef uint64_t[::1] key_view = keys
+        cdef uint16_t[::1] size_view = sizes, label_view = labels
+        cdef int32_t[::1] count_view = counts
+        cdef double[::1] value_view = values
+        cdef Buffer memory = Buffer()
+        cdef Entry* entries = <Entry*>memory.reserve(self.size * sizeof(Entry))
+        cdef Py_ssize_t i, rows = 0
+        with nogil:
+            sort(self.entries, entries, self.size, 56)
+            entries = self.entries
+            for i in range(self.size):
+                rows += i == 0 or entries[i].key != entries[i - 1].key
+                key_view[rows - 1] = entries[i].key
+                size_view[rows - 1] += 1
+                label_view[i] = entries[i].label
+                count_view[i] = entries[i].count
+                value_view[i] = entries[i].value
+        self.entry_memory, self.index_memory = Buffer(), Buffer()
+        self.clear()
+        return Table(keys[:rows].copy(), sizes[:rows].copy(), labels, {"count": counts, "value": values})
+
+
+cdef inline unsigned digit(const Entry* entry, int shift) noexcept nogil:
+    """One byte of the key, or below shift 0, of the label."""
+    return (entry.key >> shift if shift >= 0 else entry.label >> (16 + shift)) & 255
+
+
+cdef void sort(Entry* entries, Entry* spare, Py_ssize_t size, int shift) noexcept nogil:
+    """Radix sort from the top byte down, finished by insertion."""
+    cdef Py_ssize_t ends[256]
+    cdef Py_ssize_t i, j, start = 0
+    cdef Entry entry
+    if size <= 24:
+        for i in range(1, size):
+            entry, j = entries[i], i
+            while j and precedes(&entry, entries + j - 1):
+                entries[j] = entries[j - 1]
+                j -= 1
+            entries[j] = entry
+        return
+    i = 1
+    while shift >= 0 and i < size and entries[i].key == entries[0].key:
+        i += 1
+    if i == size:
+        shift = -8  # one row: go straight to its labels
+    memset(ends, 0, sizeof(ends))
+    for i in range(size):
+        ends[digit(entries + i, shift)] += 1
+        spare[i] = entries[i]
+    for i in range(256):
+        ends[i], start = start, start + ends[i]
+    for i in range(size):
+        j = digit(spare + i, shift)
+        entries[ends[j]] = spare[i]
+        ends[j] += 1
+    start = 0
+    for i in range(256):
+        if ends[i] - start > 1:
+            sort(entries + start, spare, ends[i] - start, shift - 8)
+        start = ends[i]

@@ -1,0 +1,112 @@
+"""Merging the sorted entries of several Tables."""
+
+from libc.stdint cimport UINT64_MAX, uint16_t, uint64_t
+from libc.string cimport memset
+
+from shardtag.corpus.buffer cimport Buffer
+
+import numpy as np
+
+cdef extern from *:
+    int __builtin_ctzll(uint64_t bits) nogil
+
+cdef struct Cursor:
+    const uint64_t* key
+    const uint64_t* end
+    const uint16_t* size
+    const uint16_t* label
+    Py_ssize_t* place
+
+cdef struct Scratch:
+    uint64_t present[1024]  # a bit for each label of the row in hand
+    uint16_t rank[65536]
+
+
+def union(tables):
+    """The keys, sizes and labels of all entries, and for each table the places of its own among them."""
+    cdef Py_ssize_t i, count = len(tables), rows = 0, entries = 0
+    cdef Buffer cursor_memory = Buffer(), member_memory = Buffer(), scratch_memory = Buffer()
+    cdef Cursor* cursors = <Cursor*>cursor_memory.reserve(count * sizeof(Cursor))
+    cdef Cursor** members = <Cursor**>member_memory.reserve(count * sizeof(Cursor*))
+    cdef Scratch* scratch = <Scratch*>scratch_memory.reserve(sizeof(Scratch))
+    cdef const uint64_t[::1] their_keys
+    cdef const uint16_t[::1] their_sizes, their_labels
+    cdef Py_ssize_t[::1] their_places
+    places = [np.empty(len(table), np.intp) for table in tables]
+    for i, table in enumerate(tables):
+        their_keys, their_sizes, their_labels, their_places = table.keys, table.sizes, table.labels, places[i]
+        cursors[i] = Cursor(
+            &their_keys[0], &their_keys[0] + len(table.keys), &their_sizes[0], &their_labels[0], &their_places[0]
+        )
+    most_rows = sum([len(table.keys) for table in tables])
+    keys, sizes = np.empty(most_rows, np.uint64), np.empty(most_rows, np.uint16)
+    labels = np.empty(sum(map(len, tables)), np.uint16)
+    cdef uint64_t[::1] key_view = keys
+    cdef uint16_t[::1] size_view = sizes, label_view = labels
+    cdef Py_ssize_t sharing
+    with nogil:
+        memset(scratch.present, 0, sizeof(scratch.present))
+        while True:
+            sharing = find_next(cursors, count, members)
+            if not sharing:
+                break
+            key_view[rows] = members[0].key[0]
+            size_view[rows] = merge_row(members, sharing, scratch, &label_view[0], entries)
+            entries += size_view[rows]
+            rows += 1
+    return keys[:rows], sizes[:rows], labels[:entries], places
+
+
+cdef inline Py_ssize_t find_next(Cursor* cursors, Py_ssize_t count, Cursor** members) noexcept nogil:
+    """Collect the cursors that stand at the least key."""
+    cdef uint64_t least = UINT64_MAX
+    cdef Py_ssize_t i, sharing = 0
+    for i in range(count):
+        if cursors[i].key < cursors[i].end:
+            least = min(least, cursors[i].key[0])
+    for i in range(count):
+        if cursors[i].key < cursors[i].end:
+            members[sharing] = cursors + i
+            sharing += cursors[i].key[0] == least
+    return sharing
+
+
+cdef inline int merge_row(
+    Cursor** members, Py_ssize_t sharing, Scratch* scratch, uint16_t* labels, Py_ssize_t first
+) noexcept nogil:
+    """Write one row's labels from `first` on, move its cursors past it, and return its size."""
+    cdef Cursor* cursor = members[0]
+    cdef int j, word, label, size = 0, last_word = 0
+    cdef Py_ssize_t i
+    if sharing == 1:
+        size = cursor.size[0]
+        for j in range(size):
+            labels[first + j] = cursor.label[j]
+            cursor.place[j] = first + j
+        advance(cursor)
+        return size
+    for i in range(sharing):
+        for j in range(members[i].size[0]):
+            label = members[i].label[j]
+            scratch.present[label >> 6] |= <uint64_t>1 << (label & 63)
+            last_word = max(last_word, label >> 6)
+    for word in range(last_word + 1):
+        while scratch.present[word]:
+            label = 64 * word + __builtin_ctzll(scratch.present[word])
+            scratch.present[word] &= scratch.present[word] - 1
+            scratch.rank[label] = size
+            labels[first + size] = label
+            size += 1
+    for i in range(sharing):
+        cursor = members[i]
+        for j in range(cursor.size[0]):
+            cursor.place[j] = first + scratch.rank[cursor.label[j]]
+        advance(cursor)
+    return size
+
+
+cdef inline void advance(Cursor* cursor) noexcept nogil:
+    cursor.label += cursor.size[0]
+    cursor.place += cursor.size[0]
+    cursor.key += 1
+    cursor.size += 1

@@ -1,0 +1,1 @@
+"""The MRJob classes, their wire format, the epoch driver and checkpoints."""

@@ -1,0 +1,131 @@
+"""Chains epochs: broadcast, run a step, advance the weights, score, checkpoint, and stop or go on."""
+
+import logging
+import math
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+
+from shardtag.corpus.errors import ShardtagError
+from shardtag.corpus.scores import Scores
+from shardtag.features.table import Table
+from shardtag.jobs.checkpoint import Checkpoint, Epoch
+from shardtag.jobs.runner import Runner
+from shardtag.jobs.step import Broadcast, Report, complete
+from shardtag.jobs.stopping import Limits, reason_to_stop
+from shardtag.jobs.survey import Survey
+from shardtag.jobs.work_dir import WorkDir
+from shardtag.learning.averaging import advance, predicting_weights, starting_weights
+from shardtag.tasks.model import Model
+from shardtag.tasks.task import Example, Task, Train
+
+log = logging.getLogger(__name__)
+
+BLOCK_BYTES = 1 << 20
+CHANGE_BYTES_PER_TOKEN = 32  # about what a shard sends in its first epoch
+
+
+class Driver:
+    def __init__(
+        self,
+        task: Task,
+        survey: Survey,
+        dev: list[Example] | None,
+        runner: Runner,
+        work: WorkDir,
+        on_epoch: Callable[[Epoch], None],
+    ) -> None:
+        self.task, self.survey, self.dev = task, survey, dev
+        self.runner, self.work, self.on_epoch = runner, work, on_epoch
+
+    def run(self, state: Checkpoint, limits: Limits) -> Model:
+        """Train from a checkpoint to the end of the last stage."""
+        stages = self.task.stages()
+        while True:
+            stage, last = stages[state.stage], state.stage == len(stages) - 1
+            state = self._train(state, stage, limits if last else Limits(), self.dev if last else None)
+            if last:
+                return self._model(state, stage)
+            tables = self._model(state, stage).tables
+            weights = starting_weights(self.task.options.average)
+            state = replace(state, stage=state.stage + 1, tables=tables, weights=weights)
+
+    def _train(self, state: Checkpoint, stage: Train, limits: Limits, dev: list[Example] | None) -> Checkpoint:
+        done, limit = len(state.epochs_of(stage.name)), limits.epochs or limits.max_epochs
+        if done > limit:
+            raise ShardtagError(f"cannot resume: the checkpoint has {done} epochs, more than the limit of {limit}")
+        # Each checkpoint is written while the next epoch runs.
+        with ThreadPoolExecutor(1) as writer:
+            saving: Future[None] = writer.submit(lambda: None)
+            while True:
+                epochs = state.epochs_of(stage.name)
+                if reason := reason_to_stop(epochs, limits, state.best_epoch, self.survey.examples):
+                    break
+                state = self._epoch(state, stage, len(epochs) + 1, dev)
+                saving.result()
+                saving = writer.submit(self._save, state)
+            saving.result()
+        log.info("%s: stopped after epoch %d: %s", stage.name, len(epochs), reason)
+        if state.best_epoch:
+            log.info("%s: keeping epoch %d, the best on the dev data", stage.name, state.best_epoch)
+        return state
+
+    def _save(self, state: Checkpoint) -> None:
+        self.work.write_checkpoint(state.pack())
+        self.on_epoch(state.history[-1])
+
+    def _epoch(self, state: Checkpoint, stage: Train, number: int, dev: list[Example] | None) -> Checkpoint:
+        started = time.monotonic()
+        weights, reports = self._step(state, number)
+        state = replace(state, weights=weights)
+        scores = None
+        if dev is not None:
+            scores = self.task.scores(self._model(replace(state, best=None), stage).count(dev))
+            headline, earlier = self.task.headline, state.epochs_of(stage.name)
+            if not earlier or scores[headline] > earlier[state.best_epoch - 1]["dev"][headline]:
+                state = replace(state, best=predicting_weights(weights), best_epoch=number)
+        record = _record(stage.name, number, reports, time.monotonic() - started, scores)
+        return replace(state, history=[*state.history, record])
+
+    def _step(self, state: Checkpoint, number: int) -> tuple[Table, list[Report]]:
+        task, shards = self.task, state.identity.shards
+        weights = state.weights.holding(weight=state.weights["weight"])
+        size = max(weights.nbytes, self.survey.tokens * CHANGE_BYTES_PER_TOKEN // shards)
+        blocks = max(size // BLOCK_BYTES, 4 * (self.runner.resources.reducers or 1))
+        broadcast = Broadcast(task.options, task.inventory, state.stage, shards, blocks, state.tables, weights)
+        mixed = complete(self.runner.epoch(broadcast, self.work.shard_paths(shards)), blocks)
+        reports = mixed[0].reports
+        if (seen := sum(report["examples"] for report in reports)) != self.survey.examples:
+            raise ShardtagError(f"the epoch failed: the shards held {seen:,} of {self.survey.examples:,} examples")
+        with ThreadPoolExecutor(self.runner.cores) as pool:
+            advanced = pool.map(lambda old, new: advance(old, new.changes, number), state.weights.split(blocks), mixed)
+            return Table.join(list(advanced)), reports
+
+    def _model(self, state: Checkpoint, stage: Train) -> Model:
+        weights = predicting_weights(state.weights) if state.best is None else state.best
+        training = {
+            "examples": self.survey.examples,
+            "tokens": self.survey.tokens,
+            "shards": state.identity.shards,
+            "epochs": state.best_epoch or len(state.epochs_of(stage.name)),
+        }
+        tables = {**state.tables, stage.name: weights.where(weights["weight"] != 0)}
+        return Model(self.task.options, self.task.inventory, tables, training)
+
+
+def _record(stage: str, number: int, reports: list[Report], seconds: float, dev: Scores | None) -> Epoch:
+    return {
+        "stage": stage,
+        "epoch": number,
+        "errors": sum(report["errors"] for report in reports),
+        "loss": math.fsum(report["loss"] for report in reports),
+        "updates": sum(report["updates"] for report in reports),
+        "non_violations": sum(report["non_violations"] for report in reports),
+        "seconds": seconds,
+        "dev": dev,
+        "shards": [
+            {"errors": report["errors"], "updates": report["updates"], "cpu_seconds": report["cpu_seconds"]}
+            for report in reports
+        ],
+    }

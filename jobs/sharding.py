@@ -1,0 +1,41 @@
+"""Which shard an example goes to, and where in it: a pure function of the seed, its ordinal and the corpus size."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+TOKENS_PER_SHARD = 500_000
+MOST_DEFAULT_SHARDS = 256
+CHUNK_EXAMPLES = 512
+
+
+def default_shards(tokens: int) -> int:
+    return min(max(-(-tokens // TOKENS_PER_SHARD), 2), MOST_DEFAULT_SHARDS)
+
+
+def place(ordinals: NDArray[np.uint64], size: int, shards: int, seed: int) -> list[tuple[int, int]]:
+    """The shard and the position of each example."""
+    positions, numbers = np.divmod(permute(ordinals, size, seed), np.uint64(shards))
+    return list(zip(numbers.tolist(), positions.tolist(), strict=True))
+
+
+def permute(ordinals: NDArray[np.uint64], size: int, seed: int) -> NDArray[np.uint64]:
+    """A keyed permutation of range(size): a Feistel network, repeated until it lands in range."""
+    half = np.uint64(max((size - 1).bit_length() + 1, 2) // 2)
+    mask = (np.uint64(1) << half) - np.uint64(1)
+    round_keys = _scramble(_scramble(np.full(6, seed, np.uint64)) + np.arange(6, dtype=np.uint64))
+    result = ordinals.copy()
+    outside = np.ones(len(result), bool)
+    while outside.any():
+        left, right = result[outside] >> half, result[outside] & mask
+        for key in round_keys:
+            left, right = right, left ^ (_scramble(right ^ key) & mask)
+        result[outside] = (left << half) | right
+        outside = result >= np.uint64(size)
+    return result
+
+
+def _scramble(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    for _ in range(2):
+        values = (values + np.uint64(1)) * np.uint64(0xD6E8FEB86659FD93)
+        values ^= values >> np.uint64(32)
+    return values

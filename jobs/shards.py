@@ -1,0 +1,80 @@
+"""Making shards. A shard is a file of records, each a chunk of encoded examples under the shard's number."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import msgpack
+import numpy as np
+
+from shardtag.corpus.sources import Source
+from shardtag.jobs.sharding import CHUNK_EXAMPLES, place
+from shardtag.jobs.survey import Survey, read_examples
+from shardtag.jobs.wire import write_records
+from shardtag.tasks.task import Chunk, Task
+
+Placed = tuple[int, bytes]  # a position in a shard, and the packed example there
+
+_BATCH_BYTES = 8 << 20
+
+
+def shard_name(shard: int) -> str:
+    return f"part-{shard:05d}.gz"
+
+
+def scatter(
+    batches: Iterable[list[bytes]], ordinal: int, size: int, shards: int, seed: int
+) -> Iterator[tuple[int, list[Placed]]]:
+    """Deal packed examples, numbered from `ordinal`, out to their shards."""
+    for examples in _merged(batches):
+        ordinals = np.arange(ordinal, ordinal + len(examples), dtype=np.uint64)
+        dealt = defaultdict(list)
+        for (shard, position), example in zip(place(ordinals, size, shards, seed), examples, strict=True):
+            dealt[shard].append((position, example))
+        yield from dealt.items()
+        ordinal += len(examples)
+
+
+def _merged(batches: Iterable[list[bytes]]) -> Iterator[list[bytes]]:
+    merged: list[bytes] = []
+    size = 0
+    for batch in batches:
+        merged += batch
+        size += sum(map(len, batch))
+        if size > _BATCH_BYTES:
+            yield merged
+            merged, size = [], 0
+    yield merged
+
+
+def gather(task: Task, dealt: Iterable[Sequence[Placed]]) -> Iterator[Chunk]:
+    """Put what was dealt to one shard in order, and encode it."""
+    placed = sorted(item for items in dealt for item in items)
+    for start in range(0, len(placed), CHUNK_EXAMPLES):
+        yield task.encode([msgpack.unpackb(example) for _, example in placed[start : start + CHUNK_EXAMPLES]])
+
+
+class SpooledCorpus:
+    """A corpus that the driver reads once, holding no more than one shard of it in memory."""
+
+    def __init__(self, task: Task, sources: Iterable[Source], scratch: str) -> None:
+        self._path = os.path.join(scratch, "corpus")
+        self.survey = Survey()
+        with open(self._path, "wb") as spool:
+            for format, examples in read_examples(task, sources):
+                msgpack.pack(self.survey.take_in(task, format, examples), spool)
+
+    def write_shards(self, task: Task, shards: int, directory: str) -> None:
+        for shard, placed in scatter(_drain(self._path), 0, self.survey.examples, shards, task.options.seed):
+            with open(f"{self._path}.{shard}", "ab") as spool:
+                msgpack.pack(placed, spool)
+        for shard in range(shards):
+            chunks = gather(task, _drain(f"{self._path}.{shard}"))
+            write_records(os.path.join(directory, shard_name(shard)), ((str(shard), c) for c in chunks))
+
+
+def _drain(path: str) -> Iterator[Any]:
+    with open(path, "rb") as spool:
+        yield from msgpack.Unpacker(spool, max_buffer_size=0)
+    os.remove(path)

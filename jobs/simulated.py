@@ -1,0 +1,87 @@
+"""mrjob's inline and local runners, changed so that tasks stay in our scratch directory and end with us."""
+
+import os
+import signal
+import subprocess
+from collections.abc import Callable, Iterable
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from functools import partial
+from typing import IO, Any
+
+from mrjob.inline import InlineMRJobRunner
+from mrjob.local import LocalMRJobRunner
+
+from shardtag.corpus.errors import ShardtagError
+from shardtag.jobs.base import ERROR_PREFIX, LIFELINE
+from shardtag.jobs.runner import available_cores
+
+
+class _Simulated:
+    _opts: dict[str, Any]
+    _input_paths: list[str]
+
+    def _input_paths_for_step(self, step_num: int) -> list[str]:
+        # Not as globs: a directory's name may hold any character.
+        return self._input_paths
+
+    def _num_cores(self) -> int:
+        return self._opts["num_cores"] or available_cores()
+
+    def _num_reducers(self, step_num: int) -> float:
+        # mrjob ignores the jobconf, and starts twice the number given here.
+        return int(self._opts["jobconf"].get("mapreduce.job.reduces") or self._num_cores()) / 2
+
+
+class InlineRunner(_Simulated, InlineMRJobRunner):  # type: ignore[misc]
+    pass
+
+
+class LocalRunner(_Simulated, LocalMRJobRunner):  # type: ignore[misc]
+    """Threads wait for the tasks, where mrjob has a process pool that would survive a killed driver."""
+
+    @classmethod
+    def _default_opts(cls) -> dict[str, Any]:
+        return {**super()._default_opts(), "bootstrap_mrjob": False}
+
+    def _run_multiple(self, funcs: Iterable[Callable[[], None]], num_processes: int | None = None) -> None:
+        self._lifeline, our_end = os.pipe()
+        pool = ThreadPoolExecutor(self._num_cores())
+        try:
+            for task in wait([pool.submit(func) for func in funcs], return_when=FIRST_EXCEPTION).done:
+                task.result()
+        finally:
+            os.close(our_end)
+            pool.shutdown(cancel_futures=True)
+            os.close(self._lifeline)
+
+    def _invoke_task_func(self, task_type: str, step_num: int, task_num: int) -> Callable[..., None]:
+        return partial(self._run_task, f"{task_type} {task_num}", self._substep_args(step_num, task_type))
+
+    def _run_task(
+        self,
+        name: str,
+        args: list[str],
+        stdin: IO[bytes],
+        stdout: IO[bytes],
+        stderr: IO[bytes],
+        directory: str,
+        env: dict[str, str],
+    ) -> None:
+        # numpy's BLAS is never used, but would start a thread for each core.
+        env = {"OPENBLAS_NUM_THREADS": "1", **env, LIFELINE: str(self._lifeline)}
+        status = subprocess.call(
+            args, stdin=stdin, stdout=stdout, stderr=stderr, cwd=directory, env=env, pass_fds=[self._lifeline]
+        )
+        if status:
+            with open(stderr.name, errors="replace") as log:
+                raise ShardtagError(f"{name} failed: {cause_of_failure(log.read(), status)}")
+
+
+def cause_of_failure(stderr: str, status: int) -> str:
+    if status < 0:
+        advice = ", perhaps for lack of memory" if status == -signal.SIGKILL else ""
+        return f"it was killed by {signal.Signals(-status).name}{advice}"
+    lines = [line for line in stderr.splitlines() if line.strip() and not line.startswith("reporter:")]
+    if lines and lines[-1].startswith(ERROR_PREFIX):
+        return lines[-1].removeprefix(ERROR_PREFIX)
+    return "\n".join([f"it exited with status {status}", *lines[-20:]])

@@ -1,0 +1,56 @@
+"""The first pass over a corpus: validate it, and count what sharding and the task need to know."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+import msgpack
+import xxhash
+
+from shardtag.corpus.sources import Source
+from shardtag.tasks.task import Example, Task
+
+_PRIME = (1 << 61) - 1
+
+
+@dataclass
+class Survey:
+    """Surveys of consecutive files add up to the survey of the whole, however it was cut."""
+
+    examples: int = 0
+    tokens: int = 0
+    labels: Counter[str] = field(default_factory=Counter)
+    formats: set[str] = field(default_factory=set)
+    hash_sum: int = 0
+    ordered_hash_sum: int = 0  # each example's hash times its ordinal
+
+    def add(self, other: "Survey") -> None:
+        self.ordered_hash_sum += other.ordered_hash_sum + self.examples * other.hash_sum
+        self.ordered_hash_sum %= _PRIME
+        self.hash_sum = (self.hash_sum + other.hash_sum) % _PRIME
+        self.examples += other.examples
+        self.tokens += other.tokens
+        self.labels += other.labels
+        self.formats |= other.formats
+
+    @property
+    def fingerprint(self) -> str:
+        return f"{self.examples}-{self.hash_sum:x}-{self.ordered_hash_sum:x}"
+
+    def take_in(self, task: Task, format: str, examples: list[Example]) -> list[bytes]:
+        """Count some more examples, and return them packed."""
+        packed = list(map(msgpack.Packer().pack, examples))
+        hashes = list(map(xxhash.xxh3_64_intdigest, packed))
+        if examples:
+            tokens = sum(len(example[0]) for example in examples)
+            ordered = sum(ordinal * value for ordinal, value in enumerate(hashes))
+            self.add(Survey(len(examples), tokens, task.count_labels(examples), {format}, sum(hashes), ordered))
+        return packed
+
+
+def read_examples(task: Task, sources: Iterable[Source]) -> Iterator[tuple[str, list[Example]]]:
+    """The examples of some files, block by block, with their format."""
+    for source in sources:
+        format, blocks = task.open(source, gold=True)
+        for block in blocks:
+            yield format, task.read(block, format)

@@ -1,0 +1,1 @@
+"""Update rules, mixing and averaging."""

@@ -1,0 +1,13 @@
+from shardtag.decoding.search import Rival, Search
+from shardtag.features.store import Store
+from shardtag.features.table import Table
+
+class Learner:
+    examples: int
+    errors: int
+    updates: int
+    non_violations: int
+    loss: float
+    def __init__(self, weights: Store, rival: Rival, perceptron: bool, aggressiveness: float) -> None: ...
+    def learn(self, search: Search) -> None: ...
+    def take_changes(self, average: bool) -> Table: ...

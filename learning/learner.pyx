@@ -1,0 +1,85 @@
+"""One online pass: the Passive-Aggressive and perceptron updates, for any Search.
+
+With dPhi = Phi(gold) - Phi(rival) and loss = cost - w . dPhi, a rival with a positive loss gives
+
+    w += tau * dPhi,    tau = min(C, loss / |dPhi|^2) for PA (Eq. 6 and 7), and 1 for the perceptron.
+"""
+
+from libc.math cimport llrint
+from libc.stdint cimport int32_t, int64_t
+
+from shardtag.decoding.search cimport COST_AUGMENTED, Outcome, Rival, Search
+from shardtag.features.store cimport MAX_WEIGHT, ONE, Store
+from shardtag.features.tally cimport Entry, Tally
+
+import numpy as np
+
+
+cdef class Learner:
+    cdef Store weights
+    cdef Rival rival
+    cdef bint perceptron
+    cdef double aggressiveness
+    cdef Tally difference
+    cdef Tally changes  # for each weight, the sum of its changes, and of each times the examples before it
+    cdef readonly int64_t examples, errors, updates, non_violations
+    cdef readonly double loss
+
+    def __cinit__(self, Store weights not None, Rival rival, bint perceptron, double aggressiveness):
+        self.weights, self.rival = weights, rival
+        self.perceptron, self.aggressiveness = perceptron, aggressiveness
+        self.difference, self.changes = Tally(), Tally()
+
+    def learn(self, Search search not None):
+        """Go through the examples of a search that reads this learner's weights."""
+        cdef Py_ssize_t example
+        cdef Outcome outcome
+        with nogil:
+            for example in range(search.examples):
+                search.contrast(example, self.rival, self.difference, &outcome)
+                self.errors += outcome.wrong
+                if outcome.cost:
+                    if self.update(outcome.cost):
+                        search.refresh()
+                    self.difference.clear()
+                self.examples += 1
+
+    cdef int update(self, int cost) except -1 nogil:
+        """Return whether a step was taken."""
+        cdef Entry* entries = self.difference.entries
+        cdef Py_ssize_t i
+        cdef double margin = 0, norm = 0
+        for i in range(self.difference.size):
+            self.changes.expect(entries[i].key, entries[i].label)
+            margin += entries[i].value * self.weights.get(entries[i].key, entries[i].label)
+            norm += entries[i].value * entries[i].value
+        margin /= ONE
+        cdef double loss = cost - margin
+        if loss <= 0:
+            return False
+        self.loss += loss
+        if norm == 0:
+            return False
+        cdef double step = ONE * (1.0 if self.perceptron else min(self.aggressiveness, loss / norm))
+        cdef double wanted
+        cdef int32_t change
+        for i in range(self.difference.size):
+            wanted = min(max(step * entries[i].value, -2.0 * MAX_WEIGHT), 2.0 * MAX_WEIGHT)
+            if llrint(wanted):
+                change = self.weights.add(entries[i].key, entries[i].label, llrint(wanted))
+                self.changes.add(entries[i].key, entries[i].label, change, <double>change * self.examples)
+        self.updates += 1
+        self.non_violations += margin > (cost if self.rival == COST_AUGMENTED else 0)
+        return True
+
+    def take_changes(self, bint average):
+        """End the pass. The Table holds each weight's "change", and with `average` its "mean_change":
+        the mean, over the examples, of how far it had moved after each.
+        """
+        table = self.changes.take()
+        change = table["count"]
+        if not average:
+            return table.holding(change=change).where(change != 0)
+        lag = table["value"]
+        lag /= max(self.examples, 1)
+        return table.holding(change=change, mean_change=change - np.rint(lag, out=lag).astype(np.int32))

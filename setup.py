@@ -1,0 +1,38 @@
+"""The extension list. Everything else is in setup.cfg."""
+
+import os
+from glob import glob
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+# Same bytes everywhere: no fused multiply-add, and integer overflow wraps rather than being undefined.
+FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fwrapv"]
+
+extensions = [
+    Extension(
+        source.removesuffix(".pyx").replace("/", "."),
+        [source],
+        include_dirs=["."],
+        depends=glob("shardtag/*/*.h"),
+        extra_compile_args=FLAGS,
+    )
+    for source in sorted(glob("shardtag/*/*.pyx"))
+]
+# One copy of Cython's memoryview code for all modules halves the build.
+SHARED = "shardtag._cython_shared"
+extensions.append(Extension(SHARED, ["shardtag/_cython_shared.c"], extra_compile_args=["-O2", "-g0"]))
+directives = {
+    "language_level": 3,
+    "boundscheck": False,
+    "wraparound": False,
+    "cdivision": True,
+    "initializedcheck": False,
+    "auto_pickle": False,
+}
+setup(
+    ext_modules=cythonize(
+        extensions, build_dir="build/cython", compiler_directives=directives, shared_utility_qualified_name=SHARED
+    ),
+    options={"build_ext": {"parallel": os.cpu_count()}},
+)

@@ -1,0 +1,1 @@
+"""shardtag: linear structured models, trained by Passive-Aggressive learning over shards."""

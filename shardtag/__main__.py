@@ -1,0 +1,3 @@
+from shardtag.cli import main
+
+main()

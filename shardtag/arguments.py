@@ -1,0 +1,100 @@
+"""The command line's flags."""
+
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from typing import Any
+
+from shardtag.corpus.formats import FORMATS
+from shardtag.jobs.runners import RUNNERS
+from shardtag.learning.mixing import RULES
+from shardtag.tasks.options import COLUMNS, LEARNERS, TRIGGERS
+from shardtag.tasks.registry import PRESETS, TASKS
+from shardtag.version import VERSION
+
+
+def parse_arguments(words: list[str]) -> Namespace:
+    cut = words.index("--") if "--" in words else len(words)
+    parser = ArgumentParser("shardtag", description="Train and apply linear structured models.", allow_abbrev=False)
+    parser.add_argument("--version", action="version", version=f"shardtag {VERSION}")
+    commands = parser.add_subparsers(dest="command", required=True)
+    for name, define in _COMMANDS.items():
+        define(commands.add_parser(name, help=define.__doc__, description=define.__doc__, allow_abbrev=False))
+    if not words or words[0] not in _COMMANDS:
+        parser.parse_args(words[:cut])
+    # Only a parser without subcommands lets files and flags come in any order.
+    known = Namespace(command=words[0], mrjob_args=words[cut + 1 :])
+    arguments: Namespace = commands.choices[words[0]].parse_intermixed_args(words[1:cut], known)
+    return arguments
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ArgumentTypeError(f"expected a whole number above 0, not {text!r}")
+    return int(text)
+
+
+_COUNT: dict[str, Any] = {"type": _count, "metavar": "N"}
+
+
+def _train(parser: ArgumentParser) -> None:
+    """Train a model."""
+    add = parser.add_argument
+    add("task", choices=TASKS, metavar="TASK", help=" | ".join(TASKS))
+    add("files", nargs="+", metavar="FILE", help="training data: files, directories or globs")
+    add("-o", "--out", required=True, metavar="MODEL", help="where to save the model")
+    add("--dev", metavar="FILE", help="score each epoch on this, and keep the best")
+    add("--history", metavar="FILE", help="write one JSON object an epoch")
+    add("--resume", action="store_true", help="go on from the checkpoint in the work directory")
+    add("--epochs", **_COUNT, help="run exactly this many (default: until convergence)")
+    add("--max-epochs", **_COUNT, default=150, help="stop here without convergence (default: 150)")
+
+    add = parser.add_argument_group("learning").add_argument
+    add("--preset", choices=PRESETS, help="the paper's Algorithm 2 in place of our defaults")
+    add("--shards", **_COUNT, help="default: one for each 500,000 tokens, from 2 to 256")
+    add("--seed", type=int, metavar="N", help="of the shuffle (default: 0)")
+    add("--mixing", metavar="RULE", help=" | ".join(RULES))
+    add("--learner", choices=LEARNERS, help="default: pa")
+    add("-C", type=float, metavar="FLOAT", help="PA's largest step (default: 1)")
+    add("--trigger", choices=TRIGGERS, help="update on mistakes, on thin margins, or by cost-augmented search")
+    add("--average", action=BooleanOptionalAction, help="predict with the weights' average over time")
+    add("--column", type=str.lower, choices=COLUMNS, metavar="NAME", help="CoNLL-U column to learn (default: upos)")
+    _running(parser)
+
+
+def _predict(parser: ArgumentParser) -> None:
+    """Apply a model to text."""
+    add = parser.add_argument
+    add("model", metavar="MODEL")
+    add("files", nargs="*", metavar="FILE", help="default: standard input")
+    add("--output", choices=("text", "jsonl", "conllu"), help="the form of the results")
+    add("--out", metavar="PATH", help="default: standard output")
+    _running(parser)
+
+
+def _eval(parser: ArgumentParser) -> None:
+    """Score a model on data with answers."""
+    parser.add_argument("model", metavar="MODEL")
+    parser.add_argument("files", nargs="+", metavar="GOLD")
+    parser.add_argument("--json", action="store_true", help="one object of unrounded percentages")
+    _running(parser)
+
+
+def _info(parser: ArgumentParser) -> None:
+    """Describe a model."""
+    parser.add_argument("model", metavar="MODEL")
+    parser.add_argument("--json", action="store_true")
+
+
+def _running(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("input").add_argument
+    add("--format", choices=FORMATS, metavar="NAME", help=f"{' | '.join(FORMATS)} (default: recognised)")
+    add("--encoding", metavar="NAME", help="default: utf-8, or what a byte order mark says")
+
+    add = parser.add_argument_group("running", "Options after -- go to mrjob.").add_argument
+    add("-r", "--runner", choices=RUNNERS, default="threads", help="default: threads")
+    add("--cores", **_COUNT, help="default: all")
+    add("--reducers", **_COUNT)
+    add("--work-dir", metavar="DIR", help="for checkpoints and scratch files (default: MODEL.work)")
+    add("-c", "--conf-path", action="append", default=[], metavar="MRJOB_CONF")
+
+
+_COMMANDS = {"train": _train, "predict": _predict, "eval": _eval, "info": _info}

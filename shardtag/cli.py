@@ -1,0 +1,48 @@
+"""The `shardtag` command: how it starts, fails and ends."""
+
+import logging
+import os
+import signal
+import sys
+from types import FrameType
+
+from shardtag.corpus.errors import ShardtagError
+
+
+class Interrupted(KeyboardInterrupt):
+    def __init__(self, number: int) -> None:
+        self.number = number
+
+
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    raise Interrupted(number)
+
+
+def main() -> None:
+    # numpy's BLAS is never used, but would start a thread for each core.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        # Under nohup, a hang-up stays ignored.
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _interrupt)
+    log = logging.getLogger("shardtag")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    try:
+        from shardtag.arguments import parse_arguments
+        from shardtag.commands import COMMANDS
+
+        arguments = parse_arguments(sys.argv[1:])
+        COMMANDS[arguments.command](arguments)
+    except BrokenPipeError:
+        # Python would complain when it flushes standard output once more.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(128 + signal.SIGPIPE)
+    except (ShardtagError, OSError) as error:
+        sys.exit(f"shardtag: error: {error}")
+    except MemoryError:
+        sys.exit("shardtag: error: out of memory")
+    except Interrupted as interruption:
+        advice = "; add --resume to go on from the last checkpoint" if sys.argv[1:2] == ["train"] else ""
+        log.error("shardtag: stopped by %s%s", signal.Signals(interruption.number).name, advice)
+        sys.exit(128 + interruption.number)

@@ -1,0 +1,1 @@
+"""The tasks, the Model and its file format."""

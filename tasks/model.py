@@ -1,0 +1,65 @@
+"""A trained model: options, an inventory and named tables. Its file holds nothing else."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+from shardtag.corpus.scores import Counts
+from shardtag.features.table import Table
+from shardtag.tasks.container import VERSION, Bytes, damage_check, pack, unpack
+from shardtag.tasks.files import read_file
+from shardtag.tasks.options import Options
+from shardtag.tasks.registry import make_task
+from shardtag.tasks.task import Example, Inventory, Predictor, Task
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    options: Options
+    inventory: Inventory
+    tables: dict[str, Table]
+    training: dict[str, int]  # the numbers of examples, tokens, shards and epochs
+
+    @cached_property
+    def task(self) -> Task:
+        return make_task(self.options, self.inventory)
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        return self.task.predictor(self.tables)
+
+    def count(self, gold: list[Example]) -> Counts:
+        return self.task.compare(gold, self.predictor.annotate(gold))
+
+    def describe(self) -> dict[str, Any]:
+        options = asdict(self.options)
+        return {
+            "task": options.pop("task"),
+            "format_version": VERSION,
+            "options": options,
+            **self.training,
+            **self.inventory,
+            "parts": {name: {"features": len(t.keys), "weights": len(t)} for name, t in self.tables.items()},
+        }
+
+    def pack(self) -> list[Bytes]:
+        content = {
+            "options": asdict(self.options),
+            "inventory": self.inventory,
+            "tables": self.tables,
+            "training": self.training,
+        }
+        # Not compressed: a compressor's output changes with its version, and a model's bytes must not.
+        return pack("model", content)
+
+    @staticmethod
+    def unpack(data: Bytes, name: str) -> "Model":
+        content = unpack("model", data, name)
+        with damage_check(name):
+            model = Model(Options(**content["options"]), content["inventory"], content["tables"], content["training"])
+            model.predictor  # noqa: B018 - built now, so that a bad file fails here
+        return model
+
+    @staticmethod
+    def load(path: str) -> "Model":
+        return Model.unpack(read_file(path), path)

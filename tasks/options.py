@@ -1,0 +1,53 @@
+"""The options that decide what is learnt. They are stored in models and checkpoints."""
+
+import math
+import os
+from dataclasses import dataclass
+from typing import Any
+
+from shardtag.corpus.conllu import FIELDS
+from shardtag.corpus.errors import ShardtagError
+from shardtag.decoding.search import Rival
+from shardtag.learning.mixing import RULES
+
+LEARNERS = ("pa", "perceptron")
+TRIGGERS = {"mistake": Rival.BEST, "margin": Rival.RUNNER_UP, "cost": Rival.COST_AUGMENTED}
+COLUMNS = tuple(field for field in FIELDS if field not in ("id", "form", "head"))
+
+
+def built_in_template(name: str) -> str:
+    with open(os.path.join(os.path.dirname(__file__), "templates", f"{name}.txt"), encoding="utf-8") as file:
+        return file.read()
+
+
+@dataclass(frozen=True)
+class Options:
+    """The defaults here are the paper's, and stand in for fields that an older file lacks: they never change.
+
+    What a user gets by default is each task's `defaults`.
+    """
+
+    task: str
+    template: str
+    seed: int = 0
+    learner: str = "pa"
+    C: float = 1.0
+    trigger: str = "mistake"
+    average: bool = False
+    mixing: str = "uniform"
+    column: str | None = None
+
+    def __post_init__(self) -> None:
+        self._check("learner", LEARNERS)
+        self._check("trigger", TRIGGERS)
+        self._check("mixing", RULES)
+        if self.column is not None:
+            self._check("column", COLUMNS)
+        if not 0 < self.C <= math.inf:
+            raise ShardtagError(f"-C must be above 0, not {self.C}")
+        if not 0 <= self.seed < 1 << 64:
+            raise ShardtagError(f"--seed must be from 0 to 2**64 - 1, not {self.seed}")
+
+    def _check(self, name: str, choices: Any) -> None:
+        if getattr(self, name) not in choices:
+            raise ShardtagError(f"--{name} must be one of {', '.join(choices)}, not {getattr(self, name)!r}")

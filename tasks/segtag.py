@@ -1,0 +1,125 @@
+"""Joint word segmentation and tagging: each grapheme cluster gets a BMES x tag label."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import chain
+from typing import Any, ClassVar
+
+import numpy as np
+
+from shardtag.corpus import conllu
+from shardtag.corpus.cells import Cells
+from shardtag.corpus.formats import SEPARATORS, looks_like_conllu, tagged_format
+from shardtag.corpus.scores import Counts, Scores, count_words, word_scores
+from shardtag.corpus.segments import cross_labels
+from shardtag.corpus.sources import Block
+from shardtag.corpus.tagged import read_tagged
+from shardtag.corpus.tokens import Token, json_line
+from shardtag.corpus.words import WordWriter
+from shardtag.decoding.chain_search import ChainSearch
+from shardtag.decoding.search import Search
+from shardtag.features.store import Store
+from shardtag.tasks.tagger import Tagger, TrainedTagger
+from shardtag.tasks.task import Chunk, Example, Inventory, Predictor, Tables, Task, Train
+
+
+def joined_column(examples: list[Example], column: int) -> list[str]:
+    return list(chain.from_iterable(example[column] for example in examples))
+
+
+class SegTag(Task):
+    """An example is [words, tags]."""
+
+    defaults: ClassVar[dict[str, Any]] = {"trigger": "cost", "average": True, "mixing": "per-weight"}
+    default_template = "paper"
+    gold_formats: ClassVar[tuple[str, ...]] = (*SEPARATORS, "conllu")
+    input_formats = ("text",)
+    tagged: ClassVar[bool] = True
+
+    def recognise(self, sample: list[str], gold: bool) -> str:
+        return "conllu" if looks_like_conllu(sample) else tagged_format(sample) or "tagged"
+
+    def read(self, block: Block, format: str) -> list[Example]:
+        if format == "conllu":
+            return [self._from_conllu(block, sentence) for sentence in conllu.read_conllu(block)]
+        advice = "; for words without tags, use the task seg" if self.tagged else "; or use --format words"
+        lines = (read_tagged(block, index, SEPARATORS[format], advice) for index in range(len(block.lines)))
+        return [[words, tags] for words, tags in lines if words]
+
+    def _from_conllu(self, block: Block, sentence: conllu.Sentence) -> Example:
+        # Whitespace always ends a predicted word, so a form such as "10 000" is learnt without it.
+        words = ["".join(form.split()) for form in sentence.column(conllu.FORM)]
+        if not self.tagged:
+            return [words, []]
+        column = self.options.column or self.inventory.get("column", "upos")
+        return [words, conllu.gold_column(block, sentence, conllu.FIELDS.index(column))]
+
+    def count_labels(self, examples: list[Example]) -> Counter[str]:
+        return cross_labels(Cells.of_text(joined_column(examples, 0)).sizes(), joined_column(examples, 1))
+
+    def take_stock(self, labels: Counter[str], formats: set[str]) -> Inventory:
+        column = self.options.column or ("upos" if "conllu" in formats else "xpos")
+        return {"labels": sorted(labels), "column": column}
+
+    @cached_property
+    def tagger(self) -> Tagger:
+        return Tagger(self.options, self.inventory["labels"])
+
+    def encode(self, examples: list[Example]) -> Chunk:
+        words = joined_column(examples, 0)
+        clusters = Cells.of_text(words)
+        word_sizes = clusters.sizes()
+        first_words = np.cumsum([0] + [len(example[0]) for example in examples[:-1]])
+        return {
+            "text": "".join(words),
+            "lengths": clusters.lengths(),
+            "sizes": np.add.reduceat(word_sizes, first_words, dtype=np.uint32),
+            "gold": self.tagger.labels.encode(word_sizes, joined_column(examples, 1)),
+        }
+
+    def stages(self) -> list[Train]:
+        return [Train("tagger", self.tagger.size, self._searches)]
+
+    def _searches(self, weights: Store, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[Search]:
+        decoder = self.tagger.decoder(weights)
+        for chunk in chunks:
+            cells = Cells.of_lengths(chunk["text"], chunk["lengths"], chunk["sizes"], 1)
+            yield ChainSearch(decoder, self.tagger.features(cells), chunk["gold"])
+
+    def predictor(self, tables: Tables) -> "Segmenter":
+        return Segmenter(TrainedTagger(self.tagger, tables["tagger"]), self.inventory["column"])
+
+    def compare(self, gold: list[Example], predicted: list[Example]) -> Counts:
+        return count_words(gold, predicted)
+
+    def scores(self, counts: Counts) -> Scores:
+        return word_scores(counts, self.tagged)
+
+    @property
+    def headline(self) -> str:
+        return "joint_f1" if self.tagged else "seg_f1"
+
+
+class Segmenter(Predictor):
+    def __init__(self, trained: TrainedTagger, column: str) -> None:
+        self._trained = trained
+        self._writer = WordWriter(trained.tagger.labels.closing_kinds())
+        self._tag_field = conllu.FIELDS.index(column)
+
+    def tokens(self, texts: list[str]) -> list[list[Token]]:
+        cells = Cells.of_text(texts)
+        return self._writer.tokens(texts, cells, self._trained.decode(cells, cells.gaps()))
+
+    def annotate(self, examples: list[Example]) -> list[Example]:
+        sentences = self.tokens(["".join(words) for words, _ in examples])
+        return [[[t.text for t in tokens], [t.tag or "" for t in tokens]] for tokens in sentences]
+
+    def render(self, block: Block, format: str, output: str | None) -> str:
+        if output == "jsonl":
+            return "".join(map(json_line, self.tokens(block.lines)))
+        if output == "conllu":
+            sentences = enumerate(zip(block.lines, self.tokens(block.lines), strict=True), block.first_line)
+            return "".join(conllu.conllu_sentence(n, *sentence, self._tag_field) for n, sentence in sentences)
+        cells = Cells.of_text(block.lines)
+        return self._writer.lines(cells, self._trained.decode(cells, cells.gaps()))

@@ -1,0 +1,104 @@
+"""What a task supplies. The learner, the jobs and the driver know tasks through this file alone."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+from shardtag.corpus.errors import ShardtagError
+from shardtag.corpus.formats import open_records
+from shardtag.corpus.scores import Counts, Scores
+from shardtag.corpus.sources import Block, Source
+from shardtag.decoding.search import Search
+from shardtag.features.store import Store
+from shardtag.features.table import Table
+from shardtag.tasks.options import Options
+
+Example = list[list[str]]  # a sentence with its answer, as columns of equal length
+Chunk = dict[str, Any]  # some examples, as the arrays that the task trains on
+Inventory = dict[str, Any]  # what a task keeps of the corpus besides weights: its labels, above all
+Tables = Mapping[str, Table]  # the parts and resources of a model, by name
+
+
+@dataclass(frozen=True)
+class Train:
+    """A stage that learns the part `name`, which has a weight for each feature and each of `labels`.
+
+    `searches` turns a shard's chunks into work for the learner, given the tables of earlier stages.
+    """
+
+    name: str
+    labels: int
+    searches: Callable[[Store, Tables, Iterable[Chunk]], Iterator[Search]]
+
+
+class Predictor(ABC):
+    """A trained task. Any number of threads may use one."""
+
+    @abstractmethod
+    def annotate(self, examples: list[Example]) -> list[Example]:
+        """The examples with predicted answers in place of their own."""
+
+    @abstractmethod
+    def render(self, block: Block, format: str, output: str | None) -> str:
+        """The output for a block of input."""
+
+
+class Task(ABC):
+    """Reading needs only the options. Everything else needs the inventory that `take_stock` gave."""
+
+    defaults: ClassVar[dict[str, Any]]
+    default_template: ClassVar[str]
+    gold_formats: ClassVar[tuple[str, ...]]
+    input_formats: ClassVar[tuple[str, ...]]
+
+    def __init__(self, options: Options, inventory: Inventory | None = None) -> None:
+        self.options = options
+        self.inventory = inventory or {}
+
+    def open(self, source: Source, gold: bool) -> tuple[str, Iterator[Block]]:
+        """The format and the blocks of a file with answers, or of one to predict."""
+        formats = self.gold_formats if gold else self.input_formats
+        if source.format not in (None, *formats):
+            raise ShardtagError(
+                f"{self.options.task} reads {', '.join(formats)} here, not --format {source.format}"
+            )
+        if len(formats) == 1:
+            source = replace(source, format=formats[0])
+        return open_records(source, lambda sample: self.recognise(sample, gold))
+
+    @abstractmethod
+    def recognise(self, sample: list[str], gold: bool) -> str:
+        """The format of a file that starts with these lines."""
+
+    @abstractmethod
+    def read(self, block: Block, format: str) -> list[Example]:
+        """The examples in a block with answers. A bad one raises DataError."""
+
+    @abstractmethod
+    def count_labels(self, examples: list[Example]) -> Counter[str]: ...
+
+    @abstractmethod
+    def take_stock(self, labels: Counter[str], formats: set[str]) -> Inventory:
+        """The inventory of a corpus with these labels, from files of these formats."""
+
+    @abstractmethod
+    def encode(self, examples: list[Example]) -> Chunk: ...
+
+    @abstractmethod
+    def stages(self) -> list[Train]: ...
+
+    @abstractmethod
+    def predictor(self, tables: Tables) -> Predictor: ...
+
+    @abstractmethod
+    def compare(self, gold: list[Example], predicted: list[Example]) -> Counts: ...
+
+    @abstractmethod
+    def scores(self, counts: Counts) -> Scores: ...
+
+    @property
+    @abstractmethod
+    def headline(self) -> str:
+        """The score by which the best epoch is chosen."""
