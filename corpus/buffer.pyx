@@ -1,7 +1,6 @@
 """Growable memory for code that runs without the GIL. It is freed with its owner."""
 
 cimport cython
-from libc.stdlib cimport free
 from libc.string cimport memcpy
 
 cdef extern from *:
@@ -9,18 +8,28 @@ cdef extern from *:
     #include <stdlib.h>
     #include <sys/mman.h>
 
-    /* Weight look-ups land all over a large block, so huge pages save most of their TLB misses. */
+    /* Large blocks bypass malloc, which would hoard them for each thread. Weight look-ups land all
+     * over such a block, so huge pages save most of their TLB misses. */
+    #define LARGE (2 << 20)
+
     static void *allocate(size_t size) {
-        const size_t huge_page = 2 << 20;
         void *data;
-        if (posix_memalign(&data, size >= huge_page ? huge_page : 64, size)) return NULL;
+        if (size < LARGE) return posix_memalign(&data, 64, size) ? NULL : data;
+        data = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (data == MAP_FAILED) return NULL;
     #ifdef MADV_HUGEPAGE
-        if (size >= huge_page) madvise(data, size, MADV_HUGEPAGE);
+        madvise(data, size, MADV_HUGEPAGE);
     #endif
         return data;
     }
+
+    static void release(void *data, size_t size) {
+        if (size < LARGE) free(data);
+        else munmap(data, size);
+    }
     """
     void* allocate(size_t size) nogil
+    void release(void* data, size_t size) nogil
 
 # Vector loads may read this far past the bytes that were asked for.
 cdef enum:
@@ -30,7 +39,7 @@ cdef enum:
 @cython.final
 cdef class Buffer:
     def __dealloc__(self):
-        free(self.data)
+        release(self.data, self.capacity)
 
     cdef void* reserve(self, size_t size) except NULL nogil:
         """Room for `size` bytes, aligned to a cache line. What the buffer held may be lost."""
@@ -47,6 +56,6 @@ cdef class Buffer:
                 raise MemoryError()
         if used:
             memcpy(data, self.data, used)
-        free(self.data)
+        release(self.data, self.capacity)
         self.data, self.capacity = data, capacity
         return data

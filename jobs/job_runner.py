@@ -1,5 +1,6 @@
 """Runs each epoch as an mrjob step."""
 
+import logging
 import os
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -14,6 +15,9 @@ from shardtag.jobs.runner import Runner
 from shardtag.jobs.simulated import InlineRunner, LocalRunner
 from shardtag.jobs.step import Broadcast, MixedBlock
 from shardtag.jobs.wire import read_records
+
+# Having no mrjob.conf is normal, and not worth a warning in every epoch.
+logging.getLogger("mrjob.conf").addFilter(lambda record: not record.getMessage().startswith("No configs"))
 
 
 class JobRunner(Runner):

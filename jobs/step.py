@@ -64,13 +64,8 @@ class MixedBlock(NamedTuple):
 def map_shard(broadcast: Broadcast, shard: int, chunks: Iterable[Chunk]) -> list[ShardBlock]:
     """One online pass over a shard. The result has an item for every block, in order."""
     started = time.thread_time()
-    options = broadcast.options
-    stage = make_task(options, broadcast.inventory).stages()[broadcast.stage]
-    weights = Store(broadcast.weights, stage.labels)
-    learner = Learner(weights, TRIGGERS[options.trigger], options.learner == "perceptron", options.C)
-    for search in stage.searches(weights, broadcast.tables, chunks):
-        learner.learn(search)
-    changes = learner.take_changes(options.average)
+    learner = _learn(broadcast, chunks)
+    changes = learner.take_changes(broadcast.options.average)
     report = Report(
         examples=learner.examples,
         errors=learner.errors,
@@ -80,6 +75,16 @@ def map_shard(broadcast: Broadcast, shard: int, chunks: Iterable[Chunk]) -> list
         cpu_seconds=time.thread_time() - started,
     )
     return [ShardBlock(shard, report, block) for block in changes.split(broadcast.blocks)]
+
+
+def _learn(broadcast: Broadcast, chunks: Iterable[Chunk]) -> Learner:
+    options = broadcast.options
+    stage = make_task(options, broadcast.inventory).stages()[broadcast.stage]
+    weights = Store(broadcast.weights, stage.labels)
+    learner = Learner(weights, TRIGGERS[options.trigger], options.learner == "perceptron", options.C)
+    for search in stage.searches(weights, broadcast.tables, chunks):
+        learner.learn(search)
+    return learner
 
 
 def mix_block(block: int, parts: Iterable[ShardBlock], shards: int, mixing: str) -> MixedBlock:

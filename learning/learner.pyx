@@ -34,6 +34,8 @@ cdef class Learner:
         """Go through the examples of a search that reads this learner's weights."""
         cdef Py_ssize_t example
         cdef Outcome outcome
+        if self.weights is None:
+            raise ValueError("the pass has ended")
         with nogil:
             for example in range(search.examples):
                 search.contrast(example, self.rival, self.difference, &outcome)
@@ -76,6 +78,7 @@ cdef class Learner:
         """End the pass. The Table holds each weight's "change", and with `average` its "mean_change":
         the mean, over the examples, of how far it had moved after each.
         """
+        self.weights = None  # sorting the changes needs the room
         table = self.changes.take()
         change = table["count"]
         if not average:

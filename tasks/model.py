@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from shardtag.corpus.scores import Counts
+from shardtag.features.compact import compact, expand
 from shardtag.features.table import Table
 from shardtag.tasks.container import VERSION, Bytes, damage_check, pack, unpack
 from shardtag.tasks.files import read_file
@@ -46,7 +47,7 @@ class Model:
         content = {
             "options": asdict(self.options),
             "inventory": self.inventory,
-            "tables": self.tables,
+            "tables": {name: compact(table) for name, table in self.tables.items()},
             "training": self.training,
         }
         # Not compressed: a compressor's output changes with its version, and a model's bytes must not.
@@ -56,7 +57,8 @@ class Model:
     def unpack(data: Bytes, name: str) -> "Model":
         content = unpack("model", data, name)
         with damage_check(name):
-            model = Model(Options(**content["options"]), content["inventory"], content["tables"], content["training"])
+            tables = {name: expand(form) for name, form in content["tables"].items()}
+            model = Model(Options(**content["options"]), content["inventory"], tables, content["training"])
             model.predictor  # noqa: B018 - built now, so that a bad file fails here
         return model
 

@@ -1,0 +1,79 @@
+"""Timing whole commands, and printing tables."""
+
+import json
+import math
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+DATA = Path(os.environ.get("SHARDTAG_DATA", Path(__file__).parents[2] / "shared" / "data"))
+LEAST_SECONDS = 5
+
+
+class Run(NamedTuple):
+    seconds: float
+    megabytes: float  # the peak of the largest single process
+    output: str
+
+
+def run(*command: object) -> Run:
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as log:
+        started = time.perf_counter()
+        process = subprocess.Popen(list(map(str, command)), stdout=out, stderr=log)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds, process.returncode = time.perf_counter() - started, status
+        out.seek(0)
+        log.seek(0)
+        if status:
+            sys.exit(f"{' '.join(map(str, command))} failed:\n{log.read()}")
+        return Run(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6, out.read())
+
+
+def shardtag(*arguments: object) -> Run:
+    return run(sys.executable, "-m", "shardtag", *arguments)
+
+
+def peer(script: str, *arguments: object) -> Run:
+    return run(sys.executable, Path(__file__).with_name(script), *arguments)
+
+
+def median_run(once: Callable[[], Run], times: int = 3) -> Run:
+    return statistics.median_low(once() for _ in range(times))
+
+
+def epoch_seconds(*train_arguments: object) -> float:
+    """An epoch with all its overheads: the command with 11 epochs less that with 1, over 10."""
+    long, short = (median_run(lambda n=n: shardtag("train", *train_arguments, "--epochs", n)) for n in (11, 1))
+    return (long.seconds - short.seconds) / 10
+
+
+def scores(model: Path, gold: Path, *flags: object) -> dict[str, Any]:
+    result: dict[str, Any] = json.loads(shardtag("eval", model, gold, "--json", *flags).output)
+    return result
+
+
+def copies_per_second(tag: Callable[[Path, Path], Run], text: Path, scratch: Path) -> float:
+    """The speed of a file-to-file command, on enough copies of a text to take LEAST_SECONDS."""
+    source, copies = scratch / f"copies{text.suffix}", 1
+    while True:
+        source.write_bytes(text.read_bytes() * copies)
+        seconds = tag(source, scratch / "tagged").seconds
+        if seconds >= LEAST_SECONDS:
+            return copies / seconds
+        copies = math.ceil(copies * 1.3 * LEAST_SECONDS / seconds)
+
+
+def our_tagger(model: Path, *flags: object) -> Callable[[Path, Path], Run]:
+    return lambda source, out: shardtag("predict", model, source, "--out", out, "--cores", 1, *flags)
+
+
+def print_table(header: Sequence[object], rows: Sequence[Sequence[object]]) -> None:
+    for row in (header, ["---"] * len(header), *rows):
+        print("|", " | ".join(map(str, row)), "|")
+    print(flush=True)

@@ -1,0 +1,41 @@
+"""Tables of 32-bit integers in the small, lossless form that model files use."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shardtag.features import varint
+from shardtag.features.table import Table
+
+
+def compact(table: Table) -> dict[str, Any]:
+    return {
+        "key_gaps": varint.encode(np.diff(table.keys, prepend=np.uint64(0))),
+        "sizes": varint.encode(table.sizes),
+        "labels": varint.encode(table.labels),
+        "arrays": {name: _without_shared_zeros(array) for name, array in table.arrays.items()},
+    }
+
+
+def _without_shared_zeros(values: NDArray[np.int32]) -> tuple[int, NDArray[np.uint8]]:
+    """Perceptron weights and rounded ones all end in some zero bits."""
+    bits = int(np.bitwise_or.reduce(values)) or 1
+    shift = (bits & -bits).bit_length() - 1
+    return shift, varint.encode(values >> shift)
+
+
+def expand(form: dict[str, Any]) -> Table:
+    arrays = {}
+    for name, (shift, data) in form["arrays"].items():
+        arrays[name] = _decoded(data, np.int32)
+        arrays[name] <<= shift
+    keys = np.cumsum(_decoded(form["key_gaps"], np.uint64))
+    if not (keys[1:] > keys[:-1]).all():
+        raise ValueError("a table's keys are out of order")
+    return Table(keys, _decoded(form["sizes"], np.uint16), _decoded(form["labels"], np.uint16), arrays)
+
+
+def _decoded(data: NDArray[np.uint8], dtype: type[np.integer[Any]]) -> NDArray[Any]:
+    values = np.empty(len(data), dtype)
+    return values[: varint.decode(data, values)]
