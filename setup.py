@@ -32,7 +32,10 @@ directives = {
 }
 setup(
     ext_modules=cythonize(
-        extensions, build_dir="build/cython", compiler_directives=directives, shared_utility_qualified_name=SHARED
+        extensions,
+        build_dir="build/cython",
+        compiler_directives=directives,
+        shared_utility_qualified_name=SHARED,
     ),
     options={"build_ext": {"parallel": os.cpu_count()}},
 )

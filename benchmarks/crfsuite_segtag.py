@@ -14,8 +14,7 @@ def features(text: str) -> list[list[str]]:
     c = ["<2", "<1", *text, ">1", ">2"]
     windows = zip(c, c[1:], c[2:], c[3:], c[4:], strict=False)
     return [
-        [f"a{a}", f"b{b}", f"c{c}", f"d{d}", f"e{e}", f"f{b}{c}", f"g{c}{d}", f"h{b}{d}"]
-        for a, b, c, d, e in windows
+        [f"a{a}", f"b{b}", f"c{c}", f"d{d}", f"e{e}", f"f{b}{c}", f"g{c}{d}", f"h{b}{d}"] for a, b, c, d, e in windows
     ]
 
 

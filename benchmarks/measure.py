@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -49,7 +50,7 @@ def median_run(once: Callable[[], Run], times: int = 3) -> Run:
 
 def epoch_seconds(*train_arguments: object) -> float:
     """An epoch with all its overheads: the command with 11 epochs less that with 1, over 10."""
-    long, short = (median_run(lambda n=n: shardtag("train", *train_arguments, "--epochs", n)) for n in (11, 1))
+    long, short = (median_run(partial(shardtag, "train", *train_arguments, "--epochs", n)) for n in (11, 1))
     return (long.seconds - short.seconds) / 10
 
 

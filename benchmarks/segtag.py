@@ -62,7 +62,11 @@ def main(corpus: Path, scratch: Path) -> None:
             faster("The same with `-r local`", local.seconds, crf.seconds),
             faster("Defaults, to convergence", default.seconds, crf.seconds),
             ["Tagging, characters/s", f"{speed:,.0f}", f"{crf_speed:,.0f}", f"{speed / crf_speed:.1f}x"],
-            ["Seg F1 / joint F1, defaults", *(f"{s['seg_f1']:.2f} / {s['joint_f1']:.2f}" for s in accuracy), ""],
+            [
+                "Seg F1 / joint F1, defaults",
+                *(f"{s['seg_f1']:.2f} / {s['joint_f1']:.2f}" for s in accuracy),
+                "",
+            ],
             ["Peak memory, `--preset paper`", f"{threads.megabytes:.0f} MB", f"{crf.megabytes:.0f} MB", ""],
             ["Peak memory, defaults", f"{default.megabytes:.0f} MB", "", ""],
             ["Model file, defaults", *(f"{path.stat().st_size / 1e6:.1f} MB" for path in (ours, theirs)), ""],

@@ -51,7 +51,7 @@ cdef class Store:
         cdef Slot* slot
         cdef Weight* weights
         with nogil:
-            self.resize(2 * keys.shape[0] + 1024)
+            self.resize(keys.shape[0] * 7 // 4 + 1024)
             for i in range(keys.shape[0]):
                 room += sizes[i] if sizes[i] <= self.most_sparse else self.width // 2 + 4
             # Room to learn in costs nothing until it is touched.
@@ -132,14 +132,14 @@ cdef class Store:
         cdef Slot* slot = self.slot_of(key)
         if not slot.row.capacity:
             self.row_count += 1
-            if 8 * self.row_count > 5 * self.slot_count:
+            if 10 * self.row_count > 7 * self.slot_count:
                 self.resize(2 * self.slot_count)
                 slot = self.slot_of(key)
             slot.key = key
         cdef int32_t* value = self.value_of(slot.row, label)
         if value == NULL:
             if slot.row.size == slot.row.capacity:
-                self.make_room(&slot.row, max(2 * slot.row.size, 2))
+                self.make_room(&slot.row, slot.row.size + slot.row.size // 2 + 2)
             if slot.row.capacity != DENSE:
                 self.arena[slot.row.offset + slot.row.size] = Weight(label, 0)
                 slot.row.size += 1

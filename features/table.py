@@ -41,7 +41,8 @@ class Table:
 
     @property
     def nbytes(self) -> int:
-        return sum(array.nbytes for array in (self.keys, self.sizes, self.labels, *self.arrays.values()))
+        pattern = self.keys.nbytes + self.sizes.nbytes + self.labels.nbytes
+        return pattern + sum(array.nbytes for array in self.arrays.values())
 
     def holding(self, **arrays: NDArray[Any]) -> "Table":
         """The same entries with other arrays."""

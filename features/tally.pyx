@@ -70,6 +70,7 @@ cdef class Tally:
 
     def take(self):
         """Empty the tally into a Table with the arrays "count" and "value"."""
+        self.index_memory = Buffer()
         labels, counts = np.empty(self.size, np.uint16), np.empty(self.size, np.int32)
         keys, sizes = np.empty(self.size, np.uint64), np.zeros(self.size, np.uint16)
         values = np.empty(self.size, np.float64)
@@ -90,7 +91,7 @@ cdef class Tally:
                 label_view[i] = entries[i].label
                 count_view[i] = entries[i].count
                 value_view[i] = entries[i].value
-        self.entry_memory, self.index_memory = Buffer(), Buffer()
+        self.entry_memory = Buffer()
         self.clear()
         return Table(keys[:rows].copy(), sizes[:rows].copy(), labels, {"count": counts, "value": values})
 

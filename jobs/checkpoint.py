@@ -31,9 +31,7 @@ class Identity:
         if self.dev != stored.dev:
             differences.append("other dev data" if stored.dev else "no dev data")
         if differences:
-            raise ShardtagError(
-                f"cannot resume: the checkpoint in {where} was made with {', '.join(differences)}"
-            )
+            raise ShardtagError(f"cannot resume: the checkpoint in {where} was made with {', '.join(differences)}")
 
 
 @dataclass(frozen=True)

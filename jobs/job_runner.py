@@ -27,11 +27,11 @@ class JobRunner(Runner):
             path = os.path.join(directory, "broadcast")
             with open(path, "wb") as file:
                 file.writelines(broadcast.pack())
-            args = [f"--broadcast={path}#broadcast", f"--shards={broadcast.shards}"]
+            args = [f"--shards={broadcast.shards}"]
             args += [f"--mixing={broadcast.options.mixing}", *shard_paths]
-            return [MixedBlock(*value) for _, value in self._run(EpochJob, args, directory)]
+            return [MixedBlock(*value) for _, value in self._run(EpochJob, args, path, directory)]
 
-    def _run(self, job_class: type[Job], args: list[str], directory: str) -> Iterator[tuple[str, Any]]:
+    def _run(self, job_class: type[Job], args: list[str], broadcast: str, directory: str) -> Iterator[tuple[str, Any]]:
         resources = self.resources
         output = os.path.join(directory, "output")
         args = [*args, f"--runner={resources.runner}", f"--output-dir={output}", "--no-check-input-paths"]
@@ -42,7 +42,9 @@ class JobRunner(Runner):
             args.append(f"--jobconf=mapreduce.job.reduces={resources.reducers}")
         try:
             job = job_class([*args, *resources.mrjob_args])
-            runner = {"inline": InlineRunner, "local": LocalRunner}[resources.runner](**job._runner_kwargs())
+            options = job._runner_kwargs()
+            options["extra_args"] += ["--broadcast", {"type": "file", "path": broadcast, "name": "broadcast"}]
+            runner: Any = {"inline": InlineRunner, "local": LocalRunner}[resources.runner](**options)
         except (ValueError, OSError, YAMLError) as error:
             raise ShardtagError(f"bad mrjob options: {error}") from None
         runner._local_tmp_dir = directory

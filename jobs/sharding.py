@@ -22,7 +22,7 @@ def permute(ordinals: NDArray[np.uint64], size: int, seed: int) -> NDArray[np.ui
     """A keyed permutation of range(size): a Feistel network, repeated until it lands in range."""
     half = np.uint64(max((size - 1).bit_length() + 1, 2) // 2)
     mask = (np.uint64(1) << half) - np.uint64(1)
-    round_keys = _scramble(_scramble(np.full(6, seed, np.uint64)) + np.arange(6, dtype=np.uint64))
+    round_keys = _scramble(np.arange(6, dtype=np.uint64) ^ _scramble(np.full(6, seed, np.uint64)))
     result = ordinals.copy()
     outside = np.ones(len(result), bool)
     while outside.any():

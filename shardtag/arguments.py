@@ -56,7 +56,13 @@ def _train(parser: ArgumentParser) -> None:
     add("-C", type=float, metavar="FLOAT", help="PA's largest step (default: 1)")
     add("--trigger", choices=TRIGGERS, help="update on mistakes, on thin margins, or by cost-augmented search")
     add("--average", action=BooleanOptionalAction, help="predict with the weights' average over time")
-    add("--column", type=str.lower, choices=COLUMNS, metavar="NAME", help="CoNLL-U column to learn (default: upos)")
+    add(
+        "--column",
+        type=str.lower,
+        choices=COLUMNS,
+        metavar="NAME",
+        help="CoNLL-U column to learn (default: upos)",
+    )
     _running(parser)
 
 

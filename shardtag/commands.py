@@ -22,7 +22,7 @@ def train(arguments: Namespace) -> None:
     from shardtag.jobs.stopping import Limits
     from shardtag.jobs.training import Training
 
-    chosen = {field.name: getattr(arguments, field.name, None) for field in fields(Options)}
+    chosen: dict[str, Any] = {field.name: getattr(arguments, field.name, None) for field in fields(Options)}
     Training(
         choose_options(preset=arguments.preset, **chosen),
         _sources(arguments, arguments.files),
@@ -51,7 +51,10 @@ def predict(arguments: Namespace) -> None:
 
 def evaluate(arguments: Namespace) -> None:
     sources = _sources(arguments, arguments.files)
-    _show(applying.evaluate(Model.load(arguments.model), sources, arguments.cores or available_cores()), arguments)
+    _show(
+        applying.evaluate(Model.load(arguments.model), sources, arguments.cores or available_cores()),
+        arguments,
+    )
 
 
 def info(arguments: Namespace) -> None:

@@ -61,9 +61,7 @@ class Task(ABC):
         """The format and the blocks of a file with answers, or of one to predict."""
         formats = self.gold_formats if gold else self.input_formats
         if source.format not in (None, *formats):
-            raise ShardtagError(
-                f"{self.options.task} reads {', '.join(formats)} here, not --format {source.format}"
-            )
+            raise ShardtagError(f"{self.options.task} reads {', '.join(formats)} here, not --format {source.format}")
         if len(formats) == 1:
             source = replace(source, format=formats[0])
         return open_records(source, lambda sample: self.recognise(sample, gold))

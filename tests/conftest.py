@@ -1,0 +1,48 @@
+import os
+from pathlib import Path
+
+import pytest
+from helpers import tagged_lines, write_lines
+
+from shardtag.corpus.sources import local_source
+from shardtag.jobs.runner import Resources
+from shardtag.jobs.stopping import Limits
+from shardtag.jobs.training import Training
+from shardtag.tasks.registry import choose_options
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = Path(os.environ.get("SHARDTAG_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not folder.is_dir():
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"no corpora in {folder}: set SHARDTAG_DATA")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def corpus(tmp_path_factory):
+    return write_lines(tmp_path_factory.mktemp("corpus") / "train.txt", tagged_lines(300))
+
+
+@pytest.fixture(scope="session")
+def dev(tmp_path_factory):
+    return write_lines(tmp_path_factory.mktemp("corpus") / "dev.txt", tagged_lines(60, seed=1))
+
+
+@pytest.fixture(scope="session")
+def train(tmp_path_factory):
+    """Train in this process, and return the model's path."""
+
+    def train(task, *paths, epochs=3, shards=None, encoding=None, format=None, runner="threads", **options):
+        model = tmp_path_factory.mktemp("model") / "model"
+        sources = [local_source(str(path), encoding, format) for path in paths]
+        settings = {"shards": shards, "limits": Limits(epochs), "resources": Resources(runner)}
+        Training(choose_options(task, **options), sources, str(model), **settings).run()
+        return model
+
+    return train
+
+
+@pytest.fixture(scope="session")
+def model(train, corpus):
+    return train("segtag", corpus, epochs=8)

@@ -1,0 +1,93 @@
+import json
+import os
+import random
+import subprocess
+import sys
+import time
+
+import numpy as np
+
+from shardtag.features.table import Table
+
+WORDS = {
+    "r": ["我", "他", "我们", "大家"],
+    "d": ["也", "都", "已经", "正在"],
+    "v": ["看", "研究", "喜欢", "学习", "发展", "开", "生产"],
+    "a": ["新", "好", "重要", "美丽"],
+    "u": ["的"],
+    "n": ["书", "研究", "研究生", "生命", "学生", "大学", "发展", "计算机", "家", "中华文化", "ＧＤＰ"],
+    "m": ["３．５％", "两", "１２"],
+    "w": ["。", "！"],
+}
+SHAPES = ["r v n w", "r d v a u n w", "n v m n w", "a n d v n w", "n u n a w", "r v v n n w"]
+
+
+def tagged_lines(count, seed=0, noise=0.05):
+    """Made-up sentences. Some tags are wrong, so that training never runs out of errors."""
+    rng = random.Random(seed)
+
+    def item(tag):
+        return f"{rng.choice(WORDS[tag])}/{rng.choice('nva') if rng.random() < noise else tag}"
+
+    return [" ".join(map(item, rng.choice(SHAPES).split())) for _ in range(count)]
+
+
+def write_lines(path, lines):
+    path.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+    return path
+
+
+def command(*arguments):
+    return [sys.executable, "-m", "shardtag", *map(str, arguments)]
+
+
+def run(*arguments, stdin="", env=None, cwd=None):
+    environment = {**os.environ, **(env or {})}
+    return subprocess.run(
+        command(*arguments),
+        input=stdin,
+        capture_output=True,
+        encoding="utf-8",
+        env=environment,
+        cwd=cwd,
+        timeout=600,
+    )
+
+
+def succeed(*arguments, **options):
+    result = run(*arguments, **options)
+    assert result.returncode == 0, result.stderr
+    return result
+
+
+def fail(*arguments, **options):
+    """The message of a command that must fail politely."""
+    result = run(*arguments, **options)
+    assert result.returncode != 0
+    assert "Traceback" not in result.stderr, result.stderr
+    return result.stderr
+
+
+def read_json_lines(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.005)
+    return result
+
+
+def table_of(weights, name="weight"):
+    """A Table from {(key, label): value}."""
+    entries = sorted(weights)
+    keys, sizes = np.unique(np.array([key for key, _ in entries], np.uint64), return_counts=True)
+    labels = np.array([label for _, label in entries], np.uint16)
+    return Table(keys, sizes.astype(np.uint16), labels, {name: np.array([weights[e] for e in entries], np.int32)})
+
+
+def dict_of(table, name="weight"):
+    entries = zip(np.repeat(table.keys, table.sizes).tolist(), table.labels.tolist(), strict=True)
+    return {entry: value for entry, value in zip(entries, table[name].tolist(), strict=True) if value}

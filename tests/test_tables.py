@@ -1,0 +1,63 @@
+import random
+
+import numpy as np
+import pytest
+from helpers import dict_of, table_of
+
+from shardtag.features.compact import compact, expand
+from shardtag.features.table import Table, align
+from shardtag.jobs.sharding import default_shards, permute, place
+
+
+def random_entries(seed, size=300):
+    rng = random.Random(seed)
+    keys = [0, 2**64 - 1, *(random.Random(i).getrandbits(64) for i in range(60))]
+    values = [-(2**31), 2**31 - 1, -1, 1, 300, -70_000]
+    return {(rng.choice(keys), rng.choice([0, 1, 63, 64, 200, 9000])): rng.choice(values) for _ in range(size)}
+
+
+@pytest.mark.parametrize("blocks", [1, 2, 7, 500])
+def test_blocks_join_up_again(blocks):
+    entries = random_entries(0)
+    parts = table_of(entries).split(blocks)
+    assert len(parts) == blocks
+    assert dict_of(Table.join(parts)) == entries
+
+
+def test_align_finds_every_entry_in_the_union():
+    sets = [random_entries(seed, size) for seed, size in enumerate([200, 0, 5, 90])]
+    union, places = align([table_of(entries) for entries in sets])
+    listed = list(dict_of(union.holding(weight=np.ones(len(union)))))
+    assert listed == sorted(set().union(*sets))
+    assert [[listed[i] for i in found] for found in places] == [sorted(entries) for entries in sets]
+
+
+def test_where_drops_entries_and_emptied_rows():
+    table = table_of({(1, 0): -1, (2, 0): 5, (2, 1): -1, (3, 4): -2})
+    kept = table.where(table["weight"] > 0)
+    assert (dict_of(kept), kept.keys.tolist()) == ({(2, 0): 5}, [2])
+
+
+@pytest.mark.parametrize("entries", [{}, {(1, 0): 1 << 16, (1, 1): -(3 << 16)}, random_entries(1)])
+def test_the_compact_form_loses_nothing(entries):
+    assert dict_of(expand(compact(table_of(entries)))) == entries
+
+
+@pytest.mark.parametrize("size", [1, 2, 3, 17, 256, 1000])
+def test_the_shuffle_is_a_permutation_computed_per_index(size):
+    ordinals = np.arange(size, dtype=np.uint64)
+    shuffled = permute(ordinals, size, seed=7).tolist()
+    assert sorted(shuffled) == list(range(size))
+    assert permute(ordinals[size // 2 :], size, seed=7).tolist() == shuffled[size // 2 :]
+
+
+def test_the_shuffle_follows_the_seed_and_fills_shards_evenly():
+    ordinals = np.arange(1000, dtype=np.uint64)
+    placed = place(ordinals, 1000, 3, seed=0)
+    assert placed != place(ordinals, 1000, 3, seed=1)
+    assert np.bincount([shard for shard, _ in placed]).tolist() == [334, 333, 333]
+    assert len({shard for shard, _ in placed[:20]}) == 3
+
+
+def test_default_shards():
+    assert [default_shards(tokens) for tokens in (1, 1_000_000, 1_000_001, 10**10)] == [2, 2, 3, 256]
