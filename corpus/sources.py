@@ -50,12 +50,13 @@ class Source:
     encoding: str | None = None
     format: str | None = None
     live: bool = False  # its writer may be waiting for our answer, so never read ahead
+    size: int = 0  # in bytes, if known
 
     def blocks(self) -> Iterator[Block]:
         """The lines, as soon as they arrive."""
         try:
             with self.open() as stream:
-                yield from self._split(_decompressed(stream))
+                yield from self._split(decompressed(stream))
         except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
             raise ShardtagError(f"cannot read {self.name}: {getattr(error, 'strerror', None) or error}") from None
 
@@ -97,7 +98,7 @@ class Source:
         return self.encoding or "utf-8"
 
 
-def _decompressed(stream: Any) -> Any:
+def decompressed(stream: Any) -> Any:
     head = stream.peek(8)
     return next((wrap(stream) for magic, wrap in _DECOMPRESSORS.items() if head.startswith(magic)), stream)
 
@@ -106,7 +107,8 @@ def local_source(path: str, encoding: str | None = None, format: str | None = No
     """A file, or for "-", standard input."""
     if path == "-":
         return Source("<stdin>", partial(open, 0, "rb", closefd=False), encoding, format, live=True)
-    return Source(path, partial(open, path, "rb"), encoding, format)
+    size = os.path.getsize(path) if os.path.isfile(path) else 0
+    return Source(path, partial(open, path, "rb"), encoding, format, size=size)
 
 
 def expand_local(pattern: str) -> list[str]:

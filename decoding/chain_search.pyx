@@ -9,6 +9,8 @@ from shardtag.features.source cimport Features, FeatureSource
 from shardtag.features.store cimport ONE
 from shardtag.features.tally cimport Tally
 
+import numpy as np
+
 
 cdef class ChainSearch(Search):
     cdef Chain chain
@@ -21,6 +23,8 @@ cdef class ChainSearch(Search):
     def __cinit__(self, Chain chain not None, FeatureSource source not None, const uint16_t[::1] gold):
         if gold.shape[0] != source.tokens:
             raise ValueError("every token needs one gold label")
+        if gold.shape[0] and np.max(gold) >= chain.labels:
+            raise ValueError("a gold label is out of range")
         self.chain, self.source, self.all_gold = chain, source, gold
         self.examples = source.sentences
         self.path_memory = Buffer()
@@ -46,11 +50,22 @@ cdef class ChainSearch(Search):
             self.subtract(difference)
         return 0
 
+    cdef int count_gold(self, Py_ssize_t example, Tally counts) except -1 nogil:
+        cdef Features features
+        cdef Py_ssize_t i
+        self.source.load(example, &features)
+        for i in range(features.starts[features.length]):
+            counts.add(features.keys[i], 0, 1, 0)
+        if self.chain.transition_keys.shape[0]:
+            for i in range(features.first_token, features.first_token + features.length - 1):
+                counts.add(self.chain.transition_keys[self.all_gold[i]], 0, 1, 0)
+        return 0
+
     cdef int check_gold(self) except -1 nogil:
         cdef Py_ssize_t token, length = self.chain.features.length
         cdef int previous = -1
         for token in range(length):
-            if self.gold[token] >= self.chain.labels or not self.chain.follows(previous, self.gold[token]):
+            if not self.chain.follows(previous, self.gold[token]):
                 raise ValueError("the gold labels are not well formed")
             previous = self.gold[token]
         if not length:

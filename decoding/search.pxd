@@ -15,4 +15,5 @@ cdef class Search:
     cdef readonly Py_ssize_t examples
 
     cdef int contrast(self, Py_ssize_t example, Rival rival, Tally difference, Outcome* outcome) except -1 nogil
+    cdef int count_gold(self, Py_ssize_t example, Tally counts) except -1 nogil
     cdef void refresh(self) noexcept nogil

@@ -1,5 +1,7 @@
 from enum import IntEnum
 
+from shardtag.features.tally import Tally
+
 class Rival(IntEnum):
     BEST = 0
     RUNNER_UP = 1
@@ -7,3 +9,4 @@ class Rival(IntEnum):
 
 class Search:
     examples: int
+    def count_features(self, counts: Tally) -> None: ...

@@ -8,5 +8,15 @@ cdef class Search:
         """Find the rival, and add gold's features less the rival's to the values of `difference`."""
         raise NotImplementedError()
 
+    def count_features(self, Tally counts not None):
+        """Count the keys of the gold outputs' features, under label 0."""
+        cdef Py_ssize_t example
+        with nogil:
+            for example in range(self.examples):
+                self.count_gold(example, counts)
+
+    cdef int count_gold(self, Py_ssize_t example, Tally counts) except -1 nogil:
+        raise NotImplementedError()
+
     cdef void refresh(self) noexcept nogil:
         """Hear that the weights of the last difference have changed."""

@@ -5,51 +5,49 @@ import math
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from shardtag.corpus.errors import ShardtagError
 from shardtag.corpus.scores import Scores
 from shardtag.features.table import Table
 from shardtag.jobs.checkpoint import Checkpoint, Epoch
 from shardtag.jobs.runner import Runner
-from shardtag.jobs.step import Broadcast, Report, complete
+from shardtag.jobs.step import BLOCK_BYTES, Broadcast, MixedBlock, Report, complete
 from shardtag.jobs.stopping import Limits, reason_to_stop
 from shardtag.jobs.survey import Survey
 from shardtag.jobs.work_dir import WorkDir
 from shardtag.learning.averaging import advance, predicting_weights, starting_weights
 from shardtag.tasks.model import Model
-from shardtag.tasks.task import Example, Task, Train
+from shardtag.tasks.stages import Gather, Stage, Train
+from shardtag.tasks.task import Example, Task
 
 log = logging.getLogger(__name__)
 
-BLOCK_BYTES = 1 << 20
-CHANGE_BYTES_PER_TOKEN = 32  # about what a shard sends in its first epoch
 
-
+@dataclass(frozen=True)
 class Driver:
-    def __init__(
-        self,
-        task: Task,
-        survey: Survey,
-        dev: list[Example] | None,
-        runner: Runner,
-        work: WorkDir,
-        on_epoch: Callable[[Epoch], None],
-    ) -> None:
-        self.task, self.survey, self.dev = task, survey, dev
-        self.runner, self.work, self.on_epoch = runner, work, on_epoch
+    task: Task
+    survey: Survey
+    inputs: list[str]
+    dev: list[Example] | None
+    runner: Runner
+    work: WorkDir
+    on_epoch: Callable[[Epoch], None]
 
     def run(self, state: Checkpoint, limits: Limits) -> Model:
         """Train from a checkpoint to the end of the last stage."""
-        stages = self.task.stages()
-        while True:
-            stage, last = stages[state.stage], state.stage == len(stages) - 1
-            state = self._train(state, stage, limits if last else Limits(), self.dev if last else None)
-            if last:
-                return self._model(state, stage)
-            tables = self._model(state, stage).tables
+        *earlier, last = self.task.plan()
+        for stage in earlier[state.stage :]:
+            if isinstance(stage, Gather):
+                table = Table.join([block.changes for block in self._step(state, stage, 1)])
+                log.info(f"{stage.name}: {len(table.keys):,} gathered")
+            else:
+                state = self._train(state, stage, Limits(deadline=limits.deadline), None)
+                table = _final_weights(state)
             weights = starting_weights(self.task.options.average)
-            state = replace(state, stage=state.stage + 1, tables=tables, weights=weights)
+            state = replace(state, stage=state.stage + 1, tables={**state.tables, stage.name: table}, weights=weights)
+        assert isinstance(last, Train)
+        return self._model(self._train(state, last, limits, self.dev), last)
 
     def _train(self, state: Checkpoint, stage: Train, limits: Limits, dev: list[Example] | None) -> Checkpoint:
         done, limit = len(state.epochs_of(stage.name)), limits.epochs or limits.max_epochs
@@ -77,7 +75,7 @@ class Driver:
 
     def _epoch(self, state: Checkpoint, stage: Train, number: int, dev: list[Example] | None) -> Checkpoint:
         started = time.monotonic()
-        weights, reports = self._step(state, number)
+        weights, reports = self._advanced(state, stage, number)
         state = replace(state, weights=weights)
         scores = None
         if dev is not None:
@@ -88,30 +86,41 @@ class Driver:
         record = _record(stage.name, number, reports, time.monotonic() - started, scores)
         return replace(state, history=[*state.history, record])
 
-    def _step(self, state: Checkpoint, number: int) -> tuple[Table, list[Report]]:
-        task, shards = self.task, state.identity.shards
+    def _step(self, state: Checkpoint, stage: Stage, number: int) -> list[MixedBlock]:
+        options, inventory, shards = self.task.options, self.task.inventory, state.identity.shards
         weights = state.weights.holding(weight=state.weights["weight"])
-        size = max(weights.nbytes, self.survey.tokens * CHANGE_BYTES_PER_TOKEN // shards)
+        size = max(weights.nbytes, self.survey.tokens * stage.bytes_per_token // shards)
         blocks = max(size // BLOCK_BYTES, 4 * (self.runner.resources.reducers or 1))
-        broadcast = Broadcast(task.options, task.inventory, state.stage, shards, blocks, state.tables, weights)
-        mixed = complete(self.runner.epoch(broadcast, self.work.shard_paths(shards)), blocks)
-        reports = mixed[0].reports
-        if (seen := sum(report["examples"] for report in reports)) != self.survey.examples:
+        broadcast = Broadcast(options, inventory, state.stage, number, shards, blocks, state.tables, weights)
+        mixed = complete(self.runner.epoch(broadcast, self.inputs), blocks)
+        if (seen := sum(report["examples"] for report in mixed[0].reports)) != self.survey.examples:
             raise ShardtagError(f"the epoch failed: the shards held {seen:,} of {self.survey.examples:,} examples")
+        return mixed
+
+    def _advanced(self, state: Checkpoint, stage: Train, number: int) -> tuple[Table, list[Report]]:
+        mixed = self._step(state, stage, number)
         with ThreadPoolExecutor(self.runner.cores) as pool:
-            advanced = pool.map(lambda old, new: advance(old, new.changes, number), state.weights.split(blocks), mixed)
-            return Table.join(list(advanced)), reports
+            old = state.weights.split(len(mixed))
+            blocks = list(pool.map(lambda weights, new: advance(weights, new.changes, number), old, mixed))
+        reports = mixed[0].reports
+        mixed.clear()  # makes room for the joined copy
+        return Table.join(blocks), reports
 
     def _model(self, state: Checkpoint, stage: Train) -> Model:
-        weights = predicting_weights(state.weights) if state.best is None else state.best
         training = {
             "examples": self.survey.examples,
             "tokens": self.survey.tokens,
             "shards": state.identity.shards,
             "epochs": state.best_epoch or len(state.epochs_of(stage.name)),
         }
-        tables = {**state.tables, stage.name: weights.where(weights["weight"] != 0)}
-        return Model(self.task.options, self.task.inventory, tables, training)
+        tables = {**state.tables, stage.name: _final_weights(state)}
+        kept = {each.name: tables[each.name] for each in self.task.plan() if each.kept}
+        return Model(self.task.options, self.task.inventory, kept, training)
+
+
+def _final_weights(state: Checkpoint) -> Table:
+    weights = predicting_weights(state.weights) if state.best is None else state.best
+    return weights.where(weights["weight"] != 0)
 
 
 def _record(stage: str, number: int, reports: list[Report], seconds: float, dev: Scores | None) -> Epoch:

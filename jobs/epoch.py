@@ -1,36 +1,51 @@
-"""One training epoch as an MRJob. Its input is shard files, and its output the mixed changes by block."""
+"""One training epoch as an MRJob. Its input is shard files, and its output the mixed changes by block.
+
+python -m shardtag.jobs.epoch -r RUNNER --broadcast SHARDS/_broadcast SHARDS --output-dir DIR
+"""
 
 import itertools
-from collections.abc import Iterable, Iterator
-from typing import Any
+import mmap
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
-from mrjob.step import MRStep
-
+from shardtag.corpus.sources import Source
 from shardtag.jobs.base import Job
-from shardtag.jobs.step import Broadcast, ShardBlock, map_shard, mix_block
-from shardtag.tasks.files import read_file
+from shardtag.jobs.step import Broadcast, ShardBlock, complete, map_shard, mix_block
+from shardtag.jobs.wire import Record, RecordProtocol, key_number, spreading_key
+
+if TYPE_CHECKING:
+    from shardtag.jobs.job_runner import JobRunner
 
 
 class EpochJob(Job):
     def configure_args(self) -> None:
         super().configure_args()
         self.add_file_arg("--broadcast", help="the options and weights to start from")
-        self.add_passthru_arg("--shards", type=int, help="how many shards must report")
-        self.add_passthru_arg("--mixing", default="uniform", help="the mixing rule")
 
-    def steps(self) -> list[MRStep]:
-        return [MRStep(mapper=self.mapper, reducer=self.reducer)]
+    @cached_property
+    def broadcast(self) -> Broadcast:
+        with open(self.options.broadcast, "rb") as file:
+            data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+        return Broadcast.unpack(data, "the broadcast")
 
-    def map_pairs(self, pairs: Iterable[tuple[str, Any]], step_num: int = 0) -> Iterator[tuple[str, Any]]:
-        # The learner pulls chunks, so this takes the place of a mapper that is called for each.
-        broadcast = Broadcast.unpack(read_file(self.options.broadcast), self.options.broadcast)
-        for shard, records in itertools.groupby(pairs, lambda record: record[0]):
-            for block, part in enumerate(map_shard(broadcast, int(shard), (chunk for _, chunk in records))):
-                yield str(block), part
+    def map_all(self, records: Iterator[Record]) -> Iterator[Record]:
+        for shard, chunks in itertools.groupby(records, lambda record: key_number(record[0])):
+            parts = map_shard(self.broadcast, shard, (chunk for _, chunk in chunks))
+            for name in ("examples", "errors", "updates"):
+                self.increment_counter("shardtag", name, parts[0].report[name])
+            yield from ((spreading_key(block), part) for block, part in enumerate(parts))
 
-    def reducer(self, block: str, parts: Iterable[list[Any]]) -> Iterator[tuple[str, Any]]:
-        shard_blocks = (ShardBlock(*part) for part in parts)
-        yield block, mix_block(int(block), shard_blocks, self.options.shards, self.options.mixing)
+    def reduce(self, key: str, values: Iterator[Any]) -> Iterator[Record]:
+        yield key, mix_block(self.broadcast, key_number(key), itertools.starmap(ShardBlock, values))
+
+    def run_alone(self, runner: "JobRunner", sources: list[Source]) -> None:
+        path, output = self.required("broadcast"), self.required("output-dir")
+        broadcast = Broadcast.unpack(runner.files.read(path), path)
+        runner.expect_tasks(broadcast.shards)
+        mixed = complete(runner.epoch(broadcast, list(map(runner.publish, sources))), broadcast.blocks)
+        with runner.files.writing_into(output, "part-00000") as file:
+            file.writelines(RecordProtocol().write(str(item.block), item) + b"\n" for item in mixed)
 
 
 if __name__ == "__main__":

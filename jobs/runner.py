@@ -1,11 +1,21 @@
-"""Where the work runs. The driver asks a Runner for an epoch, and never learns how it was done."""
+"""Where the work runs. The driver asks a Runner for shards and epochs, and never learns how they were done."""
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import Protocol
 
+from shardtag.corpus.errors import ShardtagError
+from shardtag.corpus.scores import Counts, Scores
+from shardtag.corpus.sources import Source
 from shardtag.jobs.step import Broadcast, MixedBlock
+from shardtag.jobs.storage import Files
+from shardtag.jobs.survey import Survey, empty_error
+from shardtag.tasks.model import Model
+from shardtag.tasks.task import Task
 
 
 def available_cores() -> int:
@@ -21,16 +31,69 @@ class Resources:
     reducers: int | None = None
     conf_paths: list[str] = field(default_factory=list)
     mrjob_args: list[str] = field(default_factory=list)
+    queue: str | None = None
+    bundle: str | None = None
+    cluster_id: str | None = None
+
+
+class Corpus(Protocol):
+    """Training data that has been validated and counted."""
+
+    survey: Survey
+
+    def shard(self, task: Task, shards: int) -> list[str]:
+        """Make the shards, where the runner's epochs can read them. Returns those epochs' inputs."""
 
 
 class Runner(ABC):
-    def __init__(self, resources: Resources, scratch: str) -> None:
+    """Making one only reads the settings. It does its work inside `begun`, once."""
+
+    scratch: str
+    remote_scratch: str | None
+    name: str
+
+    def __init__(self, resources: Resources) -> None:
         self.resources = resources
-        self.scratch = scratch
         self.cores = resources.cores or available_cores()
+        self.files = Files()
+
+    def default_work_dir(self, model: str) -> str:
+        return f"{model}.work"
+
+    @contextmanager
+    def begun(self, name: str, scratch: str, remote_scratch: str | None = None) -> Iterator[None]:
+        """Work under a name, in empty directories. At the end nothing runs, and nothing is left staged."""
+        self.name, self.scratch, self.remote_scratch = name, scratch, remote_scratch
+        try:
+            yield
+        finally:
+            self.close()
+
+    def expect_tasks(self, count: int) -> None:  # noqa: B027
+        """Hear how many tasks could run at once, in case there are machines to hire."""
+
+    def describe_request(self) -> str:
+        """What --dry-run prints."""
+        raise ShardtagError("--dry-run is for -r emr")
 
     @abstractmethod
-    def epoch(self, broadcast: Broadcast, shard_paths: list[str]) -> Iterable[MixedBlock]: ...
+    def read_corpus(self, task: Task, sources: Sequence[Source]) -> Corpus: ...
 
-    def close(self) -> None:  # noqa: B027 - most runners hold nothing
-        """End whatever is still running."""
+    @abstractmethod
+    def epoch(self, broadcast: Broadcast, inputs: list[str]) -> Iterable[MixedBlock]: ...
+
+    @abstractmethod
+    def predict(self, model: Model, sources: Sequence[Source], output: str | None) -> Iterator[bytes]: ...
+
+    @abstractmethod
+    def count(self, model: Model, sources: Sequence[Source]) -> Iterator[Counts]:
+        """Compare the model's answers with those in the sources."""
+
+    def evaluate(self, model: Model, sources: Sequence[Source]) -> Scores:
+        total = sum(self.count(model, sources), Counter[str]())
+        if not total:
+            raise empty_error(sources)
+        return model.task.scores(total)
+
+    def close(self) -> None:  # noqa: B027
+        """End whatever is still running, and delete what was staged."""

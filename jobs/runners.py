@@ -1,22 +1,24 @@
-"""The runners by name. Each is imported only when it is used."""
+"""The runners by name. Each is imported only when it is used, so `threads` needs neither mrjob nor boto3."""
 
-from contextlib import closing
+import importlib
 
 from shardtag.corpus.errors import ShardtagError
 from shardtag.jobs.runner import Resources, Runner
 
-RUNNERS = ("threads", "inline", "local")
+RUNNERS = {
+    "threads": "shardtag.jobs.threads:ThreadRunner",
+    "inline": "shardtag.jobs.simulated:SimulatedRunner",
+    "local": "shardtag.jobs.simulated:SimulatedRunner",
+    "hadoop": "shardtag.jobs.hadoop:HadoopRunner",
+    "emr": "shardtag.emr.runner:EmrRunner",
+}
 
 
-def start_runner(resources: Resources, scratch: str) -> closing[Runner]:
+def make_runner(resources: Resources) -> Runner:
     if resources.runner not in RUNNERS:
         raise ShardtagError(f"the runner must be one of {', '.join(RUNNERS)}, not {resources.runner!r}")
-    if resources.runner == "threads":
-        from shardtag.jobs.threads import ThreadRunner
-
-        if resources.mrjob_args:
-            raise ShardtagError("options after -- are mrjob's, which -r threads does not use; try -r local")
-        return closing(ThreadRunner(resources, scratch))
-    from shardtag.jobs.job_runner import JobRunner
-
-    return closing(JobRunner(resources, scratch))
+    if resources.cluster_id and resources.runner != "emr":
+        raise ShardtagError("--cluster-id is for -r emr")
+    module, _, name = RUNNERS[resources.runner].partition(":")
+    runner: Runner = getattr(importlib.import_module(module), name)(resources)
+    return runner

@@ -1,11 +1,33 @@
 """Which shard an example goes to, and where in it: a pure function of the seed, its ordinal and the corpus size."""
 
+import logging
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import NDArray
 
+from shardtag.corpus.sources import Source
+from shardtag.jobs.survey import Survey
+
+log = logging.getLogger(__name__)
+
 TOKENS_PER_SHARD = 500_000
 MOST_DEFAULT_SHARDS = 256
+BYTES_PER_TOKEN = 10
 CHUNK_EXAMPLES = 512
+
+
+def shard_count(survey: Survey, wanted: int | None) -> int:
+    wanted = wanted or default_shards(survey.tokens)
+    if wanted > survey.examples:
+        log.warning("using %d shards, not %d: each needs a sentence", survey.examples, wanted)
+    return min(wanted, survey.examples)
+
+
+def guess_shards(sources: Iterable[Source]) -> int:
+    """The likely default for files that nobody has read yet. It sizes a cluster, and never a training."""
+    packing = {".gz": 3, "bz2": 4, ".xz": 4}
+    return default_shards(sum(source.size * packing.get(source.name[-3:], 1) for source in sources) // BYTES_PER_TOKEN)
 
 
 def default_shards(tokens: int) -> int:

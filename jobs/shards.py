@@ -1,8 +1,9 @@
 """Making shards. A shard is a file of records, each a chunk of encoded examples under the shard's number."""
 
 import os
+import tempfile
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import msgpack
@@ -12,7 +13,8 @@ from shardtag.corpus.sources import Source
 from shardtag.jobs.sharding import CHUNK_EXAMPLES, place
 from shardtag.jobs.survey import Survey, read_examples
 from shardtag.jobs.wire import write_records
-from shardtag.tasks.task import Chunk, Task
+from shardtag.tasks.stages import Chunk
+from shardtag.tasks.task import Task
 
 Placed = tuple[int, bytes]  # a position in a shard, and the packed example there
 
@@ -52,26 +54,32 @@ def gather(task: Task, dealt: Iterable[Sequence[Placed]]) -> Iterator[Chunk]:
     """Put what was dealt to one shard in order, and encode it."""
     placed = sorted(item for items in dealt for item in items)
     for start in range(0, len(placed), CHUNK_EXAMPLES):
-        yield task.encode([msgpack.unpackb(example) for _, example in placed[start : start + CHUNK_EXAMPLES]])
+        examples = [msgpack.unpackb(example) for _, example in placed[start : start + CHUNK_EXAMPLES]]
+        yield {"examples": len(examples), **task.encode(examples)}
 
 
 class SpooledCorpus:
     """A corpus that the driver reads once, holding no more than one shard of it in memory."""
 
-    def __init__(self, task: Task, sources: Iterable[Source], scratch: str) -> None:
+    def __init__(
+        self, task: Task, sources: Iterable[Source], scratch: str, stage: Callable[[list[str]], list[str]] = list
+    ) -> None:
+        self._scratch, self._stage = scratch, stage
         self._path = os.path.join(scratch, "corpus")
         self.survey = Survey()
         with open(self._path, "wb") as spool:
             for format, examples in read_examples(task, sources):
                 msgpack.pack(self.survey.take_in(task, format, examples), spool)
 
-    def write_shards(self, task: Task, shards: int, directory: str) -> None:
+    def shard(self, task: Task, shards: int) -> list[str]:
         for shard, placed in scatter(_drain(self._path), 0, self.survey.examples, shards, task.options.seed):
             with open(f"{self._path}.{shard}", "ab") as spool:
                 msgpack.pack(placed, spool)
-        for shard in range(shards):
-            chunks = gather(task, _drain(f"{self._path}.{shard}"))
-            write_records(os.path.join(directory, shard_name(shard)), ((str(shard), c) for c in chunks))
+        directory = tempfile.mkdtemp(dir=self._scratch)
+        paths = [os.path.join(directory, shard_name(shard)) for shard in range(shards)]
+        for shard, path in enumerate(paths):
+            write_records(path, ((str(shard), chunk) for chunk in gather(task, _drain(f"{self._path}.{shard}"))))
+        return self._stage(paths)
 
 
 def _drain(path: str) -> Iterator[Any]:

@@ -1,8 +1,10 @@
 """mrjob's inline and local runners, changed so that tasks stay in our scratch directory and end with us."""
 
+import itertools
 import os
 import signal
 import subprocess
+import tempfile
 from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from functools import partial
@@ -13,7 +15,10 @@ from mrjob.local import LocalMRJobRunner
 
 from shardtag.corpus.errors import ShardtagError
 from shardtag.jobs.base import ERROR_PREFIX, LIFELINE
+from shardtag.jobs.job_runner import JobRunner, Step, mrjob_errors
 from shardtag.jobs.runner import available_cores
+from shardtag.jobs.shards import shard_name
+from shardtag.jobs.wire import key_number, read_output, write_records
 
 
 class _Simulated:
@@ -32,11 +37,11 @@ class _Simulated:
         return int(self._opts["jobconf"].get("mapreduce.job.reduces") or self._num_cores()) / 2
 
 
-class InlineRunner(_Simulated, InlineMRJobRunner):  # type: ignore[misc]
+class _Inline(_Simulated, InlineMRJobRunner):  # type: ignore[misc]
     pass
 
 
-class LocalRunner(_Simulated, LocalMRJobRunner):  # type: ignore[misc]
+class _Local(_Simulated, LocalMRJobRunner):  # type: ignore[misc]
     """Threads wait for the tasks, where mrjob has a process pool that would survive a killed driver."""
 
     @classmethod
@@ -75,6 +80,27 @@ class LocalRunner(_Simulated, LocalMRJobRunner):  # type: ignore[misc]
         if status:
             with open(stderr.name, errors="replace") as log:
                 raise ShardtagError(f"{name} failed: {cause_of_failure(log.read(), status)}")
+
+
+class SimulatedRunner(JobRunner):
+    def stage(self, paths: list[str]) -> list[str]:
+        return paths
+
+    def run(self, step: Step, directory: str) -> None:
+        options = {**self.step_options(step, directory), "output_dir": os.path.join(directory, "output")}
+        with mrjob_errors():
+            runner: Any = (_Local if self.resources.runner == "local" else _Inline)(**options)
+        runner._local_tmp_dir = directory
+        runner.run()
+
+    def make_shards(self, step: Step, directory: str) -> list[str]:
+        # These runners give a reducer a range of keys, not one.
+        self.run(step, directory)
+        folder, paths = tempfile.mkdtemp(dir=self.scratch), []
+        for key, records in itertools.groupby(read_output(os.path.join(directory, "output")), lambda r: r[0]):
+            paths.append(os.path.join(folder, shard_name(key_number(key))))
+            write_records(paths[-1], records)
+        return sorted(paths)
 
 
 def cause_of_failure(stderr: str, status: int) -> str:

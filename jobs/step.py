@@ -2,40 +2,61 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, fields
+from functools import cached_property
 from typing import Any, NamedTuple, TypedDict
 
 from shardtag.corpus.errors import ShardtagError
 from shardtag.features.store import Store
 from shardtag.features.table import Table
 from shardtag.learning.learner import Learner
-from shardtag.learning.mixing import RULES, mix
+from shardtag.learning.mixing import RULES, mix, total
 from shardtag.tasks.container import Bytes, pack, unpack
 from shardtag.tasks.options import TRIGGERS, Options
 from shardtag.tasks.registry import make_task
-from shardtag.tasks.task import Chunk, Inventory
+from shardtag.tasks.stages import Chunk, Gather, Stage, Train
+from shardtag.tasks.task import Inventory
+
+BLOCK_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
 class Broadcast:
-    """All that a mapper needs besides its shard."""
+    """All that a task needs besides its input."""
 
     options: Options
     inventory: Inventory
-    stage: int
+    stage_number: int
+    epoch: int
     shards: int
     blocks: int
     tables: dict[str, Table]  # from earlier stages
     weights: Table
 
+    @cached_property
+    def stage(self) -> Stage:
+        return make_task(self.options, self.inventory).plan()[self.stage_number]
+
+    @property
+    def title(self) -> str:
+        return f"{self.stage.name} epoch {self.epoch}" if isinstance(self.stage, Train) else self.stage.name
+
+    @property
+    def data_bytes(self) -> int:
+        """About how much a mapper holds, in the form in which it is shipped."""
+        return self.blocks * BLOCK_BYTES + sum(table.nbytes for table in self.tables.values())
+
     def pack(self) -> list[Bytes]:
-        return pack("broadcast", {**vars(self), "options": asdict(self.options)})
+        return pack(
+            "broadcast",
+            {field.name: getattr(self, field.name) for field in fields(self)} | {"options": asdict(self.options)},
+        )
 
     @staticmethod
     def unpack(data: Bytes, name: str) -> "Broadcast":
-        fields: dict[str, Any] = unpack("broadcast", data, name)
-        return Broadcast(**{**fields, "options": Options(**fields["options"])})
+        content: dict[str, Any] = unpack("broadcast", data, name)
+        return Broadcast(**{**content, "options": Options(**content["options"])})
 
 
 class Report(TypedDict):
@@ -62,37 +83,48 @@ class MixedBlock(NamedTuple):
 
 
 def map_shard(broadcast: Broadcast, shard: int, chunks: Iterable[Chunk]) -> list[ShardBlock]:
-    """One online pass over a shard. The result has an item for every block, in order."""
+    """One pass over a shard. The result has an item for every block, in order."""
     started = time.thread_time()
-    learner = _learn(broadcast, chunks)
-    changes = learner.take_changes(broadcast.options.average)
-    report = Report(
-        examples=learner.examples,
-        errors=learner.errors,
-        loss=learner.loss,
-        updates=learner.updates,
-        non_violations=learner.non_violations,
-        cpu_seconds=time.thread_time() - started,
-    )
+    report = Report(examples=0, errors=0, loss=0.0, updates=0, non_violations=0, cpu_seconds=0.0)
+
+    def counted() -> Iterator[Chunk]:
+        for chunk in chunks:
+            report["examples"] += chunk["examples"]
+            yield chunk
+
+    stage = broadcast.stage
+    if isinstance(stage, Gather):
+        changes = stage.count(broadcast.tables, counted())
+    else:
+        learner = _learn(broadcast, stage, counted())
+        changes = learner.take_changes(broadcast.options.average)
+        report["errors"], report["loss"] = learner.errors, learner.loss
+        report["updates"], report["non_violations"] = learner.updates, learner.non_violations
+    report["cpu_seconds"] = time.thread_time() - started
     return [ShardBlock(shard, report, block) for block in changes.split(broadcast.blocks)]
 
 
-def _learn(broadcast: Broadcast, chunks: Iterable[Chunk]) -> Learner:
-    options = broadcast.options
-    stage = make_task(options, broadcast.inventory).stages()[broadcast.stage]
+def _learn(broadcast: Broadcast, stage: Train, chunks: Iterable[Chunk]) -> Learner:
+    options, vocabulary = broadcast.options, None
+    if stage.vocabulary:
+        counts = broadcast.tables[stage.vocabulary]
+        vocabulary = Store(counts.holding(weight=counts["count"]), 1)
     weights = Store(broadcast.weights, stage.labels)
-    learner = Learner(weights, TRIGGERS[options.trigger], options.learner == "perceptron", options.C)
+    learner = Learner(weights, TRIGGERS[options.trigger], options.learner == "perceptron", options.C, vocabulary)
     for search in stage.searches(weights, broadcast.tables, chunks):
         learner.learn(search)
     return learner
 
 
-def mix_block(block: int, parts: Iterable[ShardBlock], shards: int, mixing: str) -> MixedBlock:
+def mix_block(broadcast: Broadcast, block: int, parts: Iterable[ShardBlock]) -> MixedBlock:
     parts = sorted(parts, key=lambda part: part.shard)
-    _expect_once("shard", [part.shard for part in parts], shards)
-    reports = [part.report for part in parts]
-    changes = mix([part.changes for part in parts], [report["errors"] for report in reports], RULES[mixing])
-    return MixedBlock(block, reports, changes)
+    _expect_once("shard", [part.shard for part in parts], broadcast.shards)
+    stage, reports = broadcast.stage, [part.report for part in parts]
+    rule = total if isinstance(stage, Gather) else RULES[broadcast.options.mixing]
+    mixed = mix([part.changes for part in parts], [report["errors"] for report in reports], rule)
+    if isinstance(stage, Gather):
+        mixed = mixed.where(mixed["count"] >= stage.least)
+    return MixedBlock(block, reports, mixed)
 
 
 def complete(mixed: Iterable[MixedBlock], blocks: int) -> list[MixedBlock]:

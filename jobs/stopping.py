@@ -1,5 +1,7 @@
 """When a stage has trained enough."""
 
+import math
+import time
 from dataclasses import dataclass
 
 from shardtag.jobs.checkpoint import Epoch
@@ -13,13 +15,18 @@ LEAST_FALL = 0.01  # of the examples, over ERROR_PATIENCE epochs
 class Limits:
     epochs: int | None = None
     max_epochs: int = 150
+    deadline: float = math.inf  # on the monotonic clock
 
 
 def reason_to_stop(epochs: list[Epoch], limits: Limits, best_epoch: int, examples: int) -> str | None:
     """The rule that ends the stage after these epochs, if one does. Without dev data `best_epoch` is 0."""
-    errors = [epoch["errors"] for epoch in epochs]
+    if len(epochs) == limits.epochs:
+        return f"--epochs {limits.epochs} is reached"
+    if epochs and time.monotonic() + epochs[-1]["seconds"] > limits.deadline:
+        return "another epoch would pass --max-time"
     if limits.epochs is not None:
-        return f"--epochs {limits.epochs} is reached" if len(epochs) >= limits.epochs else None
+        return None
+    errors = [epoch["errors"] for epoch in epochs]
     if errors and not errors[-1]:
         return "no training errors are left"
     if best_epoch:

@@ -1,12 +1,14 @@
 """The first pass over a corpus: validate it, and count what sharding and the task need to know."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import msgpack
 import xxhash
 
+from shardtag.corpus.errors import ShardtagError
 from shardtag.corpus.sources import Source
 from shardtag.tasks.task import Example, Task
 
@@ -37,6 +39,18 @@ class Survey:
     def fingerprint(self) -> str:
         return f"{self.examples}-{self.hash_sum:x}-{self.ordered_hash_sum:x}"
 
+    def checked(self, sources: Sequence[Source]) -> "Survey":
+        if not self.examples:
+            raise empty_error(sources)
+        return self
+
+    def as_record(self) -> dict[str, Any]:
+        return {**vars(self), "formats": sorted(self.formats)}
+
+    @staticmethod
+    def from_record(record: dict[str, Any]) -> "Survey":
+        return Survey(**{**record, "labels": Counter(record["labels"]), "formats": set(record["formats"])})
+
     def take_in(self, task: Task, format: str, examples: list[Example]) -> list[bytes]:
         """Count some more examples, and return them packed."""
         packed = list(map(msgpack.Packer().pack, examples))
@@ -46,6 +60,10 @@ class Survey:
             ordered = sum(ordinal * value for ordinal, value in enumerate(hashes))
             self.add(Survey(len(examples), tokens, task.count_labels(examples), {format}, sum(hashes), ordered))
         return packed
+
+
+def empty_error(sources: Sequence[Source]) -> ShardtagError:
+    return ShardtagError(f"{', '.join(source.name for source in sources)}: empty: there are no sentences")
 
 
 def read_examples(task: Task, sources: Iterable[Source]) -> Iterator[tuple[str, list[Example]]]:

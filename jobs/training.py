@@ -1,8 +1,8 @@
 """A whole training: check everything that can be checked, prepare the shards, drive, and save."""
 
 import logging
+import os
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import dataclass, field
 
 from shardtag.corpus.errors import ShardtagError
@@ -10,15 +10,13 @@ from shardtag.corpus.sources import Source
 from shardtag.jobs.checkpoint import Checkpoint, Identity
 from shardtag.jobs.driver import Driver
 from shardtag.jobs.progress import Progress
-from shardtag.jobs.runner import Resources
-from shardtag.jobs.runners import start_runner
-from shardtag.jobs.sharding import default_shards
-from shardtag.jobs.shards import SpooledCorpus
+from shardtag.jobs.runner import Runner
+from shardtag.jobs.sharding import guess_shards, shard_count
 from shardtag.jobs.stopping import Limits
 from shardtag.jobs.survey import Survey, read_examples
-from shardtag.jobs.work_dir import WorkDir
+from shardtag.jobs.work_dir import WorkDir, open_work_dir
 from shardtag.learning.averaging import starting_weights
-from shardtag.tasks.files import check_writable, refuse_overwriting, write_file
+from shardtag.tasks.files import check_writable, refuse_overwriting
 from shardtag.tasks.model import Model
 from shardtag.tasks.options import Options
 from shardtag.tasks.registry import make_task
@@ -35,23 +33,25 @@ class Training:
     dev: Sequence[Source] = ()
     shards: int | None = None
     limits: Limits = field(default_factory=Limits)
-    resources: Resources = field(default_factory=Resources)
     work_dir: str | None = None
     resume: bool = False
     history: str | None = None
 
-    def run(self) -> Model:
+    def run(self, runner: Runner) -> Model:
         inputs = [source.name for source in (*self.sources, *self.dev)]
-        check_writable(self.output)
         refuse_overwriting(self.output, inputs)
+        runner.files.check_writable(self.output)
         if self.history:
             check_writable(self.history)
             refuse_overwriting(self.history, [*inputs, self.output])
-        with closing(WorkDir(self.work_dir or f"{self.output}.work")) as work:
-            model = self._train(work, self._stored_state(work))
-            write_file(self.output, model.pack(), work.scratch)
+        with open_work_dir(self.work_dir or runner.default_work_dir(self.output), runner.files) as work:
+            with runner.begun(os.path.basename(self.output), work.scratch, work.remote_scratch):
+                runner.expect_tasks(self.shards or guess_shards(self.sources))
+                model = self._train(runner, work, self._stored_state(work))
+            with runner.files.replacing(self.output, work.scratch) as file:
+                file.writelines(model.pack())
             if self.work_dir is None:
-                work.remove()
+                work.remove_checkpoint()
         log.info("saved %s", self.output)
         return model
 
@@ -64,24 +64,24 @@ class Training:
             raise ShardtagError(f"{work.path} holds a checkpoint: add --resume to go on from it, or delete it")
         return Checkpoint.unpack(*work.read_checkpoint())
 
-    def _train(self, work: WorkDir, state: Checkpoint | None) -> Model:
-        with start_runner(self.resources, work.scratch) as runner:
-            reader = make_task(self.options)
-            corpus = SpooledCorpus(reader, self.sources, work.scratch)
-            survey = _not_empty(corpus.survey, self.sources)
-            task = make_task(self.options, reader.take_stock(survey.labels, survey.formats))
-            dev, dev_fingerprint = self._read_dev(task)
-            shards = self._shard_count(survey)
-            log.info(f"{survey.examples:,} sentences, {survey.tokens:,} tokens, {shards} shards")
-            identity = Identity(self.options, task.inventory, shards, survey.fingerprint, dev_fingerprint)
-            if state is None:
-                state = Checkpoint(identity, starting_weights(self.options.average))
-            else:
-                identity.check_resumes(state.identity, work.path)
-                log.info("resuming after %d epochs", len(state.history))
-            corpus.write_shards(task, shards, work.new_shard_directory())
-            with Progress(state.history, self.limits.epochs, task.headline, self.history) as progress:
-                return Driver(task, survey, dev, runner, work, progress).run(state, self.limits)
+    def _train(self, runner: Runner, work: WorkDir, state: Checkpoint | None) -> Model:
+        reader = make_task(self.options)
+        corpus = runner.read_corpus(reader, self.sources)
+        survey = corpus.survey.checked(self.sources)
+        task = make_task(self.options, reader.take_stock(survey.labels, survey.formats))
+        dev, dev_fingerprint = self._read_dev(task)
+        shards = shard_count(survey, self.shards)
+        log.info(f"{survey.examples:,} sentences, {survey.tokens:,} tokens, {shards} shards")
+        identity = Identity(self.options, task.inventory, shards, survey.fingerprint, dev_fingerprint)
+        if state is None:
+            state = Checkpoint(identity, starting_weights(self.options.average))
+        else:
+            identity.check_resumes(state.identity, work.path)
+            log.info("resuming after %d epochs", len(state.history))
+        runner.expect_tasks(shards)
+        inputs = corpus.shard(task, shards)
+        with Progress(state.history, self.limits.epochs, task.headline, self.history) as progress:
+            return Driver(task, survey, inputs, dev, runner, work, progress).run(state, self.limits)
 
     def _read_dev(self, task: Task) -> tuple[list[Example] | None, str | None]:
         if not self.dev:
@@ -91,16 +91,4 @@ class Training:
         for format, examples in read_examples(task, self.dev):
             survey.take_in(task, format, examples)
             dev += examples
-        return dev, _not_empty(survey, self.dev).fingerprint
-
-    def _shard_count(self, survey: Survey) -> int:
-        wanted = self.shards or default_shards(survey.tokens)
-        if wanted > survey.examples:
-            log.warning("using %d shards, not %d: each needs a sentence", survey.examples, wanted)
-        return min(wanted, survey.examples)
-
-
-def _not_empty(survey: Survey, sources: Sequence[Source]) -> Survey:
-    if not survey.examples:
-        raise ShardtagError(f"{', '.join(source.name for source in sources)}: empty: there are no sentences")
-    return survey
+        return dev, survey.checked(self.dev).fingerprint

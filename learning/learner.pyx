@@ -16,7 +16,7 @@ import numpy as np
 
 
 cdef class Learner:
-    cdef Store weights
+    cdef Store weights, vocabulary
     cdef Rival rival
     cdef bint perceptron
     cdef double aggressiveness
@@ -25,7 +25,9 @@ cdef class Learner:
     cdef readonly int64_t examples, errors, updates, non_violations
     cdef readonly double loss
 
-    def __cinit__(self, Store weights not None, Rival rival, bint perceptron, double aggressiveness):
+    def __cinit__(self, Store weights not None, Rival rival, bint perceptron, double aggressiveness, Store vocabulary=None):
+        """Only the keys in `vocabulary` get weights, if it is given."""
+        self.vocabulary = vocabulary
         self.weights, self.rival = weights, rival
         self.perceptron, self.aggressiveness = perceptron, aggressiveness
         self.difference, self.changes = Tally(), Tally()
@@ -52,6 +54,8 @@ cdef class Learner:
         cdef Py_ssize_t i
         cdef double margin = 0, norm = 0
         for i in range(self.difference.size):
+            if self.vocabulary is not None and not self.vocabulary.get(entries[i].key, 0):
+                entries[i].value = 0
             self.changes.expect(entries[i].key, entries[i].label)
             margin += entries[i].value * self.weights.get(entries[i].key, entries[i].label)
             norm += entries[i].value * entries[i].value
@@ -78,7 +82,7 @@ cdef class Learner:
         """End the pass. The Table holds each weight's "change", and with `average` its "mean_change":
         the mean, over the examples, of how far it had moved after each.
         """
-        self.weights = None  # sorting the changes needs the room
+        self.weights = self.vocabulary = None  # sorting the changes needs the room
         table = self.changes.take()
         change = table["count"]
         if not average:

@@ -50,6 +50,11 @@ def per_weight(changes: Changes) -> Floats:
     return changes.total(changes.change) / changes.total(np.ones_like(changes.change))
 
 
+def total(changes: Changes) -> Floats:
+    """Not a rule for weights: it adds up counts."""
+    return np.minimum(changes.total(changes.change), np.iinfo(np.int32).max)
+
+
 RULES: dict[str, MixingRule] = {"uniform": uniform, "error": error, "per-weight": per_weight}
 
 

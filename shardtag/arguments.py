@@ -1,5 +1,7 @@
 """The command line's flags."""
 
+import math
+import re
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from typing import Any
 
@@ -32,6 +34,12 @@ def _count(text: str) -> int:
     return int(text)
 
 
+def _duration(text: str) -> float:
+    if not (match := re.fullmatch(r"(\d+(?:\.\d+)?)([smh]?)", text)):
+        raise ArgumentTypeError(f"expected a time such as 90s, 30m or 2h, not {text!r}")
+    return float(match[1]) * {"m": 60, "h": 3600}.get(match[2], 1)
+
+
 _COUNT: dict[str, Any] = {"type": _count, "metavar": "N"}
 
 
@@ -46,6 +54,7 @@ def _train(parser: ArgumentParser) -> None:
     add("--resume", action="store_true", help="go on from the checkpoint in the work directory")
     add("--epochs", **_COUNT, help="run exactly this many (default: until convergence)")
     add("--max-epochs", **_COUNT, default=150, help="stop here without convergence (default: 150)")
+    add("--max-time", type=_duration, default=math.inf, metavar="TIME", help="stop in time: 90s, 30m or 2h")
 
     add = parser.add_argument_group("learning").add_argument
     add("--preset", choices=PRESETS, help="the paper's Algorithm 2 in place of our defaults")
@@ -56,6 +65,7 @@ def _train(parser: ArgumentParser) -> None:
     add("-C", type=float, metavar="FLOAT", help="PA's largest step (default: 1)")
     add("--trigger", choices=TRIGGERS, help="update on mistakes, on thin margins, or by cost-augmented search")
     add("--average", action=BooleanOptionalAction, help="predict with the weights' average over time")
+    add("--min-count", **_COUNT, help="give no weights to features seen fewer times (default: 1)")
     add(
         "--column",
         type=str.lower,
@@ -72,7 +82,7 @@ def _predict(parser: ArgumentParser) -> None:
     add("model", metavar="MODEL")
     add("files", nargs="*", metavar="FILE", help="default: standard input")
     add("--output", choices=("text", "jsonl", "conllu"), help="the form of the results")
-    add("--out", metavar="PATH", help="default: standard output")
+    add("--out", metavar="PATH_OR_URI", help="default: standard output")
     _running(parser)
 
 
@@ -99,8 +109,12 @@ def _running(parser: ArgumentParser) -> None:
     add("-r", "--runner", choices=RUNNERS, default="threads", help="default: threads")
     add("--cores", **_COUNT, help="default: all")
     add("--reducers", **_COUNT)
-    add("--work-dir", metavar="DIR", help="for checkpoints and scratch files (default: MODEL.work)")
-    add("-c", "--conf-path", action="append", default=[], metavar="MRJOB_CONF")
+    add("--work-dir", metavar="DIR_OR_URI", help="for checkpoints and scratch files (default: MODEL.work)")
+    add("-c", "--conf-path", dest="conf_paths", action="append", default=[], metavar="MRJOB_CONF")
+    add("--queue", metavar="NAME", help="the YARN queue")
+    add("--bundle", metavar="PATH_OR_URI", help="what cluster nodes run shardtag from (see `shardtag bundle`)")
+    add("--cluster-id", metavar="ID", help="an EMR cluster of yours, which is left running")
+    add("--dry-run", action="store_true", help="print the EMR cluster request, and spend nothing")
 
 
 _COMMANDS = {"train": _train, "predict": _predict, "eval": _eval, "info": _info}

@@ -4,27 +4,15 @@ import logging
 import os
 import signal
 import sys
-from types import FrameType
 
 from shardtag.corpus.errors import ShardtagError
-
-
-class Interrupted(KeyboardInterrupt):
-    def __init__(self, number: int) -> None:
-        self.number = number
-
-
-def _interrupt(number: int, frame: FrameType | None) -> None:
-    raise Interrupted(number)
+from shardtag.jobs.signals import Interrupted, raise_on_signals
 
 
 def main() -> None:
     # numpy's BLAS is never used, but would start a thread for each core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        # Under nohup, a hang-up stays ignored.
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, _interrupt)
+    raise_on_signals()
     log = logging.getLogger("shardtag")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

@@ -1,17 +1,21 @@
 """What each subcommand does."""
 
 import json
+import os
 import sys
+import tempfile
+import time
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from dataclasses import fields
 from typing import Any
 
-from shardtag.corpus.sources import Source, expand_local, local_source
-from shardtag.jobs import applying
-from shardtag.jobs.runner import Resources, available_cores
-from shardtag.tasks.files import check_writable, refuse_overwriting, replacing
+from shardtag.corpus.sources import Source
+from shardtag.jobs.runner import Resources, Runner
+from shardtag.jobs.runners import make_runner
+from shardtag.jobs.storage import Files, is_remote
+from shardtag.tasks.files import refuse_overwriting
 from shardtag.tasks.model import Model
 from shardtag.tasks.options import Options
 from shardtag.tasks.registry import choose_options
@@ -19,55 +23,88 @@ from shardtag.tasks.registry import choose_options
 
 def train(arguments: Namespace) -> None:
     # Not at the top, so that `predict` starts sooner.
+    from shardtag.jobs.sharding import guess_shards
     from shardtag.jobs.stopping import Limits
     from shardtag.jobs.training import Training
 
+    runner = _runner(arguments)
     chosen: dict[str, Any] = {field.name: getattr(arguments, field.name, None) for field in fields(Options)}
-    Training(
+    training = Training(
         choose_options(preset=arguments.preset, **chosen),
-        _sources(arguments, arguments.files),
+        _sources(runner, arguments, arguments.files),
         arguments.out,
-        dev=_sources(arguments, [arguments.dev] if arguments.dev else []),
+        dev=_sources(runner, arguments, [arguments.dev] if arguments.dev else []),
         shards=arguments.shards,
-        limits=Limits(arguments.epochs, arguments.max_epochs),
-        resources=_resources(arguments),
+        limits=Limits(arguments.epochs, arguments.max_epochs, time.monotonic() + arguments.max_time),
         work_dir=arguments.work_dir,
         resume=arguments.resume,
         history=arguments.history,
-    ).run()
+    )
+    if arguments.dry_run:
+        _print_request(runner, arguments.out, arguments.shards or guess_shards(training.sources))
+    else:
+        training.run(runner)
 
 
 def predict(arguments: Namespace) -> None:
-    sources = _sources(arguments, arguments.files or ["-"])
+    runner = _runner(arguments)
+    sources = _sources(runner, arguments, arguments.files or ["-"])
+    if arguments.dry_run:
+        return _print_request(runner, arguments.model, len(sources))
     if arguments.out:
-        check_writable(arguments.out)
         refuse_overwriting(arguments.out, [arguments.model, *(source.name for source in sources)])
-    model = Model.load(arguments.model)
-    with replacing(arguments.out) if arguments.out else nullcontext(sys.stdout.buffer) as out:
-        for text in applying.predict(model, sources, arguments.output, arguments.cores or available_cores()):
+        runner.files.check_writable(arguments.out)
+    model = _load(runner.files, arguments.model)
+    destination = runner.files.replacing(arguments.out) if arguments.out else nullcontext(sys.stdout.buffer)
+    with _working(runner, arguments), destination as out:
+        for text in runner.predict(model, sources, arguments.output):
             out.write(text)
             out.flush()
 
 
 def evaluate(arguments: Namespace) -> None:
-    sources = _sources(arguments, arguments.files)
-    _show(
-        applying.evaluate(Model.load(arguments.model), sources, arguments.cores or available_cores()),
-        arguments,
-    )
+    runner = _runner(arguments)
+    sources = _sources(runner, arguments, arguments.files)
+    if arguments.dry_run:
+        return _print_request(runner, arguments.model, len(sources))
+    model = _load(runner.files, arguments.model)
+    with _working(runner, arguments):
+        _show(runner.evaluate(model, sources), arguments)
 
 
 def info(arguments: Namespace) -> None:
-    _show(Model.load(arguments.model).describe(), arguments)
+    _show(_load(Files(), arguments.model).describe(), arguments)
 
 
-def _sources(arguments: Namespace, patterns: Iterable[str]) -> list[Source]:
-    paths = [path for pattern in patterns for path in expand_local(pattern)]
-    return [local_source(path, arguments.encoding, arguments.format) for path in paths]
+def _load(files: Files, path: str) -> Model:
+    return Model.unpack(files.read(path), path)
 
 
-def _resources(arguments: Namespace) -> Resources:
-    return Resources(arguments.runner, arguments.cores, arguments.reducers, arguments.conf_path, arguments.mrjob_args)
+def _runner(arguments: Namespace) -> Runner:
+    return make_runner(Resources(**{field.name: getattr(arguments, field.name) for field in fields(Resources)}))
+
+
+def _sources(runner: Runner, arguments: Namespace, patterns: Iterable[str]) -> list[Source]:
+    return runner.files.sources(patterns, arguments.encoding, arguments.format)
+
+
+@contextmanager
+def _working(runner: Runner, arguments: Namespace) -> Iterator[None]:
+    """Scratch space for applying a model, beside that of any other run in the same --work-dir."""
+    local, remote = arguments.work_dir, None
+    if local and is_remote(local):
+        remote, local = f"{local.rstrip('/')}/shardtag-{arguments.command}-{os.urandom(4).hex()}", None
+    elif local:
+        os.makedirs(local := os.path.abspath(local), exist_ok=True)
+    name = os.path.basename(arguments.model)
+    with tempfile.TemporaryDirectory(prefix="shardtag-", dir=local) as scratch, runner.begun(name, scratch, remote):
+        yield
+
+
+def _print_request(runner: Runner, model: str, tasks: int) -> None:
+    with tempfile.TemporaryDirectory() as scratch, runner.begun(os.path.basename(model), scratch):
+        runner.expect_tasks(tasks)
+        print(runner.describe_request())
 
 
 def _show(facts: dict[str, Any], arguments: Namespace) -> None:

@@ -36,6 +36,7 @@ class Options:
     average: bool = False
     mixing: str = "uniform"
     column: str | None = None
+    min_count: int = 1
 
     def __post_init__(self) -> None:
         self._check("learner", LEARNERS)
@@ -45,6 +46,8 @@ class Options:
             self._check("column", COLUMNS)
         if not 0 < self.C <= math.inf:
             raise ShardtagError(f"-C must be above 0, not {self.C}")
+        if self.min_count < 1:
+            raise ShardtagError(f"--min-count must be above 0, not {self.min_count}")
         if not 0 <= self.seed < 1 << 64:
             raise ShardtagError(f"--seed must be from 0 to 2**64 - 1, not {self.seed}")
 

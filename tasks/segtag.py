@@ -20,8 +20,9 @@ from shardtag.corpus.words import WordWriter
 from shardtag.decoding.chain_search import ChainSearch
 from shardtag.decoding.search import Search
 from shardtag.features.store import Store
+from shardtag.tasks.stages import Chunk, Stage, Tables, Train
 from shardtag.tasks.tagger import Tagger, TrainedTagger
-from shardtag.tasks.task import Chunk, Example, Inventory, Predictor, Tables, Task, Train
+from shardtag.tasks.task import Example, Inventory, Predictor, Task
 
 
 def joined_column(examples: list[Example], column: int) -> list[str]:
@@ -78,7 +79,7 @@ class SegTag(Task):
             "gold": self.tagger.labels.encode(word_sizes, joined_column(examples, 1)),
         }
 
-    def stages(self) -> list[Train]:
+    def stages(self) -> list[Stage]:
         return [Train("tagger", self.tagger.size, self._searches)]
 
     def _searches(self, weights: Store, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[Search]:

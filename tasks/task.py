@@ -2,35 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, ClassVar
 
 from shardtag.corpus.errors import ShardtagError
 from shardtag.corpus.formats import open_records
 from shardtag.corpus.scores import Counts, Scores
 from shardtag.corpus.sources import Block, Source
-from shardtag.decoding.search import Search
-from shardtag.features.store import Store
-from shardtag.features.table import Table
 from shardtag.tasks.options import Options
+from shardtag.tasks.stages import Chunk, Stage, Tables, Train, with_vocabulary
 
 Example = list[list[str]]  # a sentence with its answer, as columns of equal length
-Chunk = dict[str, Any]  # some examples, as the arrays that the task trains on
 Inventory = dict[str, Any]  # what a task keeps of the corpus besides weights: its labels, above all
-Tables = Mapping[str, Table]  # the parts and resources of a model, by name
-
-
-@dataclass(frozen=True)
-class Train:
-    """A stage that learns the part `name`, which has a weight for each feature and each of `labels`.
-
-    `searches` turns a shard's chunks into work for the learner, given the tables of earlier stages.
-    """
-
-    name: str
-    labels: int
-    searches: Callable[[Store, Tables, Iterable[Chunk]], Iterator[Search]]
 
 
 class Predictor(ABC):
@@ -85,7 +69,18 @@ class Task(ABC):
     def encode(self, examples: list[Example]) -> Chunk: ...
 
     @abstractmethod
-    def stages(self) -> list[Train]: ...
+    def stages(self) -> list[Stage]:
+        """The last one trains."""
+
+    def plan(self) -> list[Stage]:
+        """The stages, with those that the options add."""
+        plan: list[Stage] = []
+        for stage in self.stages():
+            if isinstance(stage, Train) and self.options.min_count > 1:
+                plan += with_vocabulary(stage, self.options.min_count)
+            else:
+                plan.append(stage)
+        return plan
 
     @abstractmethod
     def predictor(self, tables: Tables) -> Predictor: ...

@@ -6,6 +6,7 @@ from helpers import tagged_lines, write_lines
 
 from shardtag.corpus.sources import local_source
 from shardtag.jobs.runner import Resources
+from shardtag.jobs.runners import make_runner
 from shardtag.jobs.stopping import Limits
 from shardtag.jobs.training import Training
 from shardtag.tasks.registry import choose_options
@@ -36,8 +37,8 @@ def train(tmp_path_factory):
     def train(task, *paths, epochs=3, shards=None, encoding=None, format=None, runner="threads", **options):
         model = tmp_path_factory.mktemp("model") / "model"
         sources = [local_source(str(path), encoding, format) for path in paths]
-        settings = {"shards": shards, "limits": Limits(epochs), "resources": Resources(runner)}
-        Training(choose_options(task, **options), sources, str(model), **settings).run()
+        settings = {"shards": shards, "limits": Limits(epochs)}
+        Training(choose_options(task, **options), sources, str(model), **settings).run(make_runner(Resources(runner)))
         return model
 
     return train

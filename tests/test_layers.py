@@ -3,7 +3,7 @@ from pathlib import Path
 
 import shardtag
 
-LAYERS = ["jobs", "tasks", "learning", "decoding", "features", "corpus"]
+LAYERS = ["emr", "jobs", "tasks", "learning", "decoding", "features", "corpus"]
 
 
 def test_imports_run_down_the_layers():

@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -63,7 +64,7 @@ def test_records_hold_no_byte_that_hadoop_would_alter():
 )
 def test_a_missing_or_repeated_output_fails_the_epoch(numbers, message):
     with pytest.raises(ShardtagError, match=f"shard {message}"):
-        mix_block(0, [ShardBlock(shard, {"errors": 1}, table_of({})) for shard in numbers], 3, "uniform")
+        mix_block(SimpleNamespace(shards=3), 0, [ShardBlock(shard, {"errors": 1}, table_of({})) for shard in numbers])
     with pytest.raises(ShardtagError, match=f"block {message}"):
         complete([MixedBlock(block, [], table_of({})) for block in numbers], 3)
 

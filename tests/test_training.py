@@ -51,7 +51,7 @@ def test_separable_data_ends_with_no_errors(tmp_path):
     ],
 )
 def test_stopping_without_dev_data(errors, losses, limits, reason):
-    epochs = [{"errors": count, "loss": loss} for count, loss in zip(errors, losses, strict=True)]
+    epochs = [{"errors": count, "loss": loss, "seconds": 1} for count, loss in zip(errors, losses, strict=True)]
     found = reason_to_stop(epochs, limits, best_epoch=0, examples=1000)
     assert found is None if reason is None else reason in found
 

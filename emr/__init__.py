@@ -1,0 +1,1 @@
+"""Amazon EMR: the cluster's life, its bootstrap and its IAM policy."""

@@ -1,0 +1,29 @@
+"""Scoring as an MRJob: prediction, with counts as the result.
+
+python -m shardtag.jobs.eval -r RUNNER --model MODEL GOLD... [--output-dir DIR]
+"""
+
+import json
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from shardtag.corpus.sources import Block, Source
+from shardtag.jobs.predict import PredictJob
+from shardtag.tasks.model import Model
+
+if TYPE_CHECKING:
+    from shardtag.jobs.job_runner import JobRunner
+
+
+class EvalJob(PredictJob):
+    gold = True
+
+    def apply(self, block: Block, format: str) -> Any:
+        return self.model.count(self.model.task.read(block, format))
+
+    def results(self, runner: "JobRunner", model: Model, sources: list[Source]) -> Iterator[bytes]:
+        yield json.dumps(runner.evaluate(model, sources), ensure_ascii=False).encode() + b"\n"
+
+
+if __name__ == "__main__":
+    EvalJob.main()

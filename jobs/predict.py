@@ -1,0 +1,55 @@
+"""Prediction as an MRJob. Mappers cut files into blocks and reducers tag them, so one huge file spreads too.
+
+python -m shardtag.jobs.predict -r RUNNER --model MODEL FILE... [--output-dir DIR]
+"""
+
+from collections.abc import Iterator
+from contextlib import nullcontext
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from shardtag.corpus.sources import Block, Source
+from shardtag.jobs.manifest import ManifestJob
+from shardtag.jobs.streaming import read_blocks
+from shardtag.jobs.wire import Record
+from shardtag.tasks.model import Model
+
+if TYPE_CHECKING:
+    from shardtag.jobs.job_runner import JobRunner
+
+
+class PredictJob(ManifestJob):
+    gold = False
+
+    def configure_args(self) -> None:
+        super().configure_args()
+        self.add_file_arg("--model")
+        self.add_passthru_arg("--output", choices=("text", "jsonl", "conllu"))
+
+    @cached_property
+    def model(self) -> Model:
+        return Model.load(self.options.model)
+
+    def map_source(self, index: str, source: Source) -> Iterator[Record]:
+        for block, format in read_blocks(self.model.task, [source], self.gold):
+            self.increment_counter("shardtag", "lines", len(block.lines))
+            yield f"{index}-{block.first_line:015d}", [block, format]
+
+    def reduce(self, key: str, values: Iterator[Any]) -> Iterator[Record]:
+        return ((key, self.apply(Block(*block), format)) for block, format in values)
+
+    def apply(self, block: Block, format: str) -> Any:
+        return self.model.predictor.render(block, format, self.options.output).encode()
+
+    def results(self, runner: "JobRunner", model: Model, sources: list[Source]) -> Iterator[bytes]:
+        return runner.predict(model, sources, self.options.output)
+
+    def run_alone(self, runner: "JobRunner", sources: list[Source]) -> None:
+        path, output = self.required("model"), self.options.output_dir
+        results = self.results(runner, Model.unpack(runner.files.read(path), path), sources)
+        with runner.files.writing_into(output, "part-00000") if output else nullcontext(self.stdout) as file:
+            file.writelines(results)
+
+
+if __name__ == "__main__":
+    PredictJob.main()

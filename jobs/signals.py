@@ -1,0 +1,24 @@
+"""Turning the signals that end a command into an exception, so that it cleans up on its way out."""
+
+import signal
+from types import FrameType
+
+
+class Interrupted(KeyboardInterrupt):
+    def __init__(self, number: int) -> None:
+        self.number = number
+
+
+def raise_on_signals() -> None:
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        # Under nohup, a hang-up stays ignored.
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _interrupt)
+
+
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    # A closing terminal sends two signals, and the second must not cut short the ending of a cluster.
+    # Only a second Ctrl-C does.
+    for repeat in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(repeat, lambda *_: None)
+    raise Interrupted(number)

@@ -1,0 +1,57 @@
+"""The kinds of stage that a training is made of. Each is run by the same step: map the shards, then mix."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from shardtag.decoding.search import Search
+from shardtag.features.store import Store
+from shardtag.features.table import Table
+from shardtag.features.tally import Tally
+
+Chunk = dict[str, Any]  # some examples, as the arrays that the task trains on
+Tables = Mapping[str, Table]  # the parts and resources of earlier stages, by name
+
+
+@dataclass(frozen=True)
+class Train:
+    """Learns the part `name`, which has a weight for each feature and each of `labels`.
+
+    `searches` turns a shard's chunks into work for the learner. Only features in the table named
+    `vocabulary` get weights, if there is one.
+    """
+
+    name: str
+    labels: int
+    searches: Callable[[Store, Tables, Iterable[Chunk]], Iterator[Search]]
+    vocabulary: str | None = None
+    bytes_per_token: int = 32  # about what a shard sends in its first epoch
+    kept: bool = True  # in the model
+
+
+@dataclass(frozen=True)
+class Gather:
+    """Counts something over the corpus. `count` gives a shard's "count" array; sums below `least` are dropped."""
+
+    name: str
+    count: Callable[[Tables, Iterable[Chunk]], Table]
+    least: int = 1
+    bytes_per_token: int = 32
+    kept: bool = True
+
+
+Stage = Train | Gather
+
+
+def with_vocabulary(stage: Train, least: int) -> list[Stage]:
+    """The stage, limited to the features that the gold outputs have at least `least` times."""
+
+    def count(tables: Tables, chunks: Iterable[Chunk]) -> Table:
+        tally = Tally()
+        for search in stage.searches(Store(Table.empty("weight"), stage.labels), tables, chunks):
+            search.count_features(tally)
+        table = tally.take()
+        return table.holding(count=table["count"])
+
+    name = f"{stage.name} features"
+    return [Gather(name, count, least, stage.bytes_per_token, kept=False), replace(stage, vocabulary=name)]
