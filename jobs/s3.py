@@ -104,7 +104,7 @@ class S3(Storage):
             return self._list(bucket, key)
         # A key sorts first among those that start with it, and there may be millions of the others.
         first = self._client.list_objects_v2(Bucket=bucket, Prefix=key, MaxKeys=1).get("Contents", [])
-        exact = {key: item["Size"] for item in first if item["Key"] == key}
+        exact = {item["Key"]: item["Size"] for item in first if item["Key"] == key}
         return exact | self._list(bucket, f"{key}/") if first else {}
 
     def _list(self, bucket: str, prefix: str) -> dict[str, int]:
