@@ -6,6 +6,7 @@ from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, N
 from typing import Any
 
 from shardtag.corpus.formats import FORMATS
+from shardtag.jobs.bundle import DEFAULT_PYTHON, PYTHONS
 from shardtag.jobs.runners import RUNNERS
 from shardtag.learning.mixing import RULES
 from shardtag.tasks.options import COLUMNS, LEARNERS, TRIGGERS
@@ -100,6 +101,13 @@ def _info(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true")
 
 
+def _bundle(parser: ArgumentParser) -> None:
+    """Pack shardtag and a Python into one archive for a cluster's nodes, and print its path."""
+    add = parser.add_argument
+    add("-o", "--out", metavar="PATH_OR_URI", help="copy it there (default: leave it in the cache)")
+    add("--python", choices=PYTHONS, default=DEFAULT_PYTHON, help=f"default: {DEFAULT_PYTHON}")
+
+
 def _running(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("input").add_argument
     add("--format", choices=FORMATS, metavar="NAME", help=f"{' | '.join(FORMATS)} (default: recognised)")
@@ -117,4 +125,4 @@ def _running(parser: ArgumentParser) -> None:
     add("--dry-run", action="store_true", help="print the EMR cluster request, and spend nothing")
 
 
-_COMMANDS = {"train": _train, "predict": _predict, "eval": _eval, "info": _info}
+_COMMANDS = {"train": _train, "predict": _predict, "eval": _eval, "info": _info, "bundle": _bundle}

@@ -12,6 +12,7 @@ from dataclasses import fields
 from typing import Any
 
 from shardtag.corpus.sources import Source
+from shardtag.jobs.bundle import cached_bundle
 from shardtag.jobs.runner import Resources, Runner
 from shardtag.jobs.runners import make_runner
 from shardtag.jobs.storage import Files, is_remote
@@ -76,6 +77,17 @@ def info(arguments: Namespace) -> None:
     _show(_load(Files(), arguments.model).describe(), arguments)
 
 
+def bundle(arguments: Namespace) -> None:
+    files = Files()
+    if arguments.out:
+        files.check_writable(arguments.out)
+    path = cached_bundle(arguments.python)
+    if arguments.out:
+        with files.replacing(arguments.out) as out:
+            out.write(files.read(path))
+    print(arguments.out or path)
+
+
 def _load(files: Files, path: str) -> Model:
     return Model.unpack(files.read(path), path)
 
@@ -129,4 +141,4 @@ def _outline(facts: dict[str, Any], indent: str = "") -> Iterator[str]:
         yield f"{indent}{name:<{width}}  {value}"
 
 
-COMMANDS = {"train": train, "predict": predict, "eval": evaluate, "info": info}
+COMMANDS = {"train": train, "predict": predict, "eval": evaluate, "info": info, "bundle": bundle}
