@@ -1,15 +1,23 @@
+import fcntl
 import os
+import sys
 from pathlib import Path
 
 import pytest
-from helpers import tagged_lines, write_lines
+from helpers import succeed, tagged_lines, write_lines
 
+from shardtag.corpus.errors import ShardtagError
 from shardtag.corpus.sources import local_source
+from shardtag.jobs.bundle_build import check_builder
 from shardtag.jobs.runner import Resources
 from shardtag.jobs.runners import make_runner
 from shardtag.jobs.stopping import Limits
 from shardtag.jobs.training import Training
 from shardtag.tasks.registry import choose_options
+
+
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="run the tests that compile shardtag and download packages")
 
 
 @pytest.fixture(scope="session")
@@ -47,3 +55,24 @@ def train(tmp_path_factory):
 @pytest.fixture(scope="session")
 def model(train, corpus):
     return train("segtag", corpus, epochs=8)
+
+
+@pytest.fixture(scope="session")
+def slow(request):
+    if not request.config.getoption("--slow"):
+        pytest.skip("it compiles shardtag and downloads packages: ask for it with ./run_tests.sh --slow")
+
+
+@pytest.fixture(scope="session")
+def bundle(slow, tmp_path_factory):
+    """A real bundle on another Python than this one, built once for all of pytest's workers."""
+    try:
+        check_builder()
+    except ShardtagError as error:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(str(error))
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    python = "3.10" if sys.version_info[:2] == (3, 12) else "3.12"
+    with open(shared / "bundle.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        return Path(succeed("bundle", "--python", python, env={"XDG_CACHE_HOME": str(shared)}).stdout.strip())
