@@ -19,8 +19,7 @@ log = logging.getLogger(__name__)
 
 BUNDLE_PYTHON = "bin/shardtag-python"
 WRONG_PLATFORM = 86
-PYTHONS = ("3.10", "3.11", "3.12", "3.13")  # for later ones, numpy needs a newer glibc
-DEFAULT_PYTHON = "3.12"
+PYTHON = "3.12"  # after 3.13, numpy's wheels need a newer glibc
 
 _BUILD_FILE = "shardtag-build"  # the first member, which holds the build id
 _SCRIPT = """\
@@ -38,7 +37,7 @@ exec "$python" -IB "$@"
 
 def ensure_bundle(path: str | None) -> tuple[str, str]:
     """A local bundle's path, and a file name for it that holds its content hash."""
-    path = path or cached_bundle(DEFAULT_PYTHON)
+    path = path or cached_bundle()
     build, digest = _inspect(path)
     if build != build_id():
         raise ShardtagError(
@@ -48,7 +47,7 @@ def ensure_bundle(path: str | None) -> tuple[str, str]:
     return path, f"shardtag-{digest[:16]}.tar.gz"
 
 
-def cached_bundle(python: str) -> str:
+def cached_bundle(python: str = PYTHON) -> str:
     """The path of this shardtag's bundle in the user's cache, built now if it is not there."""
     cache = Path(os.getenv("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "shardtag"
     path = cache / f"shardtag-{build_id()}-py{python}-{platform.system().lower()}-{platform.machine()}.tar.gz"

@@ -6,7 +6,6 @@ from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, N
 from typing import Any
 
 from shardtag.corpus.formats import FORMATS
-from shardtag.jobs.bundle import DEFAULT_PYTHON, PYTHONS
 from shardtag.jobs.runners import RUNNERS
 from shardtag.learning.mixing import RULES
 from shardtag.tasks.options import COLUMNS, LEARNERS, TRIGGERS
@@ -103,9 +102,7 @@ def _info(parser: ArgumentParser) -> None:
 
 def _bundle(parser: ArgumentParser) -> None:
     """Pack shardtag and a Python into one archive for a cluster's nodes, and print its path."""
-    add = parser.add_argument
-    add("-o", "--out", metavar="PATH_OR_URI", help="copy it there (default: leave it in the cache)")
-    add("--python", choices=PYTHONS, default=DEFAULT_PYTHON, help=f"default: {DEFAULT_PYTHON}")
+    parser.add_argument("-o", "--out", metavar="PATH_OR_URI", help="copy it there (default: leave it in the cache)")
 
 
 def _running(parser: ArgumentParser) -> None:

@@ -12,7 +12,6 @@ from dataclasses import fields
 from typing import Any
 
 from shardtag.corpus.sources import Source
-from shardtag.jobs.bundle import cached_bundle
 from shardtag.jobs.runner import Resources, Runner
 from shardtag.jobs.runners import make_runner
 from shardtag.jobs.storage import Files, is_remote
@@ -78,10 +77,12 @@ def info(arguments: Namespace) -> None:
 
 
 def bundle(arguments: Namespace) -> None:
+    from shardtag.jobs.bundle import cached_bundle
+
     files = Files()
     if arguments.out:
         files.check_writable(arguments.out)
-    path = cached_bundle(arguments.python)
+    path = cached_bundle()
     if arguments.out:
         with files.replacing(arguments.out) as out:
             out.write(files.read(path))

@@ -4,10 +4,11 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import succeed, tagged_lines, write_lines
+from helpers import tagged_lines, write_lines
 
 from shardtag.corpus.errors import ShardtagError
 from shardtag.corpus.sources import local_source
+from shardtag.jobs.bundle import PYTHON, cached_bundle
 from shardtag.jobs.bundle_build import check_builder
 from shardtag.jobs.runner import Resources
 from shardtag.jobs.runners import make_runner
@@ -72,7 +73,7 @@ def bundle(slow, tmp_path_factory):
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(str(error))
     base = tmp_path_factory.getbasetemp()
     shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
-    python = "3.10" if sys.version_info[:2] == (3, 12) else "3.12"
-    with open(shared / "bundle.lock", "w") as lock:
+    with open(shared / "bundle.lock", "w") as lock, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(shared))
         fcntl.flock(lock, fcntl.LOCK_EX)
-        return Path(succeed("bundle", "--python", python, env={"XDG_CACHE_HOME": str(shared)}).stdout.strip())
+        return cached_bundle("3.11" if sys.version.startswith(PYTHON) else PYTHON)

@@ -113,7 +113,7 @@ def test_a_failed_build_gives_its_cause_and_leaves_nothing(tmp_path, cache):
 
 
 @linux_only
-def test_a_bundle_is_built_once_for_each_source_and_python(tmp_path, cache, monkeypatch):
+def test_a_bundle_is_built_once_for_each_source(tmp_path, cache, monkeypatch):
     built = []
 
     def build_files(scratch, python):
@@ -123,14 +123,14 @@ def test_a_bundle_is_built_once_for_each_source_and_python(tmp_path, cache, monk
 
     monkeypatch.setattr(bundling, "check_builder", lambda: None)
     monkeypatch.setattr(bundling, "build_files", build_files)
-    path = cached_bundle("3.12")
-    assert cached_bundle("3.12") == ensure_bundle(None)[0] == path != cached_bundle("3.10")
+    path = cached_bundle()
+    assert ensure_bundle(None)[0] == path
     assert succeed("bundle", env={"PATH": str(tmp_path)}).stdout == f"{path}\n"
     succeed("bundle", "-o", tmp_path / "copy.tar.gz", env={"PATH": str(tmp_path)})
     assert (tmp_path / "copy.tar.gz").read_bytes() == Path(path).read_bytes()
     monkeypatch.setattr(bundling, "build_id", lambda: "0.0.2+new")
-    assert cached_bundle("3.12") != path
-    assert built == ["3.12", "3.10", "3.12"]
+    assert cached_bundle() != path
+    assert len(built) == 2
 
 
 @linux_only
