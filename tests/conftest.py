@@ -19,6 +19,7 @@ from shardtag.tasks.registry import choose_options
 
 def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="run the tests that compile shardtag and download packages")
+    parser.addoption("--hadoop", action="store_true", help="run the tests that start a Hadoop cluster")
 
 
 @pytest.fixture(scope="session")
