@@ -68,7 +68,8 @@ class StreamingArguments:
         return path if is_remote(path) else self.ship(path)
 
     def _step_input_uris(self, step_num: int) -> list[str]:
-        return self._input_paths
+        # Hadoop takes each as a list of globs, and has no escape for a comma. Our names are unique without these.
+        return [re.sub(r"[,\\*\[\]{}]", "?", uri) for uri in self._input_paths]
 
 
 class ClusterRunner(JobRunner):

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections import deque
 from functools import cached_property
 from pathlib import Path
@@ -42,8 +43,14 @@ class HadoopRunner(ClusterRunner):
         return f"{fully_qualify_hdfs_path(self._settings._opts['hadoop_tmp_dir']).rstrip('/')}/shardtag"
 
     def ship(self, path: str) -> str:
-        # The job's client uploads it, which saves starting another.
-        return Path(path).absolute().as_uri()
+        # The job's client uploads it, which saves starting another. But it misreads all but the plainest paths.
+        link = Path(tempfile.mkdtemp(dir=self._links.name), re.sub(r"[^\w.-]", "-", Path(path).name, flags=re.ASCII))
+        link.symlink_to(Path(path).absolute())
+        return link.as_uri()
+
+    @cached_property
+    def _links(self) -> "tempfile.TemporaryDirectory[str]":
+        return tempfile.TemporaryDirectory(prefix="shardtag-")
 
     def installed_python(self) -> list[str] | None:
         python: list[str] | None = self._settings._opts["task_python_bin"] or self._settings._opts["python_bin"]
@@ -83,3 +90,7 @@ class HadoopRunner(ClusterRunner):
                 client.wait()
         if client.returncode:
             raise explain_failure(title, "".join(recent))
+
+    def close(self) -> None:
+        self._links.cleanup()
+        super().close()
