@@ -158,6 +158,8 @@ class ClusterRunner(JobRunner):
     def _bundle(self) -> str:
         """The bundle's URI. Its name holds its hash, so one upload serves every later run."""
         if self.resources.bundle and is_remote(self.resources.bundle):
+            if not self.resources.bundle.endswith((".tar.gz", ".tgz")):
+                raise ShardtagError(f"YARN would not unpack {self.resources.bundle}: its name must end in .tar.gz")
             return self.resources.bundle
         path, name = ensure_bundle(self.resources.bundle)
         uri = f"{self.home}/bundles/{name}"
