@@ -33,6 +33,7 @@ cdef class Store:
     cdef size_t arena_used
     cdef Buffer slot_memory, spare_slot_memory, arena_memory
 
+    cdef void expect(self, uint64_t key) noexcept nogil
     cdef void find(self, const uint64_t* keys, Py_ssize_t count, Row* rows) noexcept nogil
     cdef void sum(self, const Row* rows, Py_ssize_t count, const int32_t* start, int32_t* out) noexcept nogil
     cdef int32_t get(self, uint64_t key, uint32_t label) noexcept nogil

@@ -81,14 +81,18 @@ cdef class Store:
                 slot = self.slots
         return slot
 
+    cdef inline void expect(self, uint64_t key) noexcept nogil:
+        """Start fetching the key's slot."""
+        __builtin_prefetch(self.slots + home(key, self.slot_count))
+
     cdef void find(self, const uint64_t* keys, Py_ssize_t count, Row* rows) noexcept nogil:
         """Look up many keys at once, which lets their cache misses overlap."""
         cdef Py_ssize_t i
         for i in range(min(count, LOOK_AHEAD)):
-            __builtin_prefetch(self.slots + home(keys[i], self.slot_count))
+            self.expect(keys[i])
         for i in range(count):
             if i + LOOK_AHEAD < count:
-                __builtin_prefetch(self.slots + home(keys[i + LOOK_AHEAD], self.slot_count))
+                self.expect(keys[i + LOOK_AHEAD])
             rows[i] = self.slot_of(keys[i]).row
             __builtin_prefetch(self.arena + rows[i].offset)
 

@@ -82,8 +82,13 @@ class MixedBlock(NamedTuple):
     changes: Table
 
 
-def map_shard(broadcast: Broadcast, shard: int, chunks: Iterable[Chunk]) -> list[ShardBlock]:
-    """One pass over a shard. The result has an item for every block, in order."""
+def map_shard(
+    broadcast: Broadcast, shard: int, chunks: Iterable[Chunk], spare: list[Store] | None = None
+) -> list[ShardBlock]:
+    """One pass over a shard. The result has an item for every block, in order.
+
+    A process that maps many shards from one broadcast passes the same `spare` list, to load the weights only once.
+    """
     started = time.thread_time()
     report = Report(examples=0, errors=0, loss=0.0, updates=0, non_violations=0, cpu_seconds=0.0)
 
@@ -96,7 +101,7 @@ def map_shard(broadcast: Broadcast, shard: int, chunks: Iterable[Chunk]) -> list
     if isinstance(stage, Gather):
         changes = stage.count(broadcast.tables, counted())
     else:
-        learner = _learn(broadcast, stage, counted())
+        learner = _learn(broadcast, stage, counted(), spare)
         changes = learner.take_changes(broadcast.options.average)
         report["errors"], report["loss"] = learner.errors, learner.loss
         report["updates"], report["non_violations"] = learner.updates, learner.non_violations
@@ -104,15 +109,21 @@ def map_shard(broadcast: Broadcast, shard: int, chunks: Iterable[Chunk]) -> list
     return [ShardBlock(shard, report, block) for block in changes.split(broadcast.blocks)]
 
 
-def _learn(broadcast: Broadcast, stage: Train, chunks: Iterable[Chunk]) -> Learner:
+def _learn(broadcast: Broadcast, stage: Train, chunks: Iterable[Chunk], spare: list[Store] | None) -> Learner:
     options, vocabulary = broadcast.options, None
     if stage.vocabulary:
         counts = broadcast.tables[stage.vocabulary]
         vocabulary = Store(counts.holding(weight=counts["count"]), 1)
-    weights = Store(broadcast.weights, stage.labels)
+    try:
+        weights = (spare or []).pop()
+    except IndexError:
+        weights = Store(broadcast.weights, stage.labels)
     learner = Learner(weights, TRIGGERS[options.trigger], options.learner == "perceptron", options.C, vocabulary)
     for search in stage.searches(weights, broadcast.tables, chunks):
         learner.learn(search)
+    if spare is not None:
+        learner.undo()
+        spare.append(weights)
     return learner
 
 

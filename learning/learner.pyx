@@ -78,6 +78,18 @@ cdef class Learner:
         self.non_violations += margin > (cost if self.rival == COST_AUGMENTED else 0)
         return True
 
+    def undo(self):
+        """Put the weights back as they were, which for a small shard beats loading them again."""
+        cdef Entry* entries = self.changes.entries
+        cdef Py_ssize_t i
+        if self.weights is None:
+            raise ValueError("the pass has ended")
+        with nogil:
+            for i in range(self.changes.size):
+                if i + 16 < self.changes.size:
+                    self.weights.expect(entries[i + 16].key)
+                self.weights.add(entries[i].key, entries[i].label, -entries[i].count)
+
     def take_changes(self, bint average):
         """End the pass. The Table holds each weight's "change", and with `average` its "mean_change":
         the mean, over the examples, of how far it had moved after each.

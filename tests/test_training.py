@@ -5,6 +5,7 @@ import pytest
 from helpers import fail, read_json_lines, succeed, tagged_lines, write_lines
 
 from shardtag.jobs.stopping import Limits, reason_to_stop
+from shardtag.tasks.model import Model
 
 
 def test_the_best_dev_epoch_is_kept(corpus, dev, tmp_path):
@@ -96,3 +97,19 @@ def test_defaults_learn_a_real_treebank(data, tmp_path):
     scores = json.loads(succeed("eval", model, folder / "dev.conllu", "--json").stdout)
     assert scores["seg_f1"] > 90
     assert scores["joint_f1"] > 83
+
+
+def test_min_count_counts_over_all_shards(train, tmp_path):
+    corpus = write_lines(tmp_path / "corpus", ["甲/b", "甲/b", "乙/b", "甲/b", "丙/b", "丙/b", "丁/a"])
+    options = {"template": "U:%x[0,0]", "shards": 7, "epochs": 1, "trigger": "mistake"}
+    models = [Model.load(str(train("segtag", corpus, min_count=least, **options))) for least in (1, 2, 3, 4)]
+    assert [len(model.tables["tagger"].keys) for model in models] == [3, 2, 1, 0]
+    assert list(models[1].tables) == ["tagger"]
+    on_mrjob = train("segtag", corpus, min_count=2, runner="inline", **options)
+    assert on_mrjob.read_bytes() == b"".join(models[1].pack())
+
+
+def test_max_time_stops_with_the_model_so_far(corpus, train, tmp_path):
+    result = succeed("train", "segtag", corpus, "-o", tmp_path / "model", "--epochs", 50, "--max-time", "0s")
+    assert "--max-time" in result.stderr
+    assert (tmp_path / "model").read_bytes() == train("segtag", corpus, epochs=1).read_bytes()

@@ -1,0 +1,101 @@
+"""How time, memory and traffic grow with the corpus and with the number of shards.
+
+python benchmarks/scaling.py [traffic | growth]
+"""
+
+import contextlib
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+import psutil
+from measure import DATA, print_table
+
+from shardtag.corpus.sources import local_source
+from shardtag.jobs.runner import Resources
+from shardtag.jobs.step import Broadcast, MixedBlock, map_shard
+from shardtag.jobs.stopping import Limits
+from shardtag.jobs.threads import ThreadRunner
+from shardtag.jobs.training import Training
+from shardtag.jobs.wire import RecordProtocol, read_records
+from shardtag.tasks.registry import choose_options
+
+TRAIN = DATA / "pku199801" / "train.txt"
+EPOCHS = 3
+
+
+class Weighing(ThreadRunner):
+    """Measures what the fifth epoch would send over the network."""
+
+    def epoch(self, broadcast: Broadcast, inputs: list[str]) -> Iterable[MixedBlock]:
+        mixed = list(super().epoch(broadcast, inputs))
+        if broadcast.epoch == 5:
+            shards = ((shard, (chunk for _, chunk in read_records(path))) for shard, path in enumerate(inputs))
+            shuffled = (part for shard, chunks in shards for part in map_shard(broadcast, shard, chunks))
+            self.sizes = [sum(map(len, broadcast.pack())), on_the_wire(shuffled), on_the_wire(mixed)]
+        return mixed
+
+
+def on_the_wire(values: Iterable[object]) -> int:
+    return sum(len(RecordProtocol().write("0", value)) for value in values)
+
+
+def traffic(scratch: Path) -> None:
+    rows = []
+    for shards in (2, 10, 50):
+        runner, sources = Weighing(Resources()), [local_source(str(TRAIN))]
+        Training(choose_options("segtag"), sources, str(scratch / "model"), shards=shards, limits=Limits(5)).run(runner)
+        rows.append([shards, *(f"{size / 1e6:.0f} MB" for size in runner.sizes)])
+    print_table(["Shards", "Broadcast, to each node", "Shuffled", "Back to the driver"], rows)
+
+
+def remapped(text: str, copy: int) -> str:
+    """The text with its characters moved to a range of unassigned ones that is this copy's own."""
+    characters = sorted(set(re.sub(r"[\x00-\x7f]", "", text)))
+    return text.translate({ord(c): 0x40000 + copy * len(characters) + i for i, c in enumerate(characters)})
+
+
+def watched(*arguments: object) -> tuple[float, float, float]:
+    """A command's seconds, and the peak megabytes of the driver and of its largest task."""
+    started, peaks = time.perf_counter(), [0, 0]
+    driver = psutil.Popen([sys.executable, "-m", "shardtag", *map(str, arguments)], stderr=subprocess.DEVNULL)
+    while driver.poll() is None:
+        with contextlib.suppress(psutil.Error, OSError, TypeError):
+            for process in (driver, *driver.children()):
+                status = Path(f"/proc/{process.pid}/status").read_text()
+                # Between fork and exec, a task still looks like the driver.
+                if process is driver or "--step-num=0" in process.cmdline():
+                    peak = int(re.findall(r"VmHWM:\s+(\d+)", status + "VmHWM: 0")[0]) * 1024
+                    peaks[process is not driver] = max(peaks[process is not driver], peak)
+        time.sleep(0.1)
+    if driver.returncode:
+        sys.exit(f"shardtag {arguments} failed")
+    return time.perf_counter() - started, peaks[0] / 1e6, peaks[1] / 1e6
+
+
+def growth(scratch: Path) -> None:
+    text, rows = TRAIN.read_text("utf-8"), []
+    (scratch / "same").write_text(text * 10, "utf-8")
+    (scratch / "remapped").write_text("".join(remapped(text, copy) for copy in range(10)), "utf-8")
+    corpora = [("plain", TRAIN, 1), ("ten copies", scratch / "same", 10), ("ten remapped", scratch / "remapped", 10)]
+    for runner in ("threads", "local"):
+        times = []
+        for name, path, copies in corpora:
+            flags = ("-o", scratch / "model", "--shards", 2 * copies, "--epochs", EPOCHS, "--cores", 2, "-r", runner)
+            seconds, driver, task = watched("train", "segtag", path, *flags)
+            times.append(seconds / copies)
+            sizes = (
+                f"{size:.0f} MB" if size else "" for size in (driver, task, (scratch / "model").stat().st_size / 1e6)
+            )
+            rows.append([runner, name, f"{seconds:.1f} s", f"{times[-1] / times[0]:.2f}x", *sizes])
+    print_table(["Runner", "Corpus", f"{EPOCHS} epochs", "Per character", "Driver", "Largest task", "Model"], rows)
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ["traffic", "growth"]:
+        with tempfile.TemporaryDirectory() as folder:
+            {"traffic": traffic, "growth": growth}[part](Path(folder))
