@@ -45,12 +45,15 @@ def on_the_wire(values: Iterable[object]) -> int:
 
 
 def traffic(scratch: Path) -> None:
-    rows = []
-    for shards in (2, 10, 50):
-        runner, sources = Weighing(Resources()), [local_source(str(TRAIN))]
-        Training(choose_options("segtag"), sources, str(scratch / "model"), shards=shards, limits=Limits(5)).run(runner)
-        rows.append([shards, *(f"{size / 1e6:.0f} MB" for size in runner.sizes)])
-    print_table(["Shards", "Broadcast, to each node", "Shuffled", "Back to the driver"], rows)
+    rows, lines = [], TRAIN.read_text("utf-8").splitlines(keepends=True)
+    for every, shards, least in ((1, 2, 1), (1, 10, 1), (1, 50, 1), (4, 2, 1), (1, 2, 3), (4, 2, 3)):
+        (scratch / "train").write_text("".join(lines[::every]), "utf-8")
+        runner, sources = Weighing(Resources()), [local_source(str(scratch / "train"))]
+        options = choose_options("segtag", min_count=least)
+        Training(options, sources, str(scratch / "model"), shards=shards, limits=Limits(5)).run(runner)
+        corpus = "whole" if every == 1 else f"1/{every}"
+        rows.append([corpus, shards, least, *(f"{size / 1e6:.1f} MB" for size in runner.sizes)])
+    print_table(["Corpus", "Shards", "`--min-count`", "Broadcast", "Shuffled", "Back to the driver"], rows)
 
 
 def remapped(text: str, copy: int) -> str:

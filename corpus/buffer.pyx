@@ -1,11 +1,11 @@
 """Growable memory for code that runs without the GIL. It is freed with its owner."""
 
 cimport cython
-from libc.string cimport memcpy
 
 cdef extern from *:
     """
     #include <stdlib.h>
+    #include <string.h>
     #include <sys/mman.h>
 
     /* Large blocks bypass malloc, which would hoard them for each thread. Weight look-ups land all
@@ -27,9 +27,22 @@ cdef extern from *:
         if (size < LARGE) free(data);
         else munmap(data, size);
     }
+
+    static void *reallocate(void *old, size_t old_size, size_t used, size_t size) {
+        void *data;
+    #ifdef MREMAP_MAYMOVE
+        /* Moving pages is cheaper than clearing new ones, and needs no room for two copies. */
+        if (old_size >= LARGE) return (data = mremap(old, old_size, size, MREMAP_MAYMOVE)) == MAP_FAILED ? NULL : data;
+    #endif
+        if (!(data = allocate(size))) return NULL;
+        if (used) memcpy(data, old, used);
+        release(old, old_size);
+        return data;
+    }
     """
-    void* allocate(size_t size) nogil
+    void* reallocate(void* old, size_t old_size, size_t used, size_t size) nogil
     void release(void* data, size_t size) nogil
+    size_t LARGE
 
 # Vector loads may read this far past the bytes that were asked for.
 cdef enum:
@@ -50,12 +63,11 @@ cdef class Buffer:
         if size + SLACK <= self.capacity:
             return self.data
         cdef size_t capacity = max(size + SLACK, 2 * self.capacity)
-        cdef void* data = allocate(capacity)
+        if capacity >= LARGE:
+            capacity += -capacity % LARGE  # whole huge pages
+        cdef void* data = reallocate(self.data, self.capacity, used, capacity)
         if data == NULL:
             with gil:
                 raise MemoryError()
-        if used:
-            memcpy(data, self.data, used)
-        release(self.data, self.capacity)
         self.data, self.capacity = data, capacity
         return data

@@ -13,10 +13,11 @@ cdef extern from *:
 
 cdef enum:
     FIRST_BITS = 11
+    LOOK_AHEAD = 12
 
 
-cdef inline size_t home(uint64_t key, uint32_t label, int bits) noexcept nogil:
-    return (key + label * 0x9E3779B97F4A7C15ULL) >> (64 - bits)
+cdef inline uint64_t hash_of(uint64_t key, uint32_t label) noexcept nogil:
+    return key + label * 0x9E3779B97F4A7C15ULL
 
 
 cdef inline bint precedes(const Entry* a, const Entry* b) noexcept nogil:
@@ -36,36 +37,54 @@ cdef class Tally:
     cdef int reindex(self, int bits) except -1 nogil:
         cdef size_t slot, slots = <size_t>1 << bits
         cdef Py_ssize_t i
+        cdef uint64_t code
         self.index_bits = bits
         self.entries = <Entry*>self.entry_memory.grow(slots // 2 * sizeof(Entry), self.size * sizeof(Entry))
         self.index = <uint32_t*>self.index_memory.reserve(slots * sizeof(uint32_t))
         memset(self.index, 0, slots * sizeof(uint32_t))
         for i in range(self.size):
-            slot = home(self.entries[i].key, self.entries[i].label, bits)
+            code = hash_of(self.entries[i].key, self.entries[i].label)
+            slot = code >> (64 - bits)
             while self.index[slot]:
                 slot = (slot + 1) & (slots - 1)
-            self.index[slot] = i + 1
+            self.index[slot] = code << bits | (i + 1)
         return 0
 
-    cdef void expect(self, uint64_t key, uint32_t label) noexcept nogil:
-        """Start fetching what `add` will read first."""
-        __builtin_prefetch(self.index + home(key, label, self.index_bits))
-
     cdef int add(self, uint64_t key, uint32_t label, int32_t count, double value) except -1 nogil:
-        cdef size_t slot = home(key, label, self.index_bits), slots = <size_t>1 << self.index_bits
+        cdef uint64_t code = hash_of(key, label)
+        cdef size_t slot = code >> (64 - self.index_bits), slots = <size_t>1 << self.index_bits
+        cdef uint32_t mark = code << self.index_bits  # spares a cache miss for each entry that is not ours
         cdef Entry* entry
         while self.index[slot]:
-            entry = self.entries + self.index[slot] - 1
-            if entry.key == key and entry.label == label:
-                entry.count += count
-                entry.value += value
-                return 0
+            if self.index[slot] ^ mark < slots:
+                entry = self.entries + (self.index[slot] ^ mark) - 1
+                if entry.key == key and entry.label == label:
+                    entry.count += count
+                    entry.value += value
+                    return 0
             slot = (slot + 1) & (slots - 1)
         self.entries[self.size] = Entry(key, label, count, value)
         self.size += 1
-        self.index[slot] = self.size
+        self.index[slot] = mark | self.size
         if 2 * <size_t>self.size == slots:
             self.reindex(self.index_bits + 1)
+        return 0
+
+    cdef int add_all(self, const Entry* entries, Py_ssize_t count) except -1 nogil:
+        """Add many, so that their cache misses overlap: first in the index, then among the entries."""
+        cdef Py_ssize_t i
+        cdef uint64_t code
+        cdef uint32_t number
+        for i in range(-2 * LOOK_AHEAD, count):
+            if i + 2 * LOOK_AHEAD < count:
+                code = hash_of(entries[i + 2 * LOOK_AHEAD].key, entries[i + 2 * LOOK_AHEAD].label)
+                __builtin_prefetch(self.index + (code >> (64 - self.index_bits)))
+            if 0 <= i + LOOK_AHEAD < count:
+                code = hash_of(entries[i + LOOK_AHEAD].key, entries[i + LOOK_AHEAD].label)
+                number = self.index[code >> (64 - self.index_bits)] & ((<size_t>1 << self.index_bits) - 1)
+                __builtin_prefetch(self.entries + number - 1)
+            if i >= 0:
+                self.add(entries[i].key, entries[i].label, entries[i].count, entries[i].value)
         return 0
 
     def take(self):

@@ -25,7 +25,9 @@ cdef class Learner:
     cdef readonly int64_t examples, errors, updates, non_violations
     cdef readonly double loss
 
-    def __cinit__(self, Store weights not None, Rival rival, bint perceptron, double aggressiveness, Store vocabulary=None):
+    def __cinit__(
+        self, Store weights not None, Rival rival, bint perceptron, double aggressiveness, Store vocabulary=None
+    ):
         """Only the keys in `vocabulary` get weights, if it is given."""
         self.vocabulary = vocabulary
         self.weights, self.rival = weights, rival
@@ -49,14 +51,13 @@ cdef class Learner:
                 self.examples += 1
 
     cdef int update(self, int cost) except -1 nogil:
-        """Return whether a step was taken."""
+        """Return whether a step was taken. That uses up `difference`."""
         cdef Entry* entries = self.difference.entries
         cdef Py_ssize_t i
         cdef double margin = 0, norm = 0
         for i in range(self.difference.size):
             if self.vocabulary is not None and not self.vocabulary.get(entries[i].key, 0):
                 entries[i].value = 0
-            self.changes.expect(entries[i].key, entries[i].label)
             margin += entries[i].value * self.weights.get(entries[i].key, entries[i].label)
             norm += entries[i].value * entries[i].value
         margin /= ONE
@@ -69,11 +70,14 @@ cdef class Learner:
         cdef double step = ONE * (1.0 if self.perceptron else min(self.aggressiveness, loss / norm))
         cdef double wanted
         cdef int32_t change
+        cdef Py_ssize_t made = 0
         for i in range(self.difference.size):
             wanted = min(max(step * entries[i].value, -2.0 * MAX_WEIGHT), 2.0 * MAX_WEIGHT)
             if llrint(wanted):
                 change = self.weights.add(entries[i].key, entries[i].label, llrint(wanted))
-                self.changes.add(entries[i].key, entries[i].label, change, <double>change * self.examples)
+                entries[made] = Entry(entries[i].key, entries[i].label, change, <double>change * self.examples)
+                made += 1
+        self.changes.add_all(entries, made)
         self.updates += 1
         self.non_violations += margin > (cost if self.rival == COST_AUGMENTED else 0)
         return True

@@ -1,5 +1,6 @@
 """The `shardtag` command: how it starts, fails and ends."""
 
+import gc
 import logging
 import os
 import signal
@@ -12,6 +13,8 @@ from shardtag.jobs.signals import Interrupted, raise_on_signals
 def main() -> None:
     # numpy's BLAS is never used, but would start a thread for each core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A corpus is millions of small lists without cycles, which the collector would scan again and again.
+    gc.set_threshold(100_000)
     raise_on_signals()
     log = logging.getLogger("shardtag")
     log.addHandler(logging.StreamHandler())
