@@ -66,7 +66,7 @@ class HadoopFs(Storage):
         except ShardtagError as error:
             if _MISSING not in str(error):
                 raise
-            self._call("-mkdir", "-p", posixpath.dirname(uri))
+            self._call("-mkdir", "-p", _literal(posixpath.dirname(uri)))
             self._call("-put", "-f", source, _literal(uri))
 
     def download(self, uri: str, directory: str) -> None:
@@ -74,6 +74,9 @@ class HadoopFs(Storage):
 
     def remove(self, uris: Sequence[str]) -> None:
         self._call("-rm", "-r", "-f", "-skipTrash", *map(_literal, uris))
+
+    def remove_if_empty(self, directory: str) -> None:
+        self._call("-rmdir", "--ignore-fail-on-non-empty", _literal(directory))
 
     def _call(self, *arguments: str) -> None:
         with self._fs(*arguments) as output:

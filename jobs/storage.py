@@ -46,6 +46,9 @@ class Storage(ABC):
     def remove(self, uris: Sequence[str]) -> None:
         """Delete files and directories, if they exist."""
 
+    def remove_if_empty(self, directory: str) -> None:  # noqa: B027
+        """For file systems in which a directory outlives its files."""
+
 
 class Files:
     """Any path or URI. Runners put in storages that are set up as mrjob.conf says."""

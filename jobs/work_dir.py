@@ -127,6 +127,7 @@ class RemoteWorkDir(WorkDir):
 
     def remove_checkpoint(self) -> None:
         self._storage.remove([*self._stale, self._latest])
+        self._storage.remove_if_empty(self.path)
         self._number = 0
 
     def close(self) -> None:
