@@ -53,8 +53,18 @@ class Job(MRJob):  # type: ignore[misc]
         return [MRStep(mapper=self.mapper, reducer=self.reducer)]
 
     def map_pairs(self, pairs: Iterator[Record], step_num: int = 0) -> Iterator[Record]:
+        errors: list[Record] = []  # of the job that wrote our input, whose output the driver never read
+
+        def records() -> Iterator[Record]:
+            for pair in pairs:
+                if pair[0] == ERROR_KEY:
+                    errors.append(pair)
+                else:
+                    yield pair
+
         with self._heartbeat():
-            yield from self.map_all(pairs)
+            yield from self.map_all(records())
+        yield from errors
 
     def reduce_pairs(self, pairs: Iterator[Record], step_num: int = 0) -> Iterator[Record]:
         with self._heartbeat():

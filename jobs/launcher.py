@@ -11,7 +11,7 @@ import platform
 import sys
 import traceback
 
-ERROR_KEY = "error"
+ERROR_KEY = "!error"  # sorts first, so that a reducer has passed it on before its own work can fail
 
 
 def main(build: str, job: str) -> None:
