@@ -25,6 +25,7 @@ HEAP_MB = 400  # the JVM beside each task only moves records of about 1 MB
 BASE_MB = 1024
 MEMORY_PER_DATA = 8
 
+_NOISE = re.compile(r"^(at |\.\.\. |\|- )|=\d+$|Job not successful")  # stacks, process trees and counters
 _TELLING = re.compile(r"ERROR|Error|Exception|[Kk]illed|KILLED|failed with|beyond")
 _ADVICE = [
     (
@@ -35,6 +36,7 @@ _ADVICE = [
     (rf"with code {WRONG_PLATFORM}\b", "The bundle was built for another platform than the nodes'."),
     (r"with code 12[67]\b|Cannot run program", "The nodes cannot run Python: check python_bin, or use a bundle."),
     (r"state KILLED", "Someone killed it. A training goes on with --resume."),
+    (r"state FAILED", "Its tasks' logs say more. A training goes on with --resume."),
 ]
 
 
@@ -144,8 +146,7 @@ class ClusterRunner(JobRunner):
             runner._local_tmp_dir = directory
             runner.ship, runner.our_jobconf = self.ship, _jobconf(step, title)
             runner._opts["cmdenv"] = {**self.task_environment(), **runner._opts["cmdenv"]}
-            if step.makes_shards:
-                runner._opts["jobconf"] = {**runner._opts["jobconf"], "mapreduce.job.reduces": step.reducers}
+            runner._opts["jobconf"] = {**runner._opts["jobconf"], **_fixed_jobconf(step)}
             arguments = runner.streaming_arguments()
         self.submit(title, arguments)
         return output
@@ -186,9 +187,6 @@ def _jobconf(step: Step, title: str) -> dict[str, object]:
         "mapreduce.job.reduce.slowstart.completedmaps": 1,
         "mapreduce.client.completion.pollinterval": 250,
         "mapreduce.client.progressmonitor.pollinterval": 250,
-        # A shard must stay whole, and gzip is the one way to say so that every input format heeds.
-        "mapreduce.output.fileoutputformat.compress": str(step.makes_shards).lower(),
-        "mapreduce.output.fileoutputformat.compress.codec": "org.apache.hadoop.io.compress.GzipCodec",
         "mapreduce.task.io.sort.mb": 100,
     }
     for kind in ("map", "reduce"):
@@ -198,10 +196,20 @@ def _jobconf(step: Step, title: str) -> dict[str, object]:
     return jobconf
 
 
+def _fixed_jobconf(step: Step) -> dict[str, object]:
+    """The form of a job's output, which is no user's to change."""
+    return {
+        # A shard must stay whole, and gzip is the one way to say so that every input format heeds.
+        "mapreduce.output.fileoutputformat.compress": str(step.makes_shards).lower(),
+        "mapreduce.output.fileoutputformat.compress.codec": "org.apache.hadoop.io.compress.GzipCodec",
+        **({"mapreduce.job.reduces": step.reducers} if step.makes_shards else {}),
+    }
+
+
 def explain_failure(title: str, diagnostics: str) -> ShardtagError:
     """The error for a failed job, from what its client printed."""
     lines = [line.strip() for line in diagnostics.splitlines()]
-    lines = [line for line in lines if line and not line.startswith(("at ", "... ")) and "=" not in line[:60]]
+    lines = [line for line in lines if line and not _NOISE.search(line)]
     telling = [line for line in lines if _TELLING.search(line)] or lines
     advice = next((advice for pattern, advice in _ADVICE if re.search(pattern, diagnostics)), "")
     cause = "\n".join(f"  {line[:400]}" for line in list(dict.fromkeys(telling))[-6:])
