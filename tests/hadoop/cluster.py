@@ -260,6 +260,7 @@ def _settings(root, ports):
             "yarn.nodemanager.log-dirs": root / "logs/containers",
             "yarn.nodemanager.aux-services": "mapreduce_shuffle",
             "yarn.nodemanager.resource.memory-mb": 8192,
+            "yarn.nodemanager.resource.memory.enforced": "false",  # by cgroups; without them, it must poll
             "yarn.nodemanager.vmem-check-enabled": "false",
             "yarn.nodemanager.container-monitor.interval-ms": 1000,
             "yarn.nodemanager.disk-health-checker.enable": "false",
