@@ -12,26 +12,28 @@ from pathlib import Path
 
 from shardtag.corpus.errors import ShardtagError
 from shardtag.jobs.bundle_build import GLIBC, build_files, check_builder
+from shardtag.jobs.launcher import ERROR_KEY
 from shardtag.tasks.files import replacing
 from shardtag.version import build_id
 
 log = logging.getLogger(__name__)
 
 BUNDLE_PYTHON = "bin/shardtag-python"
-WRONG_PLATFORM = 86
 PYTHON = "3.12"  # after 3.13, numpy's wheels need a newer glibc
 
 _BUILD_FILE = "shardtag-build"  # the first member, which holds the build id
-_SCRIPT = """\
-#!/bin/sh
+_SCRIPT = r"""#!/bin/sh
 python=${{0%/*}}/python
-if ! "$python" -V >/dev/null; then
-    echo "shardtag: ERROR: this bundle needs Linux {machine} with glibc {glibc} or newer," \\
-        "and cannot run on $(command -p uname -n) ($(command -p uname -sm))" >&2
-    exit {status}
-fi
 # -I ignores the node's PYTHONPATH, PYTHONHOME and user packages.
-exec "$python" -IB "$@"
+"$python" -V >/dev/null && exec "$python" -IB "$@"
+
+PATH=/usr/bin:/bin:$PATH
+message="the bundle needs Linux {machine} with glibc {glibc} or newer, and cannot run on $(uname -n) ($(uname -sm))"
+echo "shardtag: error: $message" >&2
+case $* in *--launch=*) ;; *) exit 1 ;; esac
+# A task's log is hard to reach, so tell the driver as the launcher would.
+grep -a '^{error_key}'
+printf '{error_key}\t%s\n' "$(printf %s "$message" | base64 | tr -d '\n')"
 """
 
 
@@ -63,7 +65,7 @@ def cached_bundle(python: str = PYTHON) -> str:
 def pack(root: Path, path: str) -> None:
     """Make a bundle of a directory that has a bin/python."""
     (root / _BUILD_FILE).write_text(build_id())
-    (root / BUNDLE_PYTHON).write_text(_SCRIPT.format(machine=platform.machine(), glibc=GLIBC, status=WRONG_PLATFORM))
+    (root / BUNDLE_PYTHON).write_text(_SCRIPT.format(machine=platform.machine(), glibc=GLIBC, error_key=ERROR_KEY))
     (root / BUNDLE_PYTHON).chmod(0o755)
     with replacing(path) as out, tarfile.open(fileobj=out, mode="w:gz", compresslevel=6) as archive:
         for member in sorted(root.iterdir(), key=lambda member: member.name != _BUILD_FILE):

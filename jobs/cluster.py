@@ -13,7 +13,7 @@ from typing import Any, ClassVar
 
 from shardtag.corpus.errors import ShardtagError
 from shardtag.jobs import launcher
-from shardtag.jobs.bundle import BUNDLE_PYTHON, WRONG_PLATFORM, ensure_bundle
+from shardtag.jobs.bundle import BUNDLE_PYTHON, ensure_bundle
 from shardtag.jobs.job_runner import JobRunner, Step, mrjob_errors
 from shardtag.jobs.runner import Resources
 from shardtag.jobs.storage import Storage, is_remote
@@ -33,7 +33,6 @@ _ADVICE = [
         "A container was killed, most likely for its memory: raise mapreduce.map.memory.mb and"
         " mapreduce.reduce.memory.mb with `-- -D`. A training goes on with --resume.",
     ),
-    (rf"with code {WRONG_PLATFORM}\b", "The bundle was built for another platform than the nodes'."),
     (r"with code 12[67]\b|Cannot run program", "The nodes cannot run Python: check python_bin, or use a bundle."),
     (r"state KILLED", "Someone killed it. A training goes on with --resume."),
     (r"state FAILED", "Its tasks' logs say more. A training goes on with --resume."),

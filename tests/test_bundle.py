@@ -13,7 +13,7 @@ from helpers import fail, succeed
 from shardtag.corpus.errors import ShardtagError
 from shardtag.jobs import bundle as bundling
 from shardtag.jobs import launcher
-from shardtag.jobs.bundle import BUNDLE_PYTHON, WRONG_PLATFORM, cached_bundle, ensure_bundle, pack
+from shardtag.jobs.bundle import BUNDLE_PYTHON, cached_bundle, ensure_bundle, pack
 from shardtag.jobs.source_archive import write_source_archive
 from shardtag.jobs.wire import read_output
 from shardtag.version import build_id
@@ -45,7 +45,15 @@ def localize(archive, folder):
 
 def in_container(container, *arguments, env=None):
     command = ["/bin/sh", f"bundle/{BUNDLE_PYTHON}", *arguments]
-    return subprocess.run(command, cwd=container, env=env or {}, capture_output=True, encoding="utf-8")
+    return subprocess.run(command, cwd=container, env=env or {}, input="", capture_output=True, encoding="utf-8")
+
+
+def drivers_error(task_output, folder):
+    (folder / "output").mkdir()
+    (folder / "output/part-00000").write_text(task_output)
+    with pytest.raises(ShardtagError) as error:
+        read_output(str(folder / "output"))
+    return str(error.value)
 
 
 @pytest.fixture
@@ -137,11 +145,14 @@ def test_a_bundle_is_built_once_for_each_source(tmp_path, cache, monkeypatch):
 def test_a_node_of_another_platform_says_so(tmp_path):
     program = bytearray(Path(sys.executable).read_bytes())
     program[18:20] = b"\xfe\xfe"  # ELF's e_machine: no processor that exists
-    result = in_container(localize(small_bundle(tmp_path, program), tmp_path), "-c", "pass")
-    assert result.returncode == WRONG_PLATFORM
-    assert f"needs Linux {platform.machine()} with glibc 2.17 or newer, and cannot run on {platform.node()}" in (
-        result.stderr
-    )
+    container = localize(small_bundle(tmp_path, program), tmp_path)
+    message = f"needs Linux {platform.machine()} with glibc 2.17 or newer, and cannot run on {platform.node()}"
+    by_hand = in_container(container, "-c", "pass")
+    assert by_hand.returncode == 1
+    assert message in by_hand.stderr
+    task = in_container(container, "launcher.py", "--mapper", "--launch=build,job")
+    assert task.returncode == 0
+    assert message in drivers_error(task.stdout, tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -151,14 +162,10 @@ def test_a_node_of_another_platform_says_so(tmp_path):
 )
 def test_a_node_without_the_drivers_shardtag_says_so(tmp_path, flags, cause):
     script = shutil.copy(launcher.__file__, tmp_path)
-    (tmp_path / "output").mkdir()
-    with open(tmp_path / "output/part-00000", "wb") as out:
-        task = [sys.executable, *flags, script, "--mapper", "--launch=0.0.1+old,shardtag.jobs.epoch:EpochJob"]
-        subprocess.run(task, input=b"", stdout=out, check=True)
-    with pytest.raises(ShardtagError) as error:
-        read_output(str(tmp_path / "output"))
-    assert f"cannot run on {platform.node()}" in str(error.value)
-    assert cause in str(error.value)
+    task = [sys.executable, *flags, script, "--mapper", "--launch=0.0.1+old,shardtag.jobs.epoch:EpochJob"]
+    message = drivers_error(subprocess.check_output(task, input="", text=True), tmp_path)
+    assert f"cannot run on {platform.node()}" in message
+    assert cause in message
 
 
 @pytest.fixture(scope="module")
