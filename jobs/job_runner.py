@@ -141,7 +141,7 @@ class JobRunner(Runner):
     def _apply(
         self, job: type[Job], name: str, model: Model, sources: Sequence[Source], args: list[str]
     ) -> Iterator[Any]:
-        self.expect_tasks(max(len(sources), appliers(sources)))
+        self.expect_tasks(appliers(sources))
         size = sum(table.nbytes for table in model.tables.values())
         return self.results(
             Step(job, name, self.manifest(sources), {"model": model.pack()}, appliers(sources), size, args)

@@ -50,7 +50,7 @@ def predict(arguments: Namespace) -> None:
     runner = _runner(arguments)
     sources = _sources(runner, arguments, arguments.files or ["-"])
     if arguments.dry_run:
-        return _print_request(runner, arguments.model, len(sources))
+        return _print_applying_request(runner, arguments.model, sources)
     if arguments.out:
         refuse_overwriting(arguments.out, [arguments.model, *(source.name for source in sources)])
         runner.files.check_writable(arguments.out)
@@ -66,7 +66,7 @@ def evaluate(arguments: Namespace) -> None:
     runner = _runner(arguments)
     sources = _sources(runner, arguments, arguments.files)
     if arguments.dry_run:
-        return _print_request(runner, arguments.model, len(sources))
+        return _print_applying_request(runner, arguments.model, sources)
     model = _load(runner.files, arguments.model)
     with _working(runner, arguments):
         _show(runner.evaluate(model, sources), arguments)
@@ -118,6 +118,12 @@ def _print_request(runner: Runner, model: str, tasks: int) -> None:
     with tempfile.TemporaryDirectory() as scratch, runner.begun(os.path.basename(model), scratch):
         runner.expect_tasks(tasks)
         print(runner.describe_request())
+
+
+def _print_applying_request(runner: Runner, model: str, sources: list[Source]) -> None:
+    from shardtag.jobs.job_runner import appliers
+
+    _print_request(runner, model, appliers(sources))
 
 
 def _show(facts: dict[str, Any], arguments: Namespace) -> None:
