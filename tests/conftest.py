@@ -18,7 +18,7 @@ from shardtag.tasks.registry import choose_options
 
 
 def pytest_addoption(parser):
-    parser.addoption("--slow", action="store_true", help="run the tests that compile shardtag and download packages")
+    parser.addoption("--slow", action="store_true", help="run the slow tests, which also compile and download packages")
     parser.addoption("--hadoop", action="store_true", help="run the tests that start a Hadoop cluster")
 
 
@@ -62,7 +62,7 @@ def model(train, corpus):
 @pytest.fixture(scope="session")
 def slow(request):
     if not request.config.getoption("--slow"):
-        pytest.skip("it compiles shardtag and downloads packages: ask for it with ./run_tests.sh --slow")
+        pytest.skip("it is slow: ask for it with ./run_tests.sh --slow")
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,33 @@
+import os
+from contextlib import closing
+
+import pytest
+
+
+@pytest.fixture
+def aws(tmp_path_factory, monkeypatch):
+    """None of the developer's own AWS settings reaches a test."""
+    from harness import Aws
+
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    with closing(Aws(tmp_path_factory.mktemp("aws"))) as aws:
+        for name, value in aws.environment.items():
+            monkeypatch.setenv(name, value)
+        yield aws
+
+
+@pytest.fixture
+def shardtag(capfd):
+    """Run a command in this process, which saves a second of imports. Returns its output."""
+    from shardtag.arguments import parse_arguments
+    from shardtag.commands import COMMANDS
+
+    def run(*words):
+        arguments = parse_arguments(list(map(str, words)))
+        capfd.readouterr()
+        COMMANDS[arguments.command](arguments)
+        return capfd.readouterr().out
+
+    return run

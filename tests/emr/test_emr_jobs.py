@@ -1,0 +1,107 @@
+"""Whole commands on the harness give the bytes that this machine gives."""
+
+import gzip
+import logging
+import subprocess
+import sys
+
+import pytest
+from helpers import succeed, tagged_lines, write_lines
+
+from shardtag.corpus.errors import ShardtagError
+from shardtag.emr.runner import PREFIX
+
+TRAIN = ("train", "segtag")
+
+
+def test_a_training_takes_one_cluster_and_gives_the_same_bytes(aws, shardtag, corpus, train, tmp_path, caplog):
+    caplog.set_level(logging.INFO, "shardtag")
+    model = tmp_path / "模型 $(false) #1,2"
+    shardtag(*TRAIN, corpus, "-o", model, "--epochs", 2, "-r", "emr")
+    assert model.read_bytes() == train("segtag", corpus, epochs=2).read_bytes()
+    (cluster,) = aws.clusters.values()
+    assert [step.state for step in cluster.steps] == ["COMPLETED"] * 2
+    assert cluster.state == "TERMINATED"
+    assert aws.objects() == []
+    assert f"the cluster's logs, in s3://bucket/tmp/logs/{cluster.id}/" in caplog.text
+    assert {call.region for call in aws.calls} == {"eu-west-1"}
+
+
+def test_predict_from_s3_to_s3_on_the_users_cluster(aws, shardtag, model, tmp_path):
+    aws.configure(python_bin=sys.executable, setup=["export GREETING=hello"], jobconf={"mapreduce.map.memory.mb": 5000})
+    text = write_lines(tmp_path / "raw.txt", ["我们研究生命。", "", "他也喜欢计算机！"])
+    aws.put("raw/a b.txt.gz", gzip.compress(text.read_bytes()))
+    id = aws.users_cluster()
+    flags = ("-r", "emr", "--cluster-id", id, "--queue", "nlp")
+    shardtag("predict", model, "s3://bucket/raw", "--out", "s3://bucket/tagged", *flags)
+    assert aws.get("tagged").decode() == shardtag("predict", model, text)
+    assert aws.objects() == ["raw/a b.txt.gz", "tagged"]
+    (step,) = aws.clusters[id].steps
+    assert {"mapreduce.job.queuename=nlp", "mapreduce.map.memory.mb=5000"} <= set(step.args)
+    assert not aws.called("RunJobFlow") + aws.called("TerminateJobFlows") + aws.called("CancelSteps")
+
+
+@pytest.mark.usefixtures("slow")
+def test_from_the_real_bootstrap_to_the_local_runners_bytes(aws, corpus, tmp_path):
+    aws.really_install()
+    lines = corpus.read_bytes().splitlines(keepends=True)
+    aws.put("data/a/1.txt", b"".join(lines[:100]))
+    aws.put("data/a/_SUCCESS", b"not data")
+    aws.put("data/b-2.txt.gz", gzip.compress(b"".join(lines[100:])))
+    options = ("--shards", 4, "--reducers", 3, "--epochs", 2)
+    succeed(*TRAIN, "s3://bucket/data/a", "s3://bucket/data/b-*.gz", "-o", "s3://bucket/model", *options, "-r", "emr")
+    succeed(*TRAIN, corpus, "-o", tmp_path / "model", *options, "-r", "local")
+    assert aws.get("model") == (tmp_path / "model").read_bytes()
+    (cluster,) = aws.clusters.values()
+    assert (cluster.state, len(cluster.steps)) == ("TERMINATED", 4)
+    assert [key for key in aws.objects() if not key.startswith("data/")] == ["model"]
+    where = [f"{aws.node}{PREFIX}/bin/python", "-Ic", "import shardtag; print(shardtag.__file__)"]
+    assert subprocess.check_output(where, text=True).startswith(str(aws.node))
+
+
+@pytest.mark.usefixtures("slow")
+def test_the_checkpoint_outlives_a_failed_cluster(aws, shardtag, corpus, train, tmp_path, caplog):
+    def fail_the_second_step():
+        if len(aws.called("AddJobFlowSteps")) == 2:
+            (aws.node / "failure").write_text("Error: no luck")
+
+    caplog.set_level(logging.INFO, "shardtag")
+    aws.hooks["AddJobFlowSteps"] = fail_the_second_step
+    command = (*TRAIN, corpus, "-o", tmp_path / "model", "--epochs", 3, "-r", "emr")
+    with pytest.raises(ShardtagError, match="no luck"):
+        shardtag(*command)
+    (checkpoint,) = aws.objects()
+    assert f"s3://bucket/{checkpoint} remains" in caplog.text
+    (aws.node / "failure").unlink()
+    shardtag(*command, "--resume")
+    assert (tmp_path / "model").read_bytes() == train("segtag", corpus, epochs=3).read_bytes()
+    assert [len(cluster.steps) for cluster in aws.clusters.values()] == [2, 2]
+    assert aws.objects() == []
+
+
+@pytest.mark.usefixtures("slow")
+def test_an_epochs_files_do_not_pile_up(aws, shardtag, corpus, tmp_path):
+    seen = []
+    aws.hooks["AddJobFlowSteps"] = lambda: seen.append(aws.objects())
+    shardtag(*TRAIN, corpus, "-o", tmp_path / "model", "--epochs", 3, "-r", "emr")
+    (first,) = (key for key in seen[0] if key.endswith("broadcast"))
+    assert first not in seen[2]
+    assert any(key.endswith("source.tar.gz") for key in seen[2])
+
+
+def test_eval_with_a_bundle_needs_no_bootstrap(bundle, aws, shardtag, model, dev, caplog):
+    caplog.set_level(logging.INFO, "shardtag")
+    aws.put("dev.txt", dev.read_bytes())
+    scores = shardtag("eval", model, "s3://bucket/dev.txt", "--json", "-r", "emr", "--bundle", bundle)
+    assert scores == shardtag("eval", model, dev, "--json")
+    assert aws.called("RunJobFlow")[0].parameters["BootstrapActions"] == []
+    (kept,) = set(aws.objects()) - {"dev.txt"}
+    assert f"the bundle s3://bucket/{kept}" in caplog.text
+
+
+@pytest.mark.usefixtures("slow")
+def test_a_fault_in_s3_data_is_named_with_its_line(aws, shardtag, tmp_path):
+    aws.put("bad.txt", "\n".join([*tagged_lines(30), "我/r 看"]).encode())
+    with pytest.raises(ShardtagError, match=r"s3://bucket/bad\.txt:31: "):
+        shardtag(*TRAIN, "s3://bucket/bad.txt", "-o", tmp_path / "model", "-r", "emr")
+    assert [cluster.state for cluster in aws.clusters.values()] == ["TERMINATED"]

@@ -1,0 +1,50 @@
+import os
+
+import pytest
+from botocore.exceptions import ResponseStreamingError
+
+from shardtag.corpus.errors import ShardtagError
+from shardtag.jobs.s3 import S3
+
+
+def test_files_directories_and_globs(aws):
+    for key in ("a", "a.txt", "d/", "d/1.txt", "d/_SUCCESS", "d/.x/2.txt", "d/e/3.txt", "d_$folder$", "da/4", "x[1]"):
+        aws.put(key, b"data")
+    s3 = S3()
+    expected = {
+        "a": ["a"],
+        "d": ["d/1.txt", "d/e/3.txt"],
+        "d/*.txt": ["d/1.txt"],
+        "d/**/*.txt": ["d/1.txt", "d/e/3.txt"],
+        "d?": ["da/4"],
+        "x[1]": ["x[1]"],
+        "absent": [],
+    }
+    found = {
+        key: [file.uri.removeprefix("s3://bucket/") for file in s3.expand(f"s3://bucket/{key}")] for key in expected
+    }
+    assert found == expected
+    s3.remove(["s3://bucket/a", "s3://bucket/d", "s3://bucket/absent"])
+    assert aws.objects() == ["a.txt", "d_$folder$", "da/4", "x[1]"]
+
+
+def test_a_large_file_goes_up_in_parts_and_comes_back(aws, tmp_path):
+    (tmp_path / "large").write_bytes(content := os.urandom(9 << 20))
+    S3().upload(str(tmp_path), "s3://bucket/folder")
+    S3().download("s3://bucket/folder", str(tmp_path / "back"))
+    assert (tmp_path / "back" / "large").read_bytes() == content
+
+
+def test_a_lost_connection_goes_on_where_it_was_unless_the_file_changed(aws):
+    def lose(size):
+        raise ResponseStreamingError(error="reset")
+
+    aws.put("file", b"0123456789")
+    with S3().open("s3://bucket/file") as stream:
+        assert stream.raw.read(4) == b"0123"
+        stream.raw._body.read = lose
+        assert stream.raw.read(3) == b"456"
+        aws.put("file", b"something else")
+        stream.raw._body.read = lose
+        with pytest.raises(ShardtagError, match="changed while it was being read"):
+            stream.raw.read(3)
