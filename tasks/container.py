@@ -39,18 +39,7 @@ Bytes = bytes | memoryview
 def pack(kind: str, content: Any, level: int = 0) -> list[Bytes]:
     """The pieces of a file, without copying its arrays. A `level` above 0 compresses them."""
     arrays: list[Bytes] = []
-
-    def extend(value: Any) -> msgpack.ExtType:
-        if isinstance(value, Table):
-            fields = [value.keys, value.sizes, value.labels, value.arrays]
-            return msgpack.ExtType(_TABLE, msgpack.packb(fields, default=extend))
-        if not isinstance(value, np.ndarray) or value.dtype.str not in _TYPES or value.ndim != 1:
-            raise TypeError(f"cannot store {value!r}")
-        offset = sum(map(len, arrays))
-        arrays.extend([np.ascontiguousarray(value).view(np.uint8).data, bytes(-value.nbytes % 8)])
-        return msgpack.ExtType(_ARRAY, msgpack.packb([value.dtype.str, offset, len(value)]))
-
-    tree = msgpack.packb(content, default=extend)
+    tree = _pack_tree(content, arrays)
     body = [struct.pack("<Q", len(tree)), tree, bytes(-len(tree) % 8), *arrays]
     if level:
         stream = zstandard.ZstdCompressor(level).compressobj(sum(map(len, body)))
@@ -66,18 +55,35 @@ def unpack(kind: str, data: Bytes, name: str) -> Any:
         if _HEADER.unpack_from(data)[3]:
             body = memoryview(zstandard.decompress(body))
         (tree_size,) = struct.unpack_from("<Q", body)
-        arrays = body[8 + tree_size + -tree_size % 8 :]
+        return _unpack_tree(body[8 : 8 + tree_size], body[8 + tree_size + -tree_size % 8 :])
 
-        def restore(code: int, payload: bytes) -> Any:
-            fields = msgpack.unpackb(payload, ext_hook=restore)
-            if code == _TABLE:
-                return _checked_table(*fields)
-            dtype, offset, count = fields
-            if code != _ARRAY or dtype not in _TYPES or count < 0 or offset % 8:
-                raise ValueError("an array is malformed")
-            return np.frombuffer(arrays, dtype, count, offset)
 
-        return msgpack.unpackb(body[8 : 8 + tree_size], ext_hook=restore)
+# These two recurse at the top level: a closure that called itself would keep the arrays alive in a cycle.
+def _pack_tree(content: Any, arrays: list[Bytes]) -> bytes:
+    def extend(value: Any) -> msgpack.ExtType:
+        if isinstance(value, Table):
+            return msgpack.ExtType(_TABLE, _pack_tree([value.keys, value.sizes, value.labels, value.arrays], arrays))
+        if not isinstance(value, np.ndarray) or value.dtype.str not in _TYPES or value.ndim != 1:
+            raise TypeError(f"cannot store {value!r}")
+        offset = sum(map(len, arrays))
+        arrays.extend([np.ascontiguousarray(value).view(np.uint8).data, bytes(-value.nbytes % 8)])
+        return msgpack.ExtType(_ARRAY, msgpack.packb([value.dtype.str, offset, len(value)]))
+
+    tree: bytes = msgpack.packb(content, default=extend)
+    return tree
+
+
+def _unpack_tree(tree: Bytes, arrays: memoryview) -> Any:
+    def restore(code: int, payload: bytes) -> Any:
+        fields = _unpack_tree(payload, arrays)
+        if code == _TABLE:
+            return _checked_table(*fields)
+        dtype, offset, count = fields
+        if code != _ARRAY or dtype not in _TYPES or count < 0 or offset % 8:
+            raise ValueError("an array is malformed")
+        return np.frombuffer(arrays, dtype, count, offset)
+
+    return msgpack.unpackb(tree, ext_hook=restore)
 
 
 @contextmanager
