@@ -15,12 +15,21 @@ from typing import Any, NamedTuple
 
 DATA = Path(os.environ.get("SHARDTAG_DATA", Path(__file__).parents[2] / "shared" / "data"))
 LEAST_SECONDS = 5
+SLIDES_LEARNER = ("--learner", "perceptron", "--trigger", "mistake", "--average", "--shards", 1)
 
 
 class Run(NamedTuple):
     seconds: float
     megabytes: float  # the peak of the largest single process
     output: str
+
+
+def split(corpus: Path) -> tuple[Path, Path | None, Path]:
+    """A folder's train, dev and test files."""
+    train, dev, test = (min(corpus.glob(f"{name}.*"), default=None) for name in ("train", "dev", "test"))
+    if train is None or test is None:
+        sys.exit(f"{corpus} needs files named train.* and test.*")
+    return train, dev, test
 
 
 def run(*command: object) -> Run:
@@ -52,6 +61,12 @@ def epoch_seconds(*train_arguments: object) -> float:
     """An epoch with all its overheads: the command with 11 epochs less that with 1, over 10."""
     long, short = (median_run(partial(shardtag, "train", *train_arguments, "--epochs", n)) for n in (11, 1))
     return (long.seconds - short.seconds) / 10
+
+
+def history_of(*train_arguments: object) -> list[dict[str, Any]]:
+    with tempfile.TemporaryDirectory() as folder:
+        shardtag("train", *train_arguments, "--history", history := Path(folder) / "history")
+        return list(map(json.loads, history.read_text().splitlines()))
 
 
 def scores(model: Path, gold: Path, *flags: object) -> dict[str, Any]:

@@ -1,5 +1,5 @@
 cimport cython
-from libc.stdint cimport int64_t, uint32_t
+from libc.stdint cimport int64_t, uint16_t, uint32_t
 
 from shardtag.corpus.buffer cimport Buffer
 
@@ -10,10 +10,19 @@ cdef struct Span:
 
 @cython.final
 cdef class Cells:
-    cdef readonly Py_ssize_t sentences, tokens, columns
+    cdef readonly Py_ssize_t sentences, tokens, columns, characters
     cdef uint32_t* text
     cdef Span* spans  # column by column: the cell of token t in column c is spans[c * tokens + t]
     cdef int64_t* first_tokens  # sentence s is tokens first_tokens[s] up to first_tokens[s + 1]
     cdef Buffer text_memory, span_memory, sentence_memory
 
     cdef int allocate(self, str text, Py_ssize_t cells, Py_ssize_t sentences) except -1
+    cdef Py_ssize_t check_labels(self, const uint16_t[::1] labels, Cells names) except -1
+
+
+cdef inline uint32_t* append(uint32_t* out, const uint32_t* text, Span span) noexcept nogil:
+    cdef uint32_t i
+    for i in range(span.start, span.end):
+        out[0] = text[i]
+        out += 1
+    return out

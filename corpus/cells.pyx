@@ -1,12 +1,17 @@
 """A batch of sentences as compiled code reads them: every token is a row of cells, slices of one text."""
 
 cimport cython
-from cpython.unicode cimport PyUnicode_AsUCS4
+from cpython.unicode cimport PyUnicode_4BYTE_KIND, PyUnicode_AsUCS4, PyUnicode_FromKindAndData
 from libc.stdint cimport INT32_MAX, int32_t, uint8_t
+from libc.string cimport memcpy
 
 from shardtag.corpus.unicode cimport SPACE, cluster_end, unicode_tables
 
 import numpy as np
+
+
+cdef inline str string_of(const uint32_t* text, Span span):
+    return PyUnicode_FromKindAndData(PyUnicode_4BYTE_KIND, text + span.start, span.end - span.start)
 
 
 @cython.final
@@ -22,12 +27,23 @@ cdef class Cells:
         self.spans = <Span*>self.span_memory.reserve(cells * sizeof(Span))
         self.first_tokens = <int64_t*>self.sentence_memory.reserve((sentences + 1) * sizeof(int64_t))
         self.first_tokens[0] = 0
-        self.sentences = sentences
+        self.sentences, self.characters = sentences, len(text)
         return 0
 
+    cdef Py_ssize_t check_labels(self, const uint16_t[::1] labels, Cells names) except -1:
+        """Check that each token's label numbers one of `names`, and return the length of them all."""
+        cdef Py_ssize_t i, length = 0
+        if labels.shape[0] != self.tokens or names is None:
+            raise ValueError("every token needs one label")
+        for i in range(self.tokens):
+            if labels[i] >= names.tokens:
+                raise ValueError("a label is out of range")
+            length += names.spans[labels[i]].end - names.spans[labels[i]].start
+        return length
+
     @staticmethod
-    def of_text(list texts not None):
-        """Each text as a sentence of grapheme clusters, without its whitespace."""
+    def of_text(list texts not None, bint words=False):
+        """Each text as a sentence of grapheme clusters, or of `words`, without its whitespace."""
         cdef Cells cells = Cells()
         cdef str joined = "".join(texts)
         cdef const uint8_t* breaks = unicode_tables().breaks
@@ -40,7 +56,9 @@ cdef class Cells:
                 if breaks[cells.text[start]] == SPACE:
                     start += 1
                     continue
-                stop = cluster_end(cells.text, start, end)
+                stop = start + 1 if words else cluster_end(cells.text, start, end)
+                while words and stop < end and breaks[cells.text[stop]] != SPACE:
+                    stop += 1
                 cells.spans[cells.tokens] = Span(start, stop)
                 cells.tokens += 1
                 start = stop
@@ -63,6 +81,49 @@ cdef class Cells:
         if start != len(text) or columns < 1 or cells.tokens * columns != lengths.shape[0]:
             raise ValueError("the cells do not add up to the text")
         return cells
+
+    @staticmethod
+    def of_strings(list strings not None):
+        """One sentence of one column."""
+        lengths = np.fromiter(map(len, strings), np.uint32, len(strings))
+        return Cells.of_lengths("".join(strings), lengths, np.array([len(strings)], np.uint32), 1)
+
+    def column(self, Py_ssize_t column):
+        """A list of strings for each sentence."""
+        if not 0 <= column < self.columns:
+            raise IndexError(column)
+        cdef const Span* spans = self.spans + column * self.tokens
+        cdef Py_ssize_t s, t
+        return [
+            [string_of(self.text, spans[t]) for t in range(self.first_tokens[s], self.first_tokens[s + 1])]
+            for s in range(self.sentences)
+        ]
+
+    def pick(self, list columns not None):
+        """A copy with only these columns."""
+        cdef Cells cells = Cells()
+        cdef Py_ssize_t i, column
+        cells.allocate("", self.tokens * len(columns), self.sentences)
+        cells.text_memory, cells.text, cells.characters = self.text_memory, self.text, self.characters
+        cells.tokens, cells.columns = self.tokens, len(columns)
+        memcpy(cells.first_tokens, self.first_tokens, (self.sentences + 1) * sizeof(int64_t))
+        for i, column in enumerate(columns):
+            if not 0 <= column < self.columns:
+                raise IndexError(column)
+            memcpy(cells.spans + i * self.tokens, self.spans + column * self.tokens, self.tokens * sizeof(Span))
+        return cells
+
+    def lines(self):
+        """For each token, the index of the line of the text that it is on."""
+        cdef Py_ssize_t token, i = 0, line = 0
+        result = np.empty(self.tokens, np.int64)
+        cdef int64_t[::1] lines = result
+        for token in range(self.tokens):
+            while i < self.spans[token].start:
+                line += self.text[i] == ord("\n")
+                i += 1
+            lines[token] = line
+        return result
 
     def lengths(self):
         """The number of characters in each cell."""

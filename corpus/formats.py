@@ -4,33 +4,45 @@ import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator
 
+from shardtag.corpus.columns import column_count
 from shardtag.corpus.sources import Block, Source
 
 SEPARATORS = {"tagged": "/", "tagged-underscore": "_", "tagged-hash": "#"}
-MULTI_LINE = ("conllu",)
+MULTI_LINE = ("conllu", "columns")
 FORMATS = ("text", "words", *SEPARATORS, *MULTI_LINE)
 
 _SAMPLE_LINES = 100
-_CONLLU_TOKEN = re.compile(r"\d+([-.]\d+)?(\t[^\t]*){5}")
+_CONLLU_TOKEN = re.compile(r"(1|1-\d+|0\.1)(\t[^\t]*){5}|\d+([-.]\d+)?(\t[^\t]*){9}$")
 
 
 def open_records(source: Source, recognise: Callable[[list[str]], str]) -> tuple[str, Iterator[Block]]:
-    """The source's format, and its blocks. `recognise` sees the first lines that are not blank."""
+    """The source's format, and its blocks. `recognise` sees the first lines that are not blank.
+
+    A column file's format is "columns:N", so that each of its blocks can be checked on its own.
+    """
     blocks = source.blocks()
     head: list[Block] = []
     sample: list[str] = []
     format = source.format
-    if format is None:
+    if format in (None, "columns"):
         for block in blocks:
             head.append(block)
             sample += itertools.islice(filter(str.strip, block.lines), _SAMPLE_LINES - len(sample))
             if len(sample) == _SAMPLE_LINES or (source.live and any(line[0] != "#" for line in sample)):
                 break
-        format = recognise(sample)
+        format = format or recognise(sample)
+    assert format is not None
     blocks = itertools.chain(head, blocks)
     if format != "text":
         blocks = map(_without_marks, blocks)
-    return format, _whole_sentences(blocks) if format in MULTI_LINE else blocks
+    if format in MULTI_LINE:
+        blocks = _whole_sentences(blocks)
+    return f"columns:{column_count(sample)}" if format == "columns" else format, blocks
+
+
+def columns_in(format: str) -> int:
+    """The width of a column file, or 0 for another format."""
+    return int(format.partition(":")[2] or 0)
 
 
 def _without_marks(block: Block) -> Block:
@@ -54,8 +66,11 @@ def _whole_sentences(blocks: Iterable[Block]) -> Iterator[Block]:
 
 
 def looks_like_conllu(sample: list[str]) -> bool:
+    """Even a damaged file does, so that it gets the message that fits."""
     rows = [line for line in sample if not line.startswith("#")]
-    return bool(_CONLLU_TOKEN.match(rows[0]) if rows else sample and sample[0].startswith("# "))
+    if not rows:
+        return bool(sample and re.match(r"# *\w+( \w+)? *=|# new(doc|par)", sample[0]))
+    return bool(_CONLLU_TOKEN.match(rows[0])) and (rows[0].count("\t") == 9 or rows[0] != sample[0] or "\t_" in rows[0])
 
 
 def tagged_format(sample: list[str]) -> str | None:

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from shardtag.corpus.schemes import read_segments
+
 Counts = Counter[str]
 Scores = dict[str, Any]
 
@@ -60,3 +62,36 @@ def word_scores(counts: Counts, tagged: bool) -> Scores:
         scores["joint_f1"] = f1(counts["tagged_words"], counts["gold"], counts["predicted"])
         scores["tag_accuracy"] = percent(counts["tagged_places"], counts["characters"])
     return scores
+
+
+def count_segments(gold: Sequence[list[str]], predicted: Sequence[list[str]], spans: bool) -> Counts:
+    """Compare two labellings of some sentences: by token, and for each type of span, or without `spans`, each label."""
+    sizes = list(map(len, gold))
+    ours, theirs = (list(chain.from_iterable(sentences)) for sentences in (gold, predicted))
+    counts = Counter(tokens=len(ours), right=sum(map(str.__eq__, ours, theirs)))
+    found = []
+    for labels in (ours, theirs):
+        segments = read_segments(labels, sizes, spans)
+        starts = np.flatnonzero(segments.starts)
+        kinds = map(segments.kind_names.__getitem__, segments.kinds[starts].tolist())
+        triples = zip(kinds, starts.tolist(), segments.sizes.tolist(), strict=True)
+        found.append({segment for segment in triples if not spans or segment[0][:1] != "="})
+    for name, segment_set in (("gold", found[0]), ("predicted", found[1]), ("correct", found[0] & found[1])):
+        for kind, count in Counter(kind for kind, _, _ in segment_set).items():
+            counts[f"{name}\t{kind[1:]}"] += count
+            counts[name] += count
+    return counts
+
+
+def label_scores(counts: Counts, spans: bool) -> Scores:
+    def measures(suffix: str) -> Scores:
+        correct, gold, predicted = (counts[name + suffix] for name in ("correct", "gold", "predicted"))
+        precision, recall = percent(correct, predicted), percent(correct, gold)
+        return {"precision": precision, "recall": recall, "f1": f1(correct, gold, predicted), "support": gold}
+
+    labels = sorted({name.partition("\t")[2] for name in counts if "\t" in name})
+    return {
+        "accuracy": percent(counts["right"], counts["tokens"]),
+        **(measures("") if spans else {}),
+        "labels": {label: measures(f"\t{label}") for label in labels},
+    }

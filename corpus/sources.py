@@ -39,6 +39,10 @@ class Block(NamedTuple):
     first_line: int
     lines: list[str]
 
+    @property
+    def text(self) -> str:
+        return "\n".join(self.lines) + "\n"
+
     def fault(self, index: int, cause: str) -> DataError:
         return DataError(self.source, self.first_line + index, cause)
 

@@ -1,5 +1,6 @@
 """Predicted tokens, and their JSON form."""
 
+import itertools
 import json
 from typing import NamedTuple
 
@@ -16,6 +17,12 @@ class Token(NamedTuple):
     end: int
     head: int | None = None
     deprel: str | None = None
+
+
+def spaced_tokens(words: list[str], tags: list[str]) -> list[Token]:
+    """Tokens of the text that the words make with a space between each two."""
+    starts = itertools.accumulate((len(word) + 1 for word in words), initial=0)
+    return [Token(word, tag, start, start + len(word)) for word, tag, start in zip(words, tags, starts, strict=False)]
 
 
 # JSON allows these unescaped, but many line readers would cut a record at them.

@@ -6,6 +6,10 @@ cdef enum:
     HANGUL_L, HANGUL_V, HANGUL_T, HANGUL_LV, HANGUL_LVT
     SPACING_MARK, EXTEND, CONJUNCT_EXTEND, LINKER, JOINER, SPACE
 
+# The character classes that compiled code tells apart by name; unicode_build.py lists them all.
+cdef enum:
+    PUNCTUATION = 5, SYMBOL = 6, MARK = 7
+
 # Characters from here on have no other width or case.
 cdef enum:
     MAPPED = 0x20000

@@ -1,22 +1,12 @@
-"""From labelled grapheme clusters to words: as lines of text, or as tokens."""
+"""From labelled grapheme clusters, or whole words, to words: as lines of text, or as tokens."""
 
 from cpython.unicode cimport PyUnicode_4BYTE_KIND, PyUnicode_FromKindAndData
 from libc.stdint cimport uint16_t, uint32_t
 
 from shardtag.corpus.buffer cimport Buffer
-from shardtag.corpus.cells cimport Cells, Span
-
-import numpy as np
+from shardtag.corpus.cells cimport Cells, append
 
 from shardtag.corpus.tokens import Token
-
-
-cdef inline uint32_t* append(uint32_t* out, const uint32_t* text, Span span) noexcept nogil:
-    cdef uint32_t i
-    for i in range(span.start, span.end):
-        out[0] = text[i]
-        out += 1
-    return out
 
 
 cdef class WordWriter:
@@ -24,30 +14,16 @@ cdef class WordWriter:
 
     cdef list tags
     cdef Cells endings  # what follows each label's cluster in a line of text
-    cdef Py_ssize_t longest_ending
 
     def __init__(self, list tags not None):
-        endings = ["" if tag is None else f"/{tag} " if tag else " " for tag in tags]
-        lengths = np.array([len(ending) for ending in endings], np.uint32)
         self.tags = tags
-        self.endings = Cells.of_lengths("".join(endings), lengths, np.array([len(tags)], np.uint32), 1)
-        self.longest_ending = lengths.max()
-
-    cdef int check(self, Cells cells, const uint16_t[::1] labels) except -1:
-        cdef Py_ssize_t i
-        if labels.shape[0] != cells.tokens:
-            raise ValueError("every token needs one label")
-        for i in range(cells.tokens):
-            if labels[i] >= self.endings.tokens:
-                raise ValueError("a label is out of range")
-        return 0
+        self.endings = Cells.of_strings(["" if tag is None else f"/{tag} " if tag else " " for tag in tags])
 
     def lines(self, Cells cells not None, const uint16_t[::1] labels):
         """One line of `word/TAG` items for each sentence."""
-        self.check(cells, labels)
         cdef Buffer memory = Buffer()
-        cdef Py_ssize_t sentence, token, characters = cells.spans[cells.tokens - 1].end if cells.tokens else 0
-        cdef Py_ssize_t room = characters + cells.tokens * self.longest_ending + cells.sentences
+        cdef Py_ssize_t sentence, token
+        cdef Py_ssize_t room = cells.characters + cells.check_labels(labels, self.endings) + cells.sentences
         cdef uint32_t* text = <uint32_t*>memory.reserve(room * sizeof(uint32_t))
         cdef uint32_t* out = text
         with nogil:
@@ -63,7 +39,7 @@ cdef class WordWriter:
 
     def tokens(self, list texts not None, Cells cells not None, const uint16_t[::1] labels):
         """The words of each of the texts that `cells` were made from."""
-        self.check(cells, labels)
+        cells.check_labels(labels, self.endings)
         if len(texts) != cells.sentences:
             raise ValueError("every sentence needs its text")
         cdef Py_ssize_t sentence, token, first, start, end, offset = 0

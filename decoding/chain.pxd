@@ -1,26 +1,39 @@
-from libc.stdint cimport int32_t, uint16_t, uint64_t
+from libc.stdint cimport int32_t, uint64_t
 
 from shardtag.corpus.buffer cimport Buffer
+from shardtag.features.keys cimport combine
 from shardtag.features.source cimport Features, FeatureSource
 from shardtag.features.store cimport Store
+from shardtag.features.tally cimport Tally
 
 cdef enum:
     OUT_OF_REACH = 1 << 26  # a path that trails by this much has a masked label
+    FORBIDDING = -(1 << 29)
 
 
 cdef class Chain:
     cdef Store weights
-    cdef int labels, inner
-    cdef const uint64_t[::1] transition_keys
+    cdef int labels, inner, order
+    cdef bint transitions
+    cdef const uint64_t[::1] label_keys
     cdef const int32_t[:, ::1] masks
     cdef Features features  # of the sentence in hand
     cdef int32_t* scores  # a row of weights.width for each of its tokens
-    cdef Buffer score_memory, row_memory
+    cdef uint64_t* context  # what `find_context` found
+    cdef Buffer score_memory, row_memory, context_memory
 
     cdef int load(self, FeatureSource source, Py_ssize_t sentence, const int32_t* masks) except -1 nogil
-    cdef int best(self, uint16_t* path) except -1 nogil
-    cdef int second_best(self, uint16_t* path) except -1 nogil
-    cdef void refresh(self, int previous, int label) noexcept nogil
+    cdef int take(self, FeatureSource source, Py_ssize_t sentence) except -1 nogil
+    cdef int check_masks(self, FeatureSource source, const int32_t[::1] masks) except -1
+    cdef int find_context(self, Py_ssize_t token, int earlier, int previous) noexcept nogil
+    cdef void score_after(self, Py_ssize_t token, int earlier, int previous, int32_t* out) noexcept nogil
+    cdef int tally_context(
+        self, Py_ssize_t token, int earlier, int previous, int label, Tally tally, int sign
+    ) except -1 nogil
+    cdef int tally_token(self, Py_ssize_t token, int label, Tally tally, int sign) except -1 nogil
+
+    cdef inline uint64_t trigram_key(self, int earlier, int previous) noexcept nogil:
+        return combine(combine(self.label_keys[earlier], 3), self.label_keys[previous])
 
     cdef inline bint follows(self, int previous, int label) noexcept nogil:
         """Whether the transition is well formed. -1 stands for either end of the sentence."""

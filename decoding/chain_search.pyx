@@ -1,11 +1,11 @@
-"""Learning label sequences: gold against a rival, at Hamming cost."""
+"""Learning label sequences: gold against the rival that exact search finds, at Hamming cost."""
 
 from libc.stdint cimport int32_t, uint16_t
 
 from shardtag.corpus.buffer cimport Buffer
-from shardtag.decoding.chain cimport Chain
+from shardtag.decoding.exact cimport Exact
 from shardtag.decoding.search cimport COST_AUGMENTED, RUNNER_UP, Outcome, Rival, Search
-from shardtag.features.source cimport Features, FeatureSource
+from shardtag.features.source cimport FeatureSource
 from shardtag.features.store cimport ONE
 from shardtag.features.tally cimport Tally
 
@@ -13,14 +13,14 @@ import numpy as np
 
 
 cdef class ChainSearch(Search):
-    cdef Chain chain
+    cdef Exact chain
     cdef FeatureSource source
     cdef const uint16_t[::1] all_gold
     cdef const uint16_t* gold
     cdef uint16_t* path
     cdef Buffer path_memory
 
-    def __cinit__(self, Chain chain not None, FeatureSource source not None, const uint16_t[::1] gold):
+    def __cinit__(self, Exact chain not None, FeatureSource source not None, const uint16_t[::1] gold):
         if gold.shape[0] != source.tokens:
             raise ValueError("every token needs one gold label")
         if gold.shape[0] and np.max(gold) >= chain.labels:
@@ -51,14 +51,12 @@ cdef class ChainSearch(Search):
         return 0
 
     cdef int count_gold(self, Py_ssize_t example, Tally counts) except -1 nogil:
-        cdef Features features
-        cdef Py_ssize_t i
-        self.source.load(example, &features)
-        for i in range(features.starts[features.length]):
-            counts.add(features.keys[i], 0, 1, 0)
-        if self.chain.transition_keys.shape[0]:
-            for i in range(features.first_token, features.first_token + features.length - 1):
-                counts.add(self.chain.transition_keys[self.all_gold[i]], 0, 1, 0)
+        self.chain.take(self.source, example)
+        cdef const uint16_t* gold = &self.all_gold[self.chain.features.first_token]
+        cdef Py_ssize_t token
+        for token in range(self.chain.features.length):
+            self.chain.tally_token(token, 0, counts, 1)
+            self.chain.tally_context(token, at(gold, token - 2), at(gold, token - 1), 0, counts, 1)
         return 0
 
     cdef int check_gold(self) except -1 nogil:
@@ -79,27 +77,33 @@ cdef class ChainSearch(Search):
             cost += self.path[token] != self.gold[token]
         return cost
 
-    cdef inline bint transition_differs(self, Py_ssize_t token) noexcept nogil:
-        if not token or not self.chain.transition_keys.shape[0]:
-            return False
-        return self.path[token] != self.gold[token] or self.path[token - 1] != self.gold[token - 1]
+    cdef inline bint context_differs(self, Py_ssize_t token) noexcept nogil:
+        cdef Py_ssize_t i
+        for i in range(max(token - self.chain.order, 0), token + 1):
+            if self.path[i] != self.gold[i]:
+                return token > 0
+        return False
 
     cdef int subtract(self, Tally difference) except -1 nogil:
-        cdef Features* features = &self.chain.features
-        cdef Py_ssize_t token, i
-        for token in range(features.length):
-            if self.path[token] != self.gold[token]:
-                for i in range(features.starts[token], features.starts[token + 1]):
-                    difference.add(features.keys[i], self.gold[token], 0, 1)
-                    difference.add(features.keys[i], self.path[token], 0, -1)
-            if self.transition_differs(token):
-                difference.add(self.chain.transition_keys[self.gold[token - 1]], self.gold[token], 0, 1)
-                difference.add(self.chain.transition_keys[self.path[token - 1]], self.path[token], 0, -1)
+        cdef const uint16_t* gold = self.gold
+        cdef const uint16_t* path = self.path
+        cdef Py_ssize_t t
+        for t in range(self.chain.features.length):
+            if path[t] != gold[t]:
+                self.chain.tally_token(t, gold[t], difference, 1)
+                self.chain.tally_token(t, path[t], difference, -1)
+            if self.context_differs(t):
+                self.chain.tally_context(t, at(gold, t - 2), gold[t - 1], gold[t], difference, 1)
+                self.chain.tally_context(t, at(path, t - 2), path[t - 1], path[t], difference, -1)
         return 0
 
     cdef void refresh(self) noexcept nogil:
-        cdef Py_ssize_t token
-        for token in range(self.chain.features.length):
-            if self.transition_differs(token):
-                self.chain.refresh(self.gold[token - 1], self.gold[token])
-                self.chain.refresh(self.path[token - 1], self.path[token])
+        cdef Py_ssize_t t
+        for t in range(self.chain.features.length):
+            if self.context_differs(t):
+                self.chain.refresh(at(self.gold, t - 2), self.gold[t - 1], self.gold[t])
+                self.chain.refresh(at(self.path, t - 2), self.path[t - 1], self.path[t])
+
+
+cdef inline int at(const uint16_t* path, Py_ssize_t token) noexcept nogil:
+    return path[token] if token >= 0 else -1

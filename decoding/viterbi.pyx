@@ -1,14 +1,10 @@
-"""Exact first-order search over well-formed label sequences.
+"""Exact first-order search, for transitions that are the same at every token."""
 
-The forward pass keeps no back-pointers: they are worked out again along the best path alone.
-Ties go to the lower label, from the last token backwards.
-"""
-
-from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint16_t
+from libc.stdint cimport int32_t, int64_t, uint16_t
 from libc.string cimport memset
 
 from shardtag.corpus.buffer cimport Buffer
-from shardtag.decoding.chain cimport OUT_OF_REACH, Chain
+from shardtag.decoding.exact cimport IMPOSSIBLE, Exact
 from shardtag.features.store cimport Row, padded
 
 cdef extern from *:
@@ -25,6 +21,8 @@ cdef extern from *:
         int32_t* within
         int32_t* gains
         char* gains_known
+        int32_t* highest
+        int32_t* lowest
         int32_t* arrivals
         int32_t* rivals
 
@@ -35,9 +33,10 @@ cdef extern from *:
 # a label costs at most this fraction of an unpruned search.
 cdef enum:
     BOUND_LIFETIME = 64
+    MOST_FOR_GAINS = 256  # closers: the table of gains takes cubic time, so beyond this a looser bound serves
 
 
-cdef class Viterbi(Chain):
+cdef class Viterbi(Exact):
     cdef Transitions t
     cdef Buffer memory
     cdef Py_ssize_t bound_age
@@ -45,25 +44,27 @@ cdef class Viterbi(Chain):
     def __cinit__(self, *_):
         cdef int inner = self.inner, outer = self.labels - 2 * self.inner, stride = padded(outer)
         cdef size_t square = <size_t>outer * stride, width = self.weights.width
-        cdef size_t size = (3 * square + 6 * stride + width + 16) * sizeof(int32_t)
+        cdef size_t size = ((2 + (outer <= MOST_FOR_GAINS)) * square + 8 * stride + width + 16) * sizeof(int32_t)
         self.memory = Buffer()
         self.t.inner, self.t.outer, self.t.stride = inner, outer, stride
         self.t.labels, self.t.width = self.labels, width
         self.t.across = <int32_t*>memset(self.memory.reserve(size), 0, size)
         self.t.backward = self.t.across + square
-        self.t.gains = self.t.backward + square
-        self.t.within = self.t.gains + square
+        self.t.highest = self.t.backward + square
+        self.t.lowest = self.t.highest + stride
+        self.t.within = self.t.lowest + stride
         self.t.rivals = self.t.within + 4 * stride
         self.t.gains_known = <char*>(self.t.rivals + stride)
         self.t.arrivals = self.t.rivals + 2 * stride
+        self.t.gains = self.t.arrivals + width + 16 if outer <= MOST_FOR_GAINS else NULL
         cdef int previous, label
         cdef Row row
-        for previous in range(self.transition_keys.shape[0]):
-            self.weights.find(&self.transition_keys[previous], 1, &row)
+        for previous in range(self.labels if self.transitions else 0):
+            self.weights.find(&self.label_keys[previous], 1, &row)
             memset(self.t.arrivals, 0, width * sizeof(int32_t))
             self.weights.sum(&row, 1, self.t.arrivals, self.t.arrivals)
             for label in range(self.labels):
-                if self.follows(previous, label):
+                if self.t.arrivals[label] and self.follows(previous, label):
                     self.put(previous, label, self.t.arrivals[label])
 
     cdef inline int32_t* transition(self, int previous, int label) noexcept nogil:
@@ -75,14 +76,19 @@ cdef class Viterbi(Chain):
 
     cdef inline void put(self, int previous, int label, int32_t weight) noexcept nogil:
         self.transition(previous, label)[0] = weight
+        cdef int closer = previous - self.inner
         if label >= 2 * self.inner:
-            self.t.backward[<size_t>(label - 2 * self.inner) * self.t.stride + previous - self.inner] = weight
+            self.t.backward[<size_t>(label - 2 * self.inner) * self.t.stride + closer] = weight
+            self.t.highest[closer] = max(self.t.highest[closer], weight)
+            self.t.lowest[closer] = min(self.t.lowest[closer], weight)
 
-    cdef void refresh(self, int previous, int label) noexcept nogil:
+    cdef void refresh(self, int earlier, int previous, int label) noexcept nogil:
+        if not self.transitions:
+            return
         cdef int32_t before = self.transition(previous, label)[0]
-        cdef int32_t weight = self.weights.get(self.transition_keys[previous], label)
+        cdef int32_t weight = self.weights.get(self.label_keys[previous], label)
         self.put(previous, label, weight)
-        if label < 2 * self.inner or weight == before:
+        if label < 2 * self.inner or weight == before or not self.t.gains:
             return
         cdef size_t other, closer = previous - self.inner, stride = self.t.stride, outer = self.t.outer
         cdef const int32_t* others = self.t.backward + (label - 2 * self.inner) * stride
@@ -97,12 +103,9 @@ cdef class Viterbi(Chain):
             memset(self.t.gains_known, 0, outer)
             self.bound_age = 0
 
-    cdef int best(self, uint16_t* path) except -1 nogil:
-        cdef Py_ssize_t last = self.features.length - 1
+    cdef int forward(self) except -1 nogil:
         self.bound_age += self.features.length
         forward_pass(&self.t, self.scores, self.features.length)
-        path[last] = self.best_closer(last, NULL)
-        self.trace(path, last)
         return 0
 
     cdef inline int best_closer(self, Py_ssize_t token, const int32_t* onward) noexcept nogil:
@@ -113,8 +116,10 @@ cdef class Viterbi(Chain):
         return self.inner + skipped + best_of(closers, onward, self.t.outer - skipped)
 
     cdef void trace(self, uint16_t* path, Py_ssize_t token) noexcept nogil:
-        """Fill in the best labels before path[token]."""
         cdef int label, middle, beginning, inner = self.inner
+        if token == self.features.length:
+            token -= 1
+            path[token] = self.best_closer(token, NULL)
         while token:
             label = path[token]
             token -= 1
@@ -133,20 +138,8 @@ cdef class Viterbi(Chain):
         cdef int64_t score = self.scores[token * self.t.width + label]
         return score if following < 0 else score + self.transition(label, following)[0]
 
-    cdef int second_best(self, uint16_t* path) except -1 nogil:
-        # Read backwards, the second best path leaves the best one once, where that costs least.
-        cdef Py_ssize_t token, last = self.features.length - 1, fork = -1
-        cdef int label, following, fork_label = 0
-        cdef int64_t regret, least_regret = INT64_MAX
-        for token in range(last + 1):
-            following = path[token + 1] if token < last else -1
-            for label in range(0 if token else 2 * self.inner, self.labels):
-                if label == path[token] or not self.follows(label, following):
-                    continue
-                regret = self.arrival(token, path[token], following) - self.arrival(token, label, following)
-                if regret < least_regret and regret < OUT_OF_REACH:
-                    least_regret, fork, fork_label = regret, token, label
-        if fork >= 0:
-            path[fork] = fork_label
-            self.trace(path, fork)
-        return 0
+    cdef int64_t merit(self, Py_ssize_t token, int label, const uint16_t* path) noexcept nogil:
+        cdef int following = path[token + 1] if token + 1 < self.features.length else -1
+        if not self.follows(label, following) or not (token or self.follows(-1, label)):
+            return IMPOSSIBLE
+        return self.arrival(token, label, following)

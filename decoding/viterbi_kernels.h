@@ -17,45 +17,14 @@ typedef struct {
     int32_t *within;   /* four rows, `stride` apart: M to M, B to M, M to E, B to E */
     int32_t *gains;    /* [a][b]: at least what closer b can gain on closer a in one transition */
     char *gains_known; /* for each row of `gains` */
+    int32_t *highest;  /* for each closer, bounds of its transitions: they stand in for `gains` if that is NULL */
+    int32_t *lowest;
     int32_t *arrivals; /* scratch: a score for each label */
     int32_t *rivals;   /* scratch: closers that may win */
 } Transitions;
 #endif
 
-TARGET lanes KERNEL(lane_numbers)(void) {
-    lanes numbers;
-    for (int k = 0; k < LANES; k++) numbers[k] = k;
-    return numbers;
-}
-
-TARGET int32_t KERNEL(highest_lane)(lanes values) {
-    int32_t best = values[0];
-    for (int k = 1; k < LANES; k++) best = values[k] > best ? values[k] : best;
-    return best;
-}
-
-/* `values` with the lanes from `count` on set to the least integer. */
-TARGET lanes KERNEL(first_lanes)(lanes values, int count) {
-    lanes inside = KERNEL(lane_numbers)() < SPREAD(count);
-    return (values & inside) | (SPREAD(INT32_MIN) & ~inside);
-}
-
-/* The first i below `count` with the highest a[i] + b[i]; b may be NULL. */
-TARGET int KERNEL(best_of)(const int32_t *a, const int32_t *b, int count) {
-    lanes best = SPREAD(INT32_MIN);
-    int i = 0;
-#define SUM_AT(i) (AT(a + (i)) + (b ? AT(b + (i)) + 0 : SPREAD(0)))
-    for (; i + LANES < count; i += LANES) best = LANE_MAX(best, SUM_AT(i));
-    best = LANE_MAX(best, KERNEL(first_lanes)(SUM_AT(i), count - i));
-    best = SPREAD(KERNEL(highest_lane)(best));
-    for (i = 0;; i += 64) {
-        uint64_t found = 0;
-        for (int k = 0; k < 64 && i + k < count; k += LANES)
-            found |= (uint64_t)LANE_BITS(SUM_AT(i + k) == best) << k;
-        if (found) return i + __builtin_ctzll(found);
-    }
-#undef SUM_AT
-}
+#include "shardtag/decoding/argmax_kernels.h"
 
 TARGET const int32_t *KERNEL(gains_on)(const Transitions *t, int leader) {
     int32_t *gains = t->gains + (size_t)leader * t->stride;
@@ -74,14 +43,14 @@ TARGET const int32_t *KERNEL(gains_on)(const Transitions *t, int leader) {
 /* Each opener's best score over all closers, skipping those that cannot catch up with the leader. */
 TARGET void KERNEL(cross_boundary)(const Transitions *t, const int32_t *closers, int32_t *openers) {
     const int outer = t->outer, stride = t->stride, leader = KERNEL(best_of)(closers, NULL, outer);
-    const int32_t *gains = KERNEL(gains_on)(t, leader), *across = t->across;
+    const int32_t *gains = t->gains ? KERNEL(gains_on)(t, leader) : t->highest, *across = t->across;
     int32_t *rivals = t->rivals;
-    const lanes lead = SPREAD(closers[leader]);
+    const lanes lead = SPREAD(closers[leader]), least = lead + (t->gains ? 0 : t->lowest[leader]);
     int count = 0, j = 0;
     for (int i = 0; i < outer; i += 64) {
         uint64_t alive = 0;
         for (int k = 0; k < 64 && i + k < outer; k += LANES)
-            alive |= (uint64_t)LANE_BITS(AT(closers + i + k) + AT(gains + i + k) > lead) << k;
+            alive |= (uint64_t)LANE_BITS(AT(closers + i + k) + AT(gains + i + k) > least) << k;
         if (outer - i < 64) alive &= ((uint64_t)1 << (outer - i)) - 1;
         for (; alive; alive &= alive - 1) rivals[count++] = i + __builtin_ctzll(alive);
     }

@@ -1,18 +1,21 @@
 """Applies a template to sentences, one at a time, so that the keys never leave the cache.
 
-Each distinct view of a cell is hashed once into an atom, with its width folded. A key is the hash of
-a rule's name and the atoms that its macros point at.
+Each distinct view of a cell is hashed once into an atom. A key is the hash of a rule's name and the
+atoms that its macros point at.
 """
 
-from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from shardtag.corpus.buffer cimport Buffer
 from shardtag.corpus.cells cimport Cells, Span
-from shardtag.corpus.unicode cimport Unicode, mapped, unicode_tables
-from shardtag.features.keys cimport absorb, combine, key_of
+from shardtag.corpus.unicode cimport Unicode, unicode_tables
+from shardtag.features.keys cimport combine, key_of
 from shardtag.features.source cimport Features, FeatureSource
+from shardtag.features.views cimport atom_of
 
 import numpy as np
+
+from shardtag.features.template import VIEWS
 
 cdef const Unicode* UNICODE = unicode_tables()
 
@@ -20,20 +23,25 @@ cdef const Unicode* UNICODE = unicode_tables()
 cdef class Extractor:
     """A template in compiled form. It never changes, so threads can share it."""
 
-    cdef const int32_t[::1] views, macro_views, macro_offsets, macro_ends
+    cdef const int32_t[:, ::1] views  # each is a View, a column and a size
+    cdef const int32_t[::1] macro_views, macro_offsets, first_macros
     cdef const uint64_t[::1] seeds
-    cdef int reach, columns
+    cdef int reach, columns, pairs
 
-    def __init__(self, template):
-        macros = [macro for rule in template.rules for macro in rule.macros]
-        views = sorted({macro.column for macro in macros})
-        self.views = np.array(views, np.int32)
-        self.macro_views = np.array([views.index(macro.column) for macro in macros], np.int32)
+    def __init__(self, template, str salt=""):
+        """Extractors with different salts share no keys."""
+        rules = template.rules + template.pair_rules
+        macros = [macro for rule in rules for macro in rule.macros]
+        read = [(list(VIEWS).index(macro.view), macro.column, macro.size) for macro in macros]
+        views = sorted(set(read))
+        self.views = np.array(views, np.int32).reshape(-1, 3)
+        self.macro_views = np.array([views.index(view) for view in read], np.int32)
         self.macro_offsets = np.array([macro.offset for macro in macros], np.int32)
-        self.macro_ends = np.cumsum([len(rule.macros) for rule in template.rules], dtype=np.int32)
-        self.seeds = np.array([key_of(rule.name) for rule in template.rules], np.uint64)
+        self.first_macros = np.cumsum([0] + [len(rule.macros) for rule in rules], dtype=np.int32)
+        self.seeds = np.array([key_of(salt + rule.name) for rule in rules], np.uint64)
         self.reach = max([abs(macro.offset) for macro in macros], default=0)
-        self.columns = max(views, default=0) + 1
+        self.columns = max([macro.column for macro in macros], default=0) + 1
+        self.pairs = len(template.pair_rules)
 
 
 cdef class TemplateFeatures(FeatureSource):
@@ -49,52 +57,60 @@ cdef class TemplateFeatures(FeatureSource):
         self.atom_memory, self.key_memory, self.start_memory = Buffer(), Buffer(), Buffer()
 
     cdef int load(self, Py_ssize_t sentence, Features* features) except -1 nogil:
-        cdef Py_ssize_t first = self.cells.first_tokens[sentence]
+        cdef Py_ssize_t t, first = self.cells.first_tokens[sentence]
         cdef Py_ssize_t length = self.cells.first_tokens[sentence + 1] - first
-        cdef Py_ssize_t reach = self.extractor.reach, stride = length + 2 * reach
-        cdef Py_ssize_t views = self.extractor.views.shape[0], rules = self.extractor.seeds.shape[0]
-        cdef uint64_t* atoms = <uint64_t*>self.atom_memory.reserve(views * stride * sizeof(uint64_t)) + reach
-        cdef uint64_t* keys = <uint64_t*>self.key_memory.reserve(length * rules * sizeof(uint64_t))
+        cdef Py_ssize_t pairs = self.extractor.pairs, rules = self.extractor.seeds.shape[0] - pairs
+        cdef uint64_t* keys = <uint64_t*>self.key_memory.reserve(length * (rules + pairs) * sizeof(uint64_t))
         cdef int64_t* starts = <int64_t*>self.start_memory.reserve((length + 1) * sizeof(int64_t))
-        cdef Py_ssize_t view, rule, macro = 0, t
+        cdef const uint64_t* atoms = self.atoms(first, length)
+        self.apply(atoms, length, 0, rules, keys)
+        self.apply(atoms, length, rules, pairs, keys + length * rules)
+        for t in range(length + 1):
+            starts[t] = t * rules
+        features[0] = Features(length, first, keys, starts, keys + length * rules, pairs)
+        return 0
+
+    cdef const uint64_t* atoms(self, Py_ssize_t first, Py_ssize_t length) except NULL nogil:
+        """A row for each view, with `reach` markers beyond either end."""
+        cdef Py_ssize_t view, t, reach = self.extractor.reach, views = self.extractor.views.shape[0]
+        cdef uint64_t* atoms = <uint64_t*>self.atom_memory.reserve(views * (length + 2 * reach) * sizeof(uint64_t))
         cdef uint64_t* row
         cdef const Span* spans
+        cdef int kind, size
         for view in range(views):
-            row = atoms + view * stride
-            spans = self.cells.spans + self.extractor.views[view] * self.cells.tokens + first
+            row = atoms + view * (length + 2 * reach) + reach
+            kind, size = self.extractor.views[view, 0], self.extractor.views[view, 2]
+            spans = self.cells.spans + self.extractor.views[view, 1] * self.cells.tokens + first
             for t in range(length):
-                row[t] = atom_of(self.cells.text, spans[t])
+                row[t] = atom_of(UNICODE, self.cells.text, spans[t], kind, size)
             for t in range(1, reach + 1):
                 row[-t] = combine(1, t)
                 row[length - 1 + t] = combine(2, t << 8)
+        return atoms + reach
+
+    cdef void apply(
+        self, const uint64_t* atoms, Py_ssize_t length, Py_ssize_t first_rule, Py_ssize_t rules, uint64_t* keys
+    ) noexcept nogil:
+        cdef Py_ssize_t rule, macro, t, stride = length + 2 * self.extractor.reach
+        cdef const int32_t* first_macros = &self.extractor.first_macros[first_rule]
+        cdef const uint64_t* row
+        cdef uint64_t seed
         for rule in range(rules):
+            seed = self.extractor.seeds[first_rule + rule]
             for t in range(length):
-                keys[t * rules + rule] = self.extractor.seeds[rule]
-            while macro < self.extractor.macro_ends[rule]:
+                keys[t * rules + rule] = seed
+            for macro in range(first_macros[rule], first_macros[rule + 1]):
                 row = atoms + self.extractor.macro_views[macro] * stride + self.extractor.macro_offsets[macro]
                 for t in range(length):
                     keys[t * rules + rule] = combine(keys[t * rules + rule], row[t])
-                macro += 1
-        for t in range(length + 1):
-            starts[t] = t * rules
-        features[0] = Features(length, first, keys, starts)
-        return 0
 
-    def keys(self, Py_ssize_t sentence):
-        """A list of keys for each token of one sentence."""
-        cdef Features features
+    def keys(self, Py_ssize_t sentence, bint pairs=False):
+        """For each token of one sentence, the keys of its features, or of those that read a pair of labels."""
+        cdef Features f
+        cdef Py_ssize_t i, t
         if not 0 <= sentence < self.sentences:
             raise IndexError(sentence)
-        self.load(sentence, &features)
-        return [
-            [features.keys[i] for i in range(features.starts[t], features.starts[t + 1])]
-            for t in range(features.length)
-        ]
-
-
-cdef inline uint64_t atom_of(const uint32_t* text, Span span) noexcept nogil:
-    cdef uint64_t state = 0
-    cdef uint32_t i
-    for i in range(span.start, span.end):
-        state = absorb(state, mapped(UNICODE.folded, text[i]))
-    return state
+        self.load(sentence, &f)
+        if pairs:
+            return [[f.pair_keys[t * f.pairs + i] for i in range(f.pairs)] for t in range(f.length)]
+        return [[f.keys[i] for i in range(f.starts[t], f.starts[t + 1])] for t in range(f.length)]

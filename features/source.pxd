@@ -6,6 +6,8 @@ cdef struct Features:
     Py_ssize_t first_token  # of the sentence, within its batch
     const uint64_t* keys
     const int64_t* starts
+    const uint64_t* pair_keys  # `pairs` for each token, of features that also read the label before it
+    Py_ssize_t pairs
 
 
 cdef class FeatureSource:

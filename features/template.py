@@ -1,19 +1,27 @@
-"""Feature templates, in the language of CRF++."""
+"""Feature templates, in the language of CRF++ with a few more macros. docs/templates.md describes it."""
 
 import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from shardtag.corpus.errors import DataError
+from shardtag.corpus.errors import DataError, ShardtagError
 
-_MACRO = re.compile(r"%x\[(-?\d+),(\d+)\]")
+# What a macro reads of a cell, in the order of the enum in views.pxd, and whether it takes a size.
+VIEWS = {"x": False, "lower": False, "prefix": True, "suffix": True, "shape": True, "class": False}
+MOST_RULES = 1000
+FURTHEST = 100
+EXTRA = -1  # the column `*`
+
+_MACRO = re.compile(r"%([a-z]+)\[ *([-+]?[0-9]{1,9}) *, *([0-9]{1,9}|\*) *(?:, *([0-9]{1,9}) *)?\]")
 
 
 class Macro(NamedTuple):
-    """The cell `offset` tokens away in `column`."""
+    """A view of the cell `offset` tokens away in `column`."""
 
     offset: int
+    view: str
     column: int
+    size: int
 
 
 class Rule(NamedTuple):
@@ -25,18 +33,54 @@ class Rule(NamedTuple):
 
 @dataclass(frozen=True)
 class Template:
-    rules: tuple[Rule, ...]
-    transitions: bool
+    rules: tuple[Rule, ...]  # features of a label
+    pair_rules: tuple[Rule, ...]  # features of a label with the one before it
+    transitions: bool  # the line `B` alone
 
 
-def parse_template(text: str, source: str = "template") -> Template:
-    rules, transitions = [], False
+def parse_template(text: str, columns: int | None = None, source: str = "template") -> Template:
+    """The template for tokens with so many columns. Without `columns`, only the syntax is checked."""
+    rules: dict[str, list[Rule]] = {"U": [], "B": []}
+    transitions = False
     for number, line in enumerate(map(str.strip, text.split("\n")), 1):
-        if line == "B":
-            transitions = True
-        elif line.startswith("U"):
-            macros = tuple(Macro(int(offset), int(column)) for offset, column in _MACRO.findall(line))
-            rules.append(Rule(_MACRO.sub("%", line), macros))
-        elif line and not line.startswith("#"):
-            raise DataError(source, number, "a template line starts with U or B")
-    return Template(tuple(rules), transitions)
+        try:
+            if line == "B":
+                transitions = True
+            elif line[:1] in rules:
+                rules[line[0]] += _rules_of(line, columns)
+            elif line and not line.startswith("#"):
+                raise ValueError("a template line starts with U, B or #")
+            if len(rules["U"]) + len(rules["B"]) > MOST_RULES:
+                raise ValueError(f"a template has at most {MOST_RULES:,} features")
+        except ValueError as error:
+            raise DataError(source, number, str(error)) from None
+    if columns and not (rules["U"] or rules["B"] or transitions):
+        raise ShardtagError(f"{source}: the template has no features")
+    return Template(tuple(rules["U"]), tuple(rules["B"]), transitions)
+
+
+def _rules_of(line: str, columns: int | None) -> list[Rule]:
+    if "%" in (rest := _MACRO.sub("", line)):
+        raise ValueError(f"{rest[rest.index('%') :][:30]!r} is not a macro such as %x[-1,0] or %suffix[0,0,3]")
+    name, macros = _MACRO.sub("%", line), [_macro_of(match, columns) for match in _MACRO.finditer(line)]
+    if all(macro.column != EXTRA for macro in macros):
+        return [Rule(name, tuple(macros))]
+    return [
+        Rule(f"{name} {extra}", tuple(m._replace(column=extra) if m.column == EXTRA else m for m in macros))
+        for extra in range(1, columns or 1)
+    ]
+
+
+def _macro_of(match: re.Match[str], columns: int | None) -> Macro:
+    view, offset, column, size = match.groups()
+    macro = Macro(int(offset), view, EXTRA if column == "*" else int(column), int(size or 0))
+    if view not in VIEWS:
+        raise ValueError(f"%{view} is not one of {', '.join('%' + name for name in VIEWS)}")
+    if VIEWS[view] != (size is not None) or (size is not None and not macro.size):
+        raise ValueError(f"%{view} takes [row,column{',size] with a size above 0' if VIEWS[view] else ']'}")
+    if abs(macro.offset) > FURTHEST:
+        raise ValueError(f"{match[0]} looks more than {FURTHEST} tokens away")
+    if columns is not None and macro.column >= columns:
+        what = "the label column" if macro.column == columns else "a column that the data lacks"
+        raise ValueError(f"{match[0]} reads {what}: the last one that features may read is {columns - 1}")
+    return macro

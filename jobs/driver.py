@@ -17,9 +17,10 @@ from shardtag.jobs.stopping import Limits, reason_to_stop
 from shardtag.jobs.survey import Survey
 from shardtag.jobs.work_dir import WorkDir
 from shardtag.learning.averaging import advance, predicting_weights, starting_weights
+from shardtag.tasks.examples import Example
 from shardtag.tasks.model import Model
 from shardtag.tasks.stages import Gather, Stage, Train
-from shardtag.tasks.task import Example, Task
+from shardtag.tasks.task import Task
 
 log = logging.getLogger(__name__)
 

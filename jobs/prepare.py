@@ -53,8 +53,8 @@ class PrepareJob(ManifestJob):
         blocks = read_examples(self.task, [source])
         if "shards" not in self.plan:
             survey = Survey()
-            for format, examples in blocks:
-                survey.take_in(self.task, format, examples)
+            for formats, examples in blocks:
+                survey.take_in(self.task, formats, examples)
             self.increment_counter("shardtag", "examples", survey.examples)
             yield index, survey.as_record()
             return

@@ -68,8 +68,8 @@ class SpooledCorpus:
         self._path = os.path.join(scratch, "corpus")
         self.survey = Survey()
         with open(self._path, "wb") as spool:
-            for format, examples in read_examples(task, sources):
-                msgpack.pack(self.survey.take_in(task, format, examples), spool)
+            for formats, examples in read_examples(task, sources):
+                msgpack.pack(self.survey.take_in(task, formats, examples), spool)
 
     def shard(self, task: Task, shards: int) -> list[str]:
         for shard, placed in scatter(_drain(self._path), 0, self.survey.examples, shards, task.options.seed):

@@ -10,7 +10,8 @@ import xxhash
 
 from shardtag.corpus.errors import ShardtagError
 from shardtag.corpus.sources import Source
-from shardtag.tasks.task import Example, Task
+from shardtag.tasks.examples import Example
+from shardtag.tasks.task import Task
 
 _PRIME = (1 << 61) - 1
 
@@ -22,7 +23,7 @@ class Survey:
     examples: int = 0
     tokens: int = 0
     labels: Counter[str] = field(default_factory=Counter)
-    formats: set[str] = field(default_factory=set)
+    formats: dict[str, str] = field(default_factory=dict)  # the first file of each
     hash_sum: int = 0
     ordered_hash_sum: int = 0  # each example's hash times its ordinal
 
@@ -33,7 +34,7 @@ class Survey:
         self.examples += other.examples
         self.tokens += other.tokens
         self.labels += other.labels
-        self.formats |= other.formats
+        self.formats = other.formats | self.formats
 
     @property
     def fingerprint(self) -> str:
@@ -45,20 +46,20 @@ class Survey:
         return self
 
     def as_record(self) -> dict[str, Any]:
-        return {**vars(self), "formats": sorted(self.formats)}
+        return vars(self)
 
     @staticmethod
     def from_record(record: dict[str, Any]) -> "Survey":
-        return Survey(**{**record, "labels": Counter(record["labels"]), "formats": set(record["formats"])})
+        return Survey(**{**record, "labels": Counter(record["labels"])})
 
-    def take_in(self, task: Task, format: str, examples: list[Example]) -> list[bytes]:
+    def take_in(self, task: Task, formats: dict[str, str], examples: list[Example]) -> list[bytes]:
         """Count some more examples, and return them packed."""
         packed = list(map(msgpack.Packer().pack, examples))
         hashes = list(map(xxhash.xxh3_64_intdigest, packed))
         if examples:
             tokens = sum(len(example[0]) for example in examples)
             ordered = sum(ordinal * value for ordinal, value in enumerate(hashes))
-            self.add(Survey(len(examples), tokens, task.count_labels(examples), {format}, sum(hashes), ordered))
+            self.add(Survey(len(examples), tokens, task.count_labels(examples), formats, sum(hashes), ordered))
         return packed
 
 
@@ -66,9 +67,9 @@ def empty_error(sources: Sequence[Source]) -> ShardtagError:
     return ShardtagError(f"{', '.join(source.name for source in sources)}: empty: there are no sentences")
 
 
-def read_examples(task: Task, sources: Iterable[Source]) -> Iterator[tuple[str, list[Example]]]:
-    """The examples of some files, block by block, with their format."""
+def read_examples(task: Task, sources: Iterable[Source]) -> Iterator[tuple[dict[str, str], list[Example]]]:
+    """The examples of some files, block by block, with the name of their file under its format."""
     for source in sources:
         format, blocks = task.open(source, gold=True)
         for block in blocks:
-            yield format, task.read(block, format)
+            yield {format: source.name}, task.read(block, format)

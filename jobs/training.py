@@ -16,11 +16,12 @@ from shardtag.jobs.stopping import Limits
 from shardtag.jobs.survey import Survey, read_examples
 from shardtag.jobs.work_dir import WorkDir, open_work_dir
 from shardtag.learning.averaging import starting_weights
+from shardtag.tasks.examples import Example
 from shardtag.tasks.files import check_writable, refuse_overwriting
 from shardtag.tasks.model import Model
 from shardtag.tasks.options import Options
 from shardtag.tasks.registry import make_task
-from shardtag.tasks.task import Example, Task
+from shardtag.tasks.task import Task
 
 log = logging.getLogger(__name__)
 
@@ -69,6 +70,7 @@ class Training:
         corpus = runner.read_corpus(reader, self.sources)
         survey = corpus.survey.checked(self.sources)
         task = make_task(self.options, reader.take_stock(survey.labels, survey.formats))
+        task.plan()  # fails now if the options do not suit the data
         dev, dev_fingerprint = self._read_dev(task)
         shards = shard_count(survey, self.shards)
         log.info(f"{survey.examples:,} sentences, {survey.tokens:,} tokens, {shards} shards")
@@ -88,7 +90,7 @@ class Training:
             return None, None
         survey = Survey()
         dev: list[Example] = []
-        for format, examples in read_examples(task, self.dev):
-            survey.take_in(task, format, examples)
+        for formats, examples in read_examples(task, self.dev):
+            survey.take_in(task, formats, examples)
             dev += examples
         return dev, survey.checked(self.dev).fingerprint

@@ -3,6 +3,8 @@
 With dPhi = Phi(gold) - Phi(rival) and loss = cost - w . dPhi, a rival with a positive loss gives
 
     w += tau * dPhi,    tau = min(C, loss / |dPhi|^2) for PA (Eq. 6 and 7), and 1 for the perceptron.
+
+The perceptron also steps after any search that went wrong, even if gold outscores the rival.
 """
 
 from libc.math cimport llrint
@@ -45,12 +47,12 @@ cdef class Learner:
                 search.contrast(example, self.rival, self.difference, &outcome)
                 self.errors += outcome.wrong
                 if outcome.cost:
-                    if self.update(outcome.cost):
+                    if self.update(outcome):
                         search.refresh()
                     self.difference.clear()
                 self.examples += 1
 
-    cdef int update(self, int cost) except -1 nogil:
+    cdef int update(self, Outcome outcome) except -1 nogil:
         """Return whether a step was taken. That uses up `difference`."""
         cdef Entry* entries = self.difference.entries
         cdef Py_ssize_t i
@@ -61,8 +63,8 @@ cdef class Learner:
             margin += entries[i].value * self.weights.get(entries[i].key, entries[i].label)
             norm += entries[i].value * entries[i].value
         margin /= ONE
-        cdef double loss = cost - margin
-        if loss <= 0:
+        cdef double loss = max(outcome.cost - margin, 0)
+        if not loss and not (self.perceptron and outcome.wrong):
             return False
         self.loss += loss
         if norm == 0:
@@ -79,7 +81,7 @@ cdef class Learner:
                 made += 1
         self.changes.add_all(entries, made)
         self.updates += 1
-        self.non_violations += margin > (cost if self.rival == COST_AUGMENTED else 0)
+        self.non_violations += margin > (outcome.cost if self.rival == COST_AUGMENTED else 0)
         return True
 
     def undo(self):

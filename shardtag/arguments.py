@@ -8,7 +8,7 @@ from typing import Any
 from shardtag.corpus.formats import FORMATS
 from shardtag.jobs.runners import RUNNERS
 from shardtag.learning.mixing import RULES
-from shardtag.tasks.options import COLUMNS, LEARNERS, TRIGGERS
+from shardtag.tasks.options import COLUMNS, LEARNERS, SEARCHES, TRIGGERS, UPDATES
 from shardtag.tasks.registry import PRESETS, TASKS
 from shardtag.version import VERSION
 
@@ -65,6 +65,11 @@ def _train(parser: ArgumentParser) -> None:
     add("-C", type=float, metavar="FLOAT", help="PA's largest step (default: 1)")
     add("--trigger", choices=TRIGGERS, help="update on mistakes, on thin margins, or by cost-augmented search")
     add("--average", action=BooleanOptionalAction, help="predict with the weights' average over time")
+    add("--search", choices=SEARCHES, help="default: exact, or beam if --beam is given")
+    add("--beam", **_COUNT, help="the beam's width; 1 is greedy search (default: 8)")
+    add("--update", choices=UPDATES, help="where a beam search updates (default: max-violation)")
+    add("--order", type=int, choices=(1, 2), help="how many earlier labels a label depends on (default: 1)")
+    add("--template", dest="template_file", metavar="FILE", help="features, as CRF++ has them: see `shardtag template`")
     add("--min-count", **_COUNT, help="give no weights to features seen fewer times (default: 1)")
     add(
         "--column",
@@ -100,6 +105,11 @@ def _info(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true")
 
 
+def _template(parser: ArgumentParser) -> None:
+    """Print a built-in feature template, to edit and pass to --template."""
+    parser.add_argument("name", choices=[*TASKS, *PRESETS], metavar="NAME", help=" | ".join([*TASKS, *PRESETS]))
+
+
 def _bundle(parser: ArgumentParser) -> None:
     """Pack shardtag and a Python into one archive for a cluster's nodes, and print its path."""
     parser.add_argument("-o", "--out", metavar="PATH_OR_URI", help="copy it there (default: leave it in the cache)")
@@ -122,4 +132,11 @@ def _running(parser: ArgumentParser) -> None:
     add("--dry-run", action="store_true", help="print the EMR cluster request, and spend nothing")
 
 
-_COMMANDS = {"train": _train, "predict": _predict, "eval": _eval, "info": _info, "bundle": _bundle}
+_COMMANDS = {
+    "train": _train,
+    "predict": _predict,
+    "eval": _eval,
+    "info": _info,
+    "template": _template,
+    "bundle": _bundle,
+}

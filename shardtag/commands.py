@@ -11,14 +11,17 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import fields
 from typing import Any
 
+from shardtag.corpus.errors import DataError
 from shardtag.corpus.sources import Source
+from shardtag.features.template import parse_template
 from shardtag.jobs.runner import Resources, Runner
 from shardtag.jobs.runners import make_runner
 from shardtag.jobs.storage import Files, is_remote
+from shardtag.outline import outline
 from shardtag.tasks.files import refuse_overwriting
 from shardtag.tasks.model import Model
 from shardtag.tasks.options import Options
-from shardtag.tasks.registry import choose_options
+from shardtag.tasks.registry import PRESETS, choose_options
 
 
 def train(arguments: Namespace) -> None:
@@ -29,6 +32,8 @@ def train(arguments: Namespace) -> None:
 
     runner = _runner(arguments)
     chosen: dict[str, Any] = {field.name: getattr(arguments, field.name, None) for field in fields(Options)}
+    if arguments.template_file:
+        chosen["template"] = _read_template(runner.files, arguments.template_file, arguments.encoding)
     training = Training(
         choose_options(preset=arguments.preset, **chosen),
         _sources(runner, arguments, arguments.files),
@@ -76,6 +81,11 @@ def info(arguments: Namespace) -> None:
     _show(_load(Files(), arguments.model).describe(), arguments)
 
 
+def template(arguments: Namespace) -> None:
+    task, preset = ("segtag", arguments.name) if arguments.name in PRESETS else (arguments.name, None)
+    sys.stdout.buffer.write(choose_options(task, preset).template.encode())
+
+
 def bundle(arguments: Namespace) -> None:
     from shardtag.jobs.bundle import cached_bundle
 
@@ -87,6 +97,16 @@ def bundle(arguments: Namespace) -> None:
         with files.replacing(arguments.out) as out:
             out.write(files.read(path))
     print(arguments.out or path)
+
+
+def _read_template(files: Files, path: str, encoding: str | None) -> str:
+    try:
+        text = "".join(block.text for block in files.source(path, None, None).blocks())
+    except DataError:
+        # --encoding is the data's, and may be the template's too.
+        text = "".join(block.text for block in files.source(path, encoding, None).blocks())
+    parse_template(text, source=path)
+    return text
 
 
 def _load(files: Files, path: str) -> Model:
@@ -127,25 +147,9 @@ def _print_applying_request(runner: Runner, model: str, sources: list[Source]) -
 
 
 def _show(facts: dict[str, Any], arguments: Namespace) -> None:
-    text = json.dumps(facts, ensure_ascii=False) if arguments.json else "\n".join(_outline(facts))
+    text = json.dumps(facts, ensure_ascii=False) if arguments.json else "\n".join(outline(facts))
     sys.stdout.buffer.write(text.encode() + b"\n")
     sys.stdout.buffer.flush()
 
 
-def _outline(facts: dict[str, Any], indent: str = "") -> Iterator[str]:
-    width = max(map(len, facts), default=0)
-    for name, value in facts.items():
-        if isinstance(value, dict):
-            yield indent + name
-            yield from _outline(value, indent + "  ")
-            continue
-        if isinstance(value, list):
-            value = f"{len(value)}: {' '.join(map(str, value[:12]))}{' ...' * (len(value) > 12)}"
-        elif isinstance(value, str) and "\n" in value:
-            value = f"{len(value.splitlines())} lines (see --json)"
-        elif isinstance(value, float):
-            value = f"{value:.2f}" if value >= 0.1 or not value else f"{value:g}"
-        yield f"{indent}{name:<{width}}  {value}"
-
-
-COMMANDS = {"train": train, "predict": predict, "eval": evaluate, "info": info, "bundle": bundle}
+COMMANDS = {"train": train, "predict": predict, "eval": evaluate, "info": info, "template": template, "bundle": bundle}

@@ -8,10 +8,11 @@ from shardtag.corpus.scores import Counts
 from shardtag.features.compact import compact, expand
 from shardtag.features.table import Table
 from shardtag.tasks.container import VERSION, Bytes, damage_check, pack, unpack
+from shardtag.tasks.examples import Example
 from shardtag.tasks.files import read_file
 from shardtag.tasks.options import Options
 from shardtag.tasks.registry import make_task
-from shardtag.tasks.task import Example, Inventory, Predictor, Task
+from shardtag.tasks.task import Inventory, Predictor, Task
 
 
 @dataclass(frozen=True, eq=False)

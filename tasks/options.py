@@ -7,11 +7,15 @@ from typing import Any
 
 from shardtag.corpus.conllu import FIELDS
 from shardtag.corpus.errors import ShardtagError
+from shardtag.decoding.beam import WIDEST
 from shardtag.decoding.search import Rival
+from shardtag.decoding.violation import Update
 from shardtag.learning.mixing import RULES
 
 LEARNERS = ("pa", "perceptron")
 TRIGGERS = {"mistake": Rival.BEST, "margin": Rival.RUNNER_UP, "cost": Rival.COST_AUGMENTED}
+SEARCHES = ("exact", "beam")
+UPDATES = {rule.name.lower().replace("_", "-"): rule for rule in Update}
 COLUMNS = tuple(field for field in FIELDS if field not in ("id", "form", "head"))
 
 
@@ -37,11 +41,20 @@ class Options:
     mixing: str = "uniform"
     column: str | None = None
     min_count: int = 1
+    order: int = 1
+    search: str = "exact"
+    beam: int = 8
+    update: str = "max-violation"
 
     def __post_init__(self) -> None:
         self._check("learner", LEARNERS)
         self._check("trigger", TRIGGERS)
         self._check("mixing", RULES)
+        self._check("search", SEARCHES)
+        self._check("update", UPDATES)
+        self._check("order", (1, 2))
+        if not 1 <= self.beam <= WIDEST:
+            raise ShardtagError(f"--beam must be from 1 to {WIDEST:,}, not {self.beam}")
         if self.column is not None:
             self._check("column", COLUMNS)
         if not 0 < self.C <= math.inf:
@@ -53,4 +66,4 @@ class Options:
 
     def _check(self, name: str, choices: Any) -> None:
         if getattr(self, name) not in choices:
-            raise ShardtagError(f"--{name} must be one of {', '.join(choices)}, not {getattr(self, name)!r}")
+            raise ShardtagError(f"--{name} must be one of {', '.join(map(str, choices))}, not {getattr(self, name)!r}")

@@ -3,12 +3,13 @@
 from typing import Any
 
 from shardtag.corpus.errors import ShardtagError
+from shardtag.tasks.label import Label
 from shardtag.tasks.options import Options, built_in_template
 from shardtag.tasks.seg import Seg
 from shardtag.tasks.segtag import SegTag
 from shardtag.tasks.task import Inventory, Task
 
-TASKS: dict[str, type[Task]] = {"segtag": SegTag, "seg": Seg}
+TASKS: dict[str, type[Task]] = {"segtag": SegTag, "seg": Seg, "label": Label}
 PRESETS = ("paper",)
 
 
@@ -20,11 +21,13 @@ def choose_options(task: str, preset: str | None = None, **chosen: Any) -> Optio
     """The task's defaults or the preset, under whatever is chosen and not None."""
     kind = _task_class(task)
     if preset is None:
-        base = {**kind.defaults, "template": built_in_template(kind.default_template)}
+        base: dict[str, Any] = {**kind.defaults, "template": built_in_template(kind.default_template)}
     elif preset in PRESETS:
         base = {"template": built_in_template("paper")}
     else:
         raise ShardtagError(f"--preset must be one of {', '.join(PRESETS)}, not {preset!r}")
+    if chosen.get("beam") is not None:
+        base["search"] = "beam"
     return Options(task, **{**base, **{name: value for name, value in chosen.items() if value is not None}})
 
 

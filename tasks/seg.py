@@ -2,8 +2,8 @@
 
 from shardtag.corpus.formats import looks_like_conllu, tagged_format
 from shardtag.corpus.sources import Block
+from shardtag.tasks.examples import Example
 from shardtag.tasks.segtag import SegTag
-from shardtag.tasks.task import Example
 
 
 class Seg(SegTag):

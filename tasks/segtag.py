@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import chain
+from itertools import count
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,21 +12,17 @@ from shardtag.corpus import conllu
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.formats import SEPARATORS, looks_like_conllu, tagged_format
 from shardtag.corpus.scores import Counts, Scores, count_words, word_scores
-from shardtag.corpus.segments import cross_labels
+from shardtag.corpus.segments import SegmentLabels, cross_labels
 from shardtag.corpus.sources import Block
 from shardtag.corpus.tagged import read_tagged
 from shardtag.corpus.tokens import Token, json_line
 from shardtag.corpus.words import WordWriter
-from shardtag.decoding.chain_search import ChainSearch
 from shardtag.decoding.search import Search
 from shardtag.features.store import Store
+from shardtag.tasks.examples import Example, cells_of, examples_of, joined_column
 from shardtag.tasks.stages import Chunk, Stage, Tables, Train
 from shardtag.tasks.tagger import Tagger, TrainedTagger
-from shardtag.tasks.task import Example, Inventory, Predictor, Task
-
-
-def joined_column(examples: list[Example], column: int) -> list[str]:
-    return list(chain.from_iterable(example[column] for example in examples))
+from shardtag.tasks.task import Inventory, Predictor, Task
 
 
 class SegTag(Task):
@@ -43,29 +39,26 @@ class SegTag(Task):
 
     def read(self, block: Block, format: str) -> list[Example]:
         if format == "conllu":
-            return [self._from_conllu(block, sentence) for sentence in conllu.read_conllu(block)]
+            return self._from_conllu(conllu.Treebank(block))
         advice = "; for words without tags, use the task seg" if self.tagged else "; or use --format words"
         lines = (read_tagged(block, index, SEPARATORS[format], advice) for index in range(len(block.lines)))
         return [[words, tags] for words, tags in lines if words]
 
-    def _from_conllu(self, block: Block, sentence: conllu.Sentence) -> Example:
+    def _from_conllu(self, treebank: conllu.Treebank) -> list[Example]:
         # Whitespace always ends a predicted word, so a form such as "10 000" is learnt without it.
-        words = ["".join(form.split()) for form in sentence.column(conllu.FORM)]
-        if not self.tagged:
-            return [words, []]
-        column = self.options.column or self.inventory.get("column", "upos")
-        return [words, conllu.gold_column(block, sentence, conllu.FIELDS.index(column))]
+        words = [["".join(form.split()) for form in forms] for forms in treebank.cells.column(conllu.FORM)]
+        return examples_of(words, treebank.gold_column(self.conllu_column()) if self.tagged else words)
 
     def count_labels(self, examples: list[Example]) -> Counter[str]:
         return cross_labels(Cells.of_text(joined_column(examples, 0)).sizes(), joined_column(examples, 1))
 
-    def take_stock(self, labels: Counter[str], formats: set[str]) -> Inventory:
+    def take_stock(self, labels: Counter[str], formats: dict[str, str]) -> Inventory:
         column = self.options.column or ("upos" if "conllu" in formats else "xpos")
         return {"labels": sorted(labels), "column": column}
 
     @cached_property
     def tagger(self) -> Tagger:
-        return Tagger(self.options, self.inventory["labels"])
+        return Tagger(self.options, SegmentLabels(self.inventory["labels"]))
 
     def encode(self, examples: list[Example]) -> Chunk:
         words = joined_column(examples, 0)
@@ -83,13 +76,10 @@ class SegTag(Task):
         return [Train("tagger", self.tagger.size, self._searches)]
 
     def _searches(self, weights: Store, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[Search]:
-        decoder = self.tagger.decoder(weights)
-        for chunk in chunks:
-            cells = Cells.of_lengths(chunk["text"], chunk["lengths"], chunk["sizes"], 1)
-            yield ChainSearch(decoder, self.tagger.features(cells), chunk["gold"])
+        return self.tagger.searches(weights, ((cells_of(chunk, 1), chunk["gold"]) for chunk in chunks))
 
     def predictor(self, tables: Tables) -> "Segmenter":
-        return Segmenter(TrainedTagger(self.tagger, tables["tagger"]), self.inventory["column"])
+        return Segmenter(TrainedTagger(self.tagger, tables["tagger"]), self.conllu_column())
 
     def compare(self, gold: list[Example], predicted: list[Example]) -> Counts:
         return count_words(gold, predicted)
@@ -103,10 +93,10 @@ class SegTag(Task):
 
 
 class Segmenter(Predictor):
-    def __init__(self, trained: TrainedTagger, column: str) -> None:
+    def __init__(self, trained: TrainedTagger, tag_field: int) -> None:
         self._trained = trained
         self._writer = WordWriter(trained.tagger.labels.closing_kinds())
-        self._tag_field = conllu.FIELDS.index(column)
+        self._tag_field = tag_field
 
     def tokens(self, texts: list[str]) -> list[list[Token]]:
         cells = Cells.of_text(texts)
@@ -120,7 +110,6 @@ class Segmenter(Predictor):
         if output == "jsonl":
             return "".join(map(json_line, self.tokens(block.lines)))
         if output == "conllu":
-            sentences = enumerate(zip(block.lines, self.tokens(block.lines), strict=True), block.first_line)
-            return "".join(conllu.conllu_sentence(n, *sentence, self._tag_field) for n, sentence in sentences)
+            return conllu.conllu_sentences(count(block.first_line), self.tokens(block.lines), self._tag_field)
         cells = Cells.of_text(block.lines)
         return self._writer.lines(cells, self._trained.decode(cells, cells.gaps()))

@@ -1,7 +1,7 @@
 """A template and a label set put together: the sequence model that tasks train and apply."""
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,43 +9,74 @@ from numpy.typing import NDArray
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.errors import ShardtagError
 from shardtag.corpus.segments import SegmentLabels
+from shardtag.decoding import trellis
+from shardtag.decoding.beam import Beam
+from shardtag.decoding.beam_search import BeamSearch
 from shardtag.decoding.chain import AVOIDED, FORBIDDEN, Chain
+from shardtag.decoding.chain_search import ChainSearch
+from shardtag.decoding.exact import Exact
+from shardtag.decoding.label_moves import LabelMoves
+from shardtag.decoding.search import Search
+from shardtag.decoding.structure import Structure
 from shardtag.decoding.viterbi import Viterbi
 from shardtag.features.extraction import Extractor, TemplateFeatures
 from shardtag.features.keys import named_key
 from shardtag.features.store import Store
 from shardtag.features.table import Table
 from shardtag.features.template import parse_template
-from shardtag.tasks.options import Options
+from shardtag.tasks.options import UPDATES, Options
 
 MAX_LABELS = 10_000
 
 
 class Tagger:
-    def __init__(self, options: Options, seen_labels: Iterable[str]) -> None:
-        template = parse_template(options.template)
-        self.labels = SegmentLabels(seen_labels)
-        self.size = len(self.labels.names)
-        if self.size > MAX_LABELS:
-            raise ShardtagError(
-                f"the data needs {self.size:,} labels, and the limit is {MAX_LABELS:,}; is the --format right?"
-            )
-        self.extractor = Extractor(template)
-        names = self.labels.names if template.transitions else []
-        self.transition_keys = np.array([named_key(f"after {name}") for name in names], np.uint64)
-        anywhere = np.where(self.labels.seen, 0, AVOIDED)
+    def __init__(self, options: Options, labels: SegmentLabels, columns: int = 1, salt: str = "") -> None:
+        """Taggers with different salts can keep their weights in one table."""
+        template = parse_template(options.template, columns)
+        self.labels, self.size = labels, len(labels.names)
+        self._options, self._extractor = options, Extractor(template, salt)
+        self._chain_class: type[Chain] = Chain
+        if options.search == "exact":
+            self._chain_class = trellis.Trellis if options.order == 2 or template.pair_rules else Viterbi
+        self._check_size()
+        anywhere = np.where(labels.seen, 0, AVOIDED)
         # Mask 1 is for a token that must start a segment.
-        self.masks = np.array([anywhere, np.where(self.labels.starts_segment, anywhere, FORBIDDEN)], np.int32)
+        masks = np.array([anywhere, np.where(labels.starts_segment, anywhere, FORBIDDEN)], np.int32)
+        keys = np.array([named_key(f"{salt}after {name}") for name in labels.names], np.uint64)
+        self.structure = Structure(len(labels.long_kinds), keys, masks, template.transitions, options.order)
+
+    def _check_size(self) -> None:
+        needs = f"the data needs {self.size:,} labels"
+        if self.size > MAX_LABELS:
+            raise ShardtagError(f"{needs}, and the limit is {MAX_LABELS:,}; is the --format right?")
+        if self._chain_class is trellis.Trellis and self.size > trellis.MOST_LABELS:
+            limit = f"exact search with --order 2 or B macros takes at most {trellis.MOST_LABELS}"
+            raise ShardtagError(f"{needs}, and {limit}; use --search beam")
 
     def features(self, cells: Cells) -> TemplateFeatures:
-        return TemplateFeatures(self.extractor, cells)
+        return TemplateFeatures(self._extractor, cells)
 
-    def decoder(self, weights: Store) -> Chain:
-        return Viterbi(weights, len(self.labels.long_kinds), self.transition_keys, self.masks)
+    def chain(self, weights: Store) -> Chain:
+        return self._chain_class(weights, self.structure)
+
+    def searches(self, weights: Store, batches: Iterable[tuple[Cells, NDArray[np.uint16]]]) -> Iterator[Search]:
+        """Work for the learner, from sentences and their gold labels."""
+        chain = self.chain(weights)
+        for cells, gold in batches:
+            if isinstance(chain, Exact):
+                yield ChainSearch(chain, self.features(cells), gold)
+            else:
+                moves = LabelMoves(chain, self.features(cells))
+                yield BeamSearch(moves, self._options.beam, UPDATES[self._options.update], gold)
+
+    def decode(self, chain: Chain, cells: Cells, masks: NDArray[np.int32] | None = None) -> NDArray[np.uint16]:
+        if isinstance(chain, Exact):
+            return chain.decode(self.features(cells), masks)
+        return Beam(LabelMoves(chain, self.features(cells), masks), self._options.beam).decode()
 
 
 class TrainedTagger:
-    """A tagger with its weights, which all threads share. Each gets a decoder of its own."""
+    """A tagger with its weights, which all threads share. Each gets a Chain of its own."""
 
     def __init__(self, tagger: Tagger, weights: Table) -> None:
         self.tagger = tagger
@@ -53,7 +84,6 @@ class TrainedTagger:
         self._thread = threading.local()
 
     def decode(self, cells: Cells, masks: NDArray[np.int32] | None = None) -> NDArray[np.uint16]:
-        if not hasattr(self._thread, "decoder"):
-            self._thread.decoder = self.tagger.decoder(self.weights)
-        decoder: Chain = self._thread.decoder
-        return decoder.decode(self.tagger.features(cells), masks)
+        if not hasattr(self._thread, "chain"):
+            self._thread.chain = self.tagger.chain(self.weights)
+        return self.tagger.decode(self._thread.chain, cells, masks)

@@ -6,14 +6,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, ClassVar
 
+from shardtag.corpus.conllu import FIELDS
 from shardtag.corpus.errors import ShardtagError
 from shardtag.corpus.formats import open_records
 from shardtag.corpus.scores import Counts, Scores
 from shardtag.corpus.sources import Block, Source
+from shardtag.tasks.examples import Example
 from shardtag.tasks.options import Options
 from shardtag.tasks.stages import Chunk, Stage, Tables, Train, with_vocabulary
 
-Example = list[list[str]]  # a sentence with its answer, as columns of equal length
 Inventory = dict[str, Any]  # what a task keeps of the corpus besides weights: its labels, above all
 
 
@@ -58,12 +59,16 @@ class Task(ABC):
     def read(self, block: Block, format: str) -> list[Example]:
         """The examples in a block with answers. A bad one raises DataError."""
 
+    def conllu_column(self) -> int:
+        """The field of CoNLL-U that a tagger's labels are in."""
+        return FIELDS.index(self.options.column or self.inventory.get("column", "upos"))
+
     @abstractmethod
     def count_labels(self, examples: list[Example]) -> Counter[str]: ...
 
     @abstractmethod
-    def take_stock(self, labels: Counter[str], formats: set[str]) -> Inventory:
-        """The inventory of a corpus with these labels, from files of these formats."""
+    def take_stock(self, labels: Counter[str], formats: dict[str, str]) -> Inventory:
+        """The inventory of a corpus with these labels. `formats` has the first file of each format."""
 
     @abstractmethod
     def encode(self, examples: list[Example]) -> Chunk: ...

@@ -18,8 +18,13 @@ from shardtag.tasks.registry import choose_options
 
 
 def pytest_addoption(parser):
-    parser.addoption("--slow", action="store_true", help="run the slow tests, which also compile and download packages")
+    parser.addoption("--slow", action="store_true", help="run only the slow tests, which compile and download")
     parser.addoption("--hadoop", action="store_true", help="run the tests that start a Hadoop cluster")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--slow") and not config.getoption("--hadoop"):
+        items[:] = [item for item in items if "slow" in item.fixturenames]
 
 
 @pytest.fixture(scope="session")

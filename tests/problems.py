@@ -1,5 +1,6 @@
 """Small random labelling problems, in the forms that the compiled code and the twin each take."""
 
+import itertools
 import random
 
 import numpy as np
@@ -7,35 +8,40 @@ from helpers import dict_of, table_of
 from twin import Twin
 
 from shardtag.corpus.cells import Cells
-from shardtag.decoding.chain_search import ChainSearch
+from shardtag.corpus.segments import SegmentLabels
 from shardtag.features.store import UNIT, Store
 from shardtag.learning.learner import Learner
 from shardtag.tasks.options import TRIGGERS, Options
-from shardtag.tasks.tagger import Tagger
+from shardtag.tasks.tagger import Tagger, TrainedTagger
 
 TEMPLATE = "U0:%x[0,0]\nU1:%x[-1,0]\nU2:%x[0,0]/%x[1,0]\nB"
+PAIRS = TEMPLATE + "\nB1:%x[0,0]"
+# The models that exact search needs a trellis for.
+RICHER = {"order 2": {"order": 2}, "B macros": {"template": PAIRS}, "both": {"order": 2, "template": PAIRS}}
 
 
 def all_labels(long_kinds, short_kinds=""):
     return [f"{place}-{kind}" for kind in long_kinds for place in "BMES"] + [f"S-{kind}" for kind in short_kinds]
 
 
+def keys_of(tagger, text):
+    features = tagger.features(Cells.of_text([text]))
+    return list(zip(features.keys(0), features.keys(0, pairs=True), strict=True))
+
+
 class Problem:
     def __init__(self, seed, labels=None, sentences=12, longest=4, alphabet="abc", template=TEMPLATE, **options):
         self.rng = rng = random.Random(seed)
         labels = labels or all_labels(*[("", "pqr"), ("x", ""), ("x", "pq"), ("xy", "p")][seed % 4])
-        self.tagger = Tagger(Options("segtag", template, **options), labels)
+        self.tagger = Tagger(Options("segtag", template, **options), SegmentLabels(labels))
         self.twin = Twin(self.tagger)
         self.texts = ["".join(rng.choices(alphabet, k=rng.randint(1, longest))) for _ in range(sentences)]
-        features = self.features(self.texts)
-        self.sentences = [features.keys(i) for i in range(sentences)]
-
-    def features(self, texts):
-        return self.tagger.features(Cells.of_text(texts))
+        self.sentences = [keys_of(self.tagger, text) for text in self.texts]
 
     def random_weights(self, density=0.7, scale=UNIT):
-        keys = {key for sentence in self.sentences for keys in sentence for key in keys}
-        keys = sorted(keys | set(self.twin.transition_keys))
+        histories = list(itertools.product(range(self.tagger.size), repeat=self.twin.order))
+        tokens = {str(token): token for sentence in self.sentences for token in sentence}.values()
+        keys = sorted({key for token in tokens for before in histories for key in self.twin.keys(token, before)})
         entries = [(key, label) for key in keys for label in range(self.tagger.size)]
         return {entry: self.rng.randint(-scale, scale) for entry in entries if self.rng.random() < density}
 
@@ -43,8 +49,7 @@ class Problem:
         return [self.rng.choice(self.twin.paths(len(text))) for text in self.texts]
 
     def decode(self, weights):
-        decoder = self.tagger.decoder(Store(table_of(weights), self.tagger.size))
-        labels = iter(decoder.decode(self.features(self.texts)).tolist())
+        labels = iter(TrainedTagger(self.tagger, table_of(weights)).decode(Cells.of_text(self.texts)).tolist())
         return [tuple(next(labels) for _ in text) for text in self.texts]
 
     def learn(self, weights, texts, gold, trigger="mistake", learner="pa", C=1.0):
@@ -52,7 +57,7 @@ class Problem:
         store = Store(table_of(weights), self.tagger.size)
         compiled = Learner(store, TRIGGERS[trigger], learner == "perceptron", C)
         labels = np.array([label for path in gold for label in path], np.uint16)
-        compiled.learn(ChainSearch(self.tagger.decoder(store), self.features(texts), labels))
+        compiled.learn(*self.tagger.searches(store, [(Cells.of_text(texts), labels)]))
         return compiled, compiled.take_changes(average=True)
 
 

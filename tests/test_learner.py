@@ -3,10 +3,9 @@ import math
 import numpy as np
 import pytest
 from helpers import dict_of, table_of, tagged_lines, write_lines
-from problems import Problem, all_labels, changed, nonzero
+from problems import RICHER, Problem, all_labels, changed, keys_of, nonzero
 from twin import Twin, dot, hamming
 
-from shardtag.corpus.cells import Cells
 from shardtag.features.store import UNIT
 from shardtag.jobs.sharding import permute
 from shardtag.learning.averaging import advance, predicting_weights, starting_weights
@@ -16,9 +15,9 @@ from shardtag.tasks.model import Model
 
 @pytest.mark.parametrize("learner", ["pa", "perceptron"])
 @pytest.mark.parametrize("trigger", ["mistake", "margin", "cost"])
-@pytest.mark.parametrize("seed", range(4))
-def test_compiled_learner_equals_the_twin(seed, trigger, learner):
-    problem = Problem(seed, sentences=20)
+@pytest.mark.parametrize(("seed", "model"), list(enumerate([{}] * 4 + [*RICHER.values()])))
+def test_compiled_learner_equals_the_twin(seed, model, trigger, learner):
+    problem = Problem(seed, sentences=20, **model)
     start = problem.random_weights(density=1 if trigger == "margin" else 0.3)
     gold = problem.decode(start)[:10] + problem.random_gold()[10:]
     options = {"trigger": trigger, "learner": learner, "C": [1.0, 0.1][seed % 2]}
@@ -43,7 +42,7 @@ def test_compiled_learner_equals_the_twin(seed, trigger, learner):
 )
 def test_steps_worked_out_by_hand(text, options, each):
     problem = Problem(0, ["S-p", "S-q"], alphabet="a", template="U0:%x[0,0]")
-    key = problem.sentences[0][0][0]
+    key = problem.sentences[0][0][0][0]
     learner, changes = problem.learn({}, [text], [(1,) * len(text)], **options)
     assert changed({}, changes) == {(key, 1): each * UNIT, (key, 0): -each * UNIT}
     assert (learner.errors, learner.updates, learner.loss) == (1, 1, len(text))
@@ -136,7 +135,7 @@ def test_training_on_one_shard_is_the_serial_twin(train, tmp_path):
     for line, position in zip(lines, permute(np.arange(len(lines), dtype=np.uint64), len(lines), 0), strict=True):
         items = [item.split("/") for item in line.split()]
         names = [f"{place}-{tag}" for word, tag in items for place in ("", "S", "BE")[len(word)]]
-        keys = tagger.features(Cells.of_text(["".join(word for word, _ in items)])).keys(0)
+        keys = keys_of(tagger, "".join(word for word, _ in items))
         examples[position] = keys, tuple(map(tagger.labels.names.index, names))
     weights = {}
     Twin(tagger).learn(weights, examples * 2)

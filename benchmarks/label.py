@@ -1,0 +1,53 @@
+"""Sequence labelling against CRFsuite: accuracy, training time and tagging speed.
+
+python benchmarks/label.py [FOLDER with train, test and perhaps dev files ...]
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from crfsuite_label import sentences
+from measure import DATA, Run, copies_per_second, median_run, our_tagger, peer, print_table, scores, shardtag, split
+
+from shardtag.corpus.scores import count_segments, label_scores
+
+CORPORA = ("conll2000", "conll2002-es", "ud-en-ewt", "ud-hu-szeged")
+
+
+def compare(corpus: Path, scratch: Path) -> list[str]:
+    (train, dev, test), ours, theirs = split(corpus), scratch / "ours", scratch / "theirs"
+
+    def their_tagger(source: Path, out: Path) -> Run:
+        return peer("crfsuite_label.py", "tag", theirs, source, out)
+
+    seconds = median_run(lambda: shardtag("train", "label", train, "-o", ours, "--epochs", 10, "--cores", 2)).seconds
+    their_seconds = peer("crfsuite_label.py", "train", train, theirs, "pa", 10).seconds
+    shardtag("train", "label", train, "-o", ours, *(["--dev", dev] if dev else []))
+    our_scores = scores(ours, test)
+    their_tagger(test, scratch / "labelled")
+    labelled = list(sentences(str(scratch / "labelled")))
+    gold, predicted = ([[row[column] for row in rows] for rows in labelled] for column in (-2, -1))
+    measure = "f1" if "f1" in our_scores else "accuracy"
+    their_scores = label_scores(count_segments(gold, predicted, measure == "f1"), measure == "f1")
+
+    text = scratch / f"text{test.suffix}"
+    text.write_text(test.read_text("utf-8").rstrip() + "\n\n", "utf-8")
+    speed, their_speed = (
+        sum(map(len, gold)) * copies_per_second(tagger, text, scratch) for tagger in (our_tagger(ours), their_tagger)
+    )
+    return [
+        f"{corpus.name}, {measure.replace('f1', 'F1')}",
+        f"{our_scores[measure]:.2f} / {their_scores[measure]:.2f}",
+        f"{seconds:.2f} s / {their_seconds:.1f} s",
+        f"{their_seconds / seconds:.1f}x",
+        f"{speed:,.0f} / {their_speed:,.0f}",
+        f"{speed / their_speed:.1f}x",
+    ]
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        corpora = list(map(Path, sys.argv[1:])) or [DATA / name for name in CORPORA]
+        header = ["Corpus", "Score", "10 epochs", "Ratio", "Tagging, tokens/s", "Ratio"]
+        print_table(header, [compare(corpus, Path(folder)) for corpus in corpora])

@@ -1,0 +1,40 @@
+"""Column files, as CoNLL's shared tasks and CRF++ have them: a token a line, and a blank line after each sentence."""
+
+import re
+import statistics
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shardtag.corpus import rows
+from shardtag.corpus.cells import Cells
+from shardtag.corpus.sources import Block
+
+_CELL = re.compile(r"[^ \t]+")
+_DOCUMENT_START = re.compile(r"^-DOCSTART-(?:([ \t]).*?)?(?=[ \t]*$)", re.MULTILINE)
+
+
+def count_cells(sample: list[str]) -> list[int]:
+    """How many cells each line has. Spaces are part of a cell if only the tabs give every line as many."""
+    lines = [line for line in sample if not _DOCUMENT_START.match(line)]
+    by_runs = [len(_CELL.findall(line)) for line in lines]
+    by_tabs = [line.rstrip(" \t").count("\t") + 1 for line in lines]
+    return by_tabs if len(set(by_runs)) > 1 and len(set(by_tabs)) == 1 and by_tabs[0] > 1 else by_runs
+
+
+def column_count(sample: list[str]) -> int:
+    return statistics.mode(count_cells(sample) or [1])
+
+
+def read_columns(block: Block, width: int) -> Cells:
+    try:
+        return rows.read_columns(block.text, width)
+    except rows.BadLine as error:
+        index = error.args[0]
+        raise block.fault(index, f"expected {width} columns, found {len(_CELL.findall(block.lines[index]))}") from None
+
+
+def append_column(cells: Cells, names: Cells, labels: NDArray[np.uint16]) -> str:
+    text = rows.rewrite(cells, [(cells.columns, names, labels)])
+    # Scorers want as many columns there too.
+    return _DOCUMENT_START.sub(lambda line: line[0] + (line[1] or "\t") + "O", text) if "-DOCSTART-" in text else text

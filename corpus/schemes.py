@@ -1,0 +1,116 @@
+"""Label schemes: how a file's labels spell segments.
+
+BIO, IOB1, BIOES and their kin mark spans, and are read as conlleval reads them. A span's kind is what follows
+the letter, such as "-PER". Every other label, O among them, is a segment of one token with the kind "=LABEL".
+"""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shardtag.corpus.segments import SegmentLabels
+
+_SPAN_LABEL = re.compile(r"[BIMELSU]([-_].+)?", re.DOTALL)
+# Counted beside the labels, which never hold a tab, to tell IOB1 from BIO.
+_OPENED_BY_I, _OPENED_BY_B = "\topened by I", "\topened by a needless B"
+
+
+class Segments(NamedTuple):
+    """For each token of some sentences: its letter, the number of its kind, and whether a segment starts there."""
+
+    letters: NDArray[np.str_]
+    kinds: NDArray[np.intp]
+    starts: NDArray[np.bool_]
+    kind_names: list[str]
+
+    @property
+    def sizes(self) -> NDArray[np.uint32]:
+        return np.diff(np.flatnonzero(self.starts), append=len(self.starts)).astype(np.uint32)
+
+
+def split_label(label: str, spans: bool) -> tuple[str, str]:
+    return (label[0], label[1:]) if spans and _SPAN_LABEL.fullmatch(label) else ("O", f"={label}")
+
+
+def read_segments(labels: Sequence[str], sentence_sizes: Sequence[int], spans: bool = True) -> Segments:
+    numbers = {label: number for number, label in enumerate(set(labels))}
+    parts = [split_label(label, spans) for label in numbers]
+    kind_names, kinds = np.unique(np.array([kind for _, kind in parts], object), return_inverse=True)
+    tokens = np.fromiter(map(numbers.__getitem__, labels), np.intp, len(labels))
+    opens, closes = (np.array([letter in group for letter, _ in parts], bool)[tokens] for group in ("BSUO", "ELSUO"))
+    kinds = kinds[tokens]
+    opens[1:] |= closes[:-1] | (kinds[1:] != kinds[:-1])
+    opens[_first_tokens(sentence_sizes)] = True
+    return Segments(np.array([letter for letter, _ in parts], "U1")[tokens], kinds, opens, kind_names.tolist())
+
+
+def _first_tokens(sentence_sizes: Sequence[int] | NDArray[np.uint32]) -> NDArray[np.intp]:
+    sizes = np.asarray(sentence_sizes, np.intp)
+    firsts: NDArray[np.intp] = (np.cumsum(sizes) - sizes)[sizes > 0]
+    return firsts
+
+
+def _follows_its_kind(kinds: NDArray[np.intp], sentence_sizes: Sequence[int] | NDArray[np.uint32]) -> NDArray[np.bool_]:
+    follows: NDArray[np.bool_] = kinds == np.roll(kinds, 1)
+    follows[_first_tokens(sentence_sizes)] = False
+    return follows
+
+
+def count_labels(labels: Sequence[str], sentence_sizes: Sequence[int]) -> Counter[str]:
+    """The labels' counts, and those that `recognise_scheme` needs besides."""
+    counts = Counter(labels)
+    if any(map(_SPAN_LABEL.fullmatch, counts)):
+        segments = read_segments(labels, sentence_sizes)
+        fresh = segments.letters[~_follows_its_kind(segments.kinds, sentence_sizes)]
+        counts[_OPENED_BY_I], counts[_OPENED_BY_B] = int((fresh == "I").sum()), int((fresh == "B").sum())
+    return counts
+
+
+def recognise_scheme(counts: Counter[str]) -> tuple[str, list[str]]:
+    """The scheme of a corpus, and its labels."""
+    labels = sorted(label for label in counts if not label.startswith("\t"))
+    letters = [label[0] for label in labels if _SPAN_LABEL.fullmatch(label)]
+    if not {"B", "I"} & {*letters} or 2 * (len(letters) + ("O" in labels)) <= len(labels):
+        return "tags", labels
+    if {*letters} - {"B", "I"}:
+        return "BIOES", labels
+    return "IOB1" if counts[_OPENED_BY_I] > counts[_OPENED_BY_B] else "BIO", labels
+
+
+class Scheme:
+    """Turns a corpus's labels into BMES labels, which the decoders keep well formed, and back."""
+
+    def __init__(self, name: str, labels: Sequence[str]) -> None:
+        self.spans = name != "tags"
+        parts = [split_label(label, self.spans) for label in labels]
+        self.segment_labels = SegmentLabels(
+            f"{place}-{kind}" for letter, kind in parts for place in ("S" if letter == "O" else "BMES")
+        )
+        used = {letter for letter, _ in parts}
+
+        def first_used(letters: str) -> str:
+            return next((letter for letter in letters if letter in used), "I")
+
+        spelling = {"B": first_used("B"), "M": first_used("M"), "E": first_used("ELM"), "S": first_used("SUBEL")}
+        # IOB1 has a second spelling of each label, for where a span touches one of its kind.
+        self._touching_differs = name == "IOB1"
+        spellings = [dict.fromkeys("BMES", "I"), spelling] if self._touching_differs else [spelling]
+        places = [(label[0], label[2:]) for label in self.segment_labels.names]
+        self.names = [kind[1:] if kind[:1] == "=" else s[place] + kind for s in spellings for place, kind in places]
+        self._kinds = np.unique(np.array([kind for _, kind in places], object), return_inverse=True)[1]
+
+    def encode(self, labels: Sequence[str], sentence_sizes: Sequence[int]) -> NDArray[np.uint16]:
+        segments = read_segments(labels, sentence_sizes, self.spans)
+        kinds = np.array(segments.kind_names, object)[segments.kinds[segments.starts]]
+        return self.segment_labels.encode(segments.sizes, kinds.tolist())
+
+    def decode(self, labels: NDArray[np.uint16], sentence_sizes: NDArray[np.uint32]) -> NDArray[np.uint16]:
+        """For each token, the index of its label in `names`."""
+        if not self._touching_differs:
+            return labels
+        touching = _follows_its_kind(self._kinds[labels], sentence_sizes)
+        return np.where(touching, labels + len(self._kinds), labels).astype(np.uint16)

@@ -1,0 +1,4 @@
+class System:
+    examples: int
+    total_steps: int
+    moves: int

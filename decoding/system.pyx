@@ -1,0 +1,38 @@
+"""All that the beam knows of a task: a batch of examples, each solved by a fixed number of moves."""
+
+
+cdef class System:
+    cdef int load(self, Py_ssize_t example) except -1 nogil:
+        """Take an example in hand, and set `first_step` and `steps`."""
+        raise NotImplementedError()
+
+    cdef void apply(self, Item* item) noexcept nogil:
+        """Work out an item's state and signature from its parent, detour and move. The first has no parent."""
+
+    cdef void score(self, const Item* item, int32_t* scores) noexcept nogil:
+        """Score each next move, or call it ILLEGAL. One at least is legal."""
+
+    cdef void cost(self, const Item* item, const uint16_t* gold, int32_t* costs) noexcept nogil:
+        """Give each next move its cost: by default 1, unless it is the gold move of its step."""
+        cdef int move
+        for move in range(self.moves):
+            costs[move] = 1
+        costs[gold[item.step]] = 0
+
+    cdef int tally(self, const Item* item, int move, Tally tally, int sign) except -1 nogil:
+        """Add the features of a next move."""
+        raise NotImplementedError()
+
+    cdef bint allows(self, const Item* item, int move) noexcept nogil:
+        return False
+
+    cdef bint keeps_twin(self, const Item* item) noexcept nogil:
+        """Whether a later move may need this item, though a better one has its signature.
+
+        It may be true for one move after any item, at most.
+        """
+        return False
+
+    cdef const Item* first_detour(self, const Item* item, int move) noexcept nogil:
+        """The best twin through which this move leads somewhere else."""
+        return NULL

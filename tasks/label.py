@@ -1,0 +1,169 @@
+"""Any sequence labelling of given tokens: POS tagging, chunking, named entities."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import islice
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shardtag.corpus import conllu, rows, schemes
+from shardtag.corpus.cells import Cells
+from shardtag.corpus.columns import append_column, column_count, count_cells, read_columns
+from shardtag.corpus.errors import ShardtagError
+from shardtag.corpus.formats import SEPARATORS, columns_in, looks_like_conllu, tagged_format
+from shardtag.corpus.scores import Counts, Scores, count_segments, label_scores
+from shardtag.corpus.sources import Block
+from shardtag.corpus.tagged import read_tagged
+from shardtag.corpus.tokens import Token, json_line, spaced_tokens
+from shardtag.corpus.words import WordWriter
+from shardtag.decoding.search import Search
+from shardtag.features.store import Store
+from shardtag.tasks.examples import Example, cells_of, chunk_of, examples_of, joined_column, sentence_sizes
+from shardtag.tasks.stages import Chunk, Stage, Tables, Train
+from shardtag.tasks.tagger import Tagger, TrainedTagger
+from shardtag.tasks.task import Inventory, Predictor, Task
+
+
+class Label(Task):
+    """An example is the columns that features read, the words first, and then the labels."""
+
+    defaults: ClassVar[dict[str, Any]] = {"trigger": "cost", "average": True, "mixing": "per-weight"}
+    default_template = "label"
+    gold_formats = ("columns", "conllu", *SEPARATORS)
+    input_formats = ("columns", "conllu", "text")
+
+    def recognise(self, sample: list[str], gold: bool) -> str:
+        if looks_like_conllu(sample):
+            return "conllu"
+        counts = set(count_cells(sample))
+        if gold:
+            # Columns of labels such as B_NP could pass for tagged text, but the words beside them could not.
+            first_items = [line.split()[0] for line in sample]
+            return (tagged_format(first_items) and tagged_format(sample)) or "columns"
+        if self.columns > 1 or (self.inventory["format"] == "columns" and column_count(sample) <= 2):
+            return "columns"
+        return "columns" if counts == {2} and all("\t" in line for line in sample) else "text"
+
+    def read(self, block: Block, format: str) -> list[Example]:
+        if width := columns_in(format):
+            cells = read_columns(block, width)
+            self.check_columns(block, cells, [self.columns + 1] if self.inventory else [max(width, 2)])
+            return examples_of(*map(cells.column, range(width)))
+        if self.inventory and self.columns > 1:
+            raise block.fault(0, f"the model reads {self.columns} columns a token, so it needs a column file")
+        if format == "conllu":
+            treebank = conllu.Treebank(block)
+            return examples_of(treebank.cells.column(conllu.FORM), treebank.gold_column(self.conllu_column()))
+        lines = (read_tagged(block, index, SEPARATORS[format]) for index in range(len(block.lines)))
+        return [[words, tags] for words, tags in lines if words]
+
+    @staticmethod
+    def check_columns(block: Block, cells: Cells, allowed: list[int]) -> None:
+        if cells.tokens and cells.columns not in allowed:
+            cause = f"expected {' or '.join(map(str, allowed))} columns, found {cells.columns}"
+            raise block.fault(int(cells.lines()[0]), cause)
+
+    def count_labels(self, examples: list[Example]) -> Counter[str]:
+        return schemes.count_labels(joined_column(examples, -1), sentence_sizes(examples))
+
+    def take_stock(self, labels: Counter[str], formats: dict[str, str]) -> Inventory:
+        widths = {columns_in(format) or 2: name for format, name in formats.items()}
+        if len(widths) > 1:
+            found = " and ".join(f"{name} has {width}" for width, name in widths.items())
+            raise ShardtagError(f"the files must have the same columns, but {found}")
+        scheme, names = schemes.recognise_scheme(labels)
+        return {
+            "labels": names,
+            "scheme": scheme,
+            "columns": min(widths) - 1,
+            "format": "columns" if any(map(columns_in, formats)) else "text",
+            "column": self.options.column or ("upos" if "conllu" in formats else "xpos"),
+        }
+
+    @property
+    def columns(self) -> int:
+        """How many the features read."""
+        return int(self.inventory["columns"])
+
+    @cached_property
+    def scheme(self) -> schemes.Scheme:
+        return schemes.Scheme(self.inventory["scheme"], self.inventory["labels"])
+
+    @cached_property
+    def tagger(self) -> Tagger:
+        return Tagger(self.options, self.scheme.segment_labels, self.columns)
+
+    def encode(self, examples: list[Example]) -> Chunk:
+        gold = self.scheme.encode(joined_column(examples, -1), sentence_sizes(examples))
+        return {**chunk_of(examples, self.columns), "gold": gold}
+
+    def stages(self) -> list[Stage]:
+        return [Train("tagger", self.tagger.size, self._searches)]
+
+    def _searches(self, weights: Store, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[Search]:
+        return self.tagger.searches(weights, ((cells_of(chunk, self.columns), chunk["gold"]) for chunk in chunks))
+
+    def predictor(self, tables: Tables) -> "Labeller":
+        return Labeller(self, TrainedTagger(self.tagger, tables["tagger"]))
+
+    def compare(self, gold: list[Example], predicted: list[Example]) -> Counts:
+        return count_segments([e[-1] for e in gold], [e[-1] for e in predicted], self.scheme.spans)
+
+    def scores(self, counts: Counts) -> Scores:
+        return label_scores(counts, self.scheme.spans)
+
+    @property
+    def headline(self) -> str:
+        return "f1" if self.scheme.spans else "accuracy"
+
+
+class Labeller(Predictor):
+    def __init__(self, task: Label, trained: TrainedTagger) -> None:
+        self._task, self._trained = task, trained
+        self._names = Cells.of_strings(task.scheme.names)
+        self._writer = WordWriter([*task.scheme.names])
+
+    def _decode(self, cells: Cells) -> NDArray[np.uint16]:
+        return self._task.scheme.decode(self._trained.decode(cells), cells.sizes())
+
+    def _labels(self, cells: Cells) -> list[list[str]]:
+        labels = map(self._task.scheme.names.__getitem__, self._decode(cells).tolist())
+        return [list(islice(labels, size)) for size in cells.sizes().tolist()]
+
+    def annotate(self, examples: list[Example]) -> list[Example]:
+        labels = self._labels(cells_of(chunk_of(examples, self._task.columns), self._task.columns))
+        return [[*example[:-1], answer] for example, answer in zip(examples, labels, strict=True)]
+
+    def render(self, block: Block, format: str, output: str | None) -> str:
+        columns = self._task.columns
+        if width := columns_in(format):
+            cells = read_columns(block, width)
+            self._task.check_columns(block, cells, [columns, columns + 1])
+            cells = cells if cells.tokens else read_columns(block, columns)
+            if output in (None, "text"):
+                return append_column(cells, self._names, self._decode(cells))
+        elif columns > 1:
+            raise block.fault(0, f"the model reads {columns} columns a token, so it needs a column file")
+        elif format == "conllu":
+            whole = conllu.Treebank(block).cells
+            cells = whole.pick([conllu.FORM])
+            if output in (None, "conllu"):
+                return rows.rewrite(whole, [(self._task.conllu_column(), self._names, self._decode(cells))])
+        else:
+            cells = Cells.of_text(block.lines, words=True)
+        if output in (None, "text"):
+            return self._writer.lines(cells, self._decode(cells))
+        sentences = self._tokens(block, format, cells)
+        if output == "jsonl":
+            return "".join(map(json_line, sentences))
+        # A sentence's id is the number of its first line.
+        lines = range(len(sentences)) if format == "text" else cells.lines()[np.cumsum(cells.sizes()) - cells.sizes()]
+        return conllu.conllu_sentences((block.first_line + i for i in lines), sentences, self._task.conllu_column())
+
+    def _tokens(self, block: Block, format: str, cells: Cells) -> list[list[Token]]:
+        if format == "text":
+            return self._writer.tokens(block.lines, cells, self._decode(cells))
+        return list(map(spaced_tokens, cells.column(0), self._labels(cells)))
