@@ -15,10 +15,12 @@ cdef extern from *:
     """
     void sum_rows(int32_t* out, const int32_t* start, const int32_t** rows, int count, int width) nogil
     void __builtin_prefetch(const void* address) nogil
+    int __builtin_ctz(unsigned bits) nogil
     bint use_avx2
 
 cdef enum:
-    LOOK_AHEAD = 16  # keys whose slots are on their way from memory
+    GROUP = 4  # slots in a cache line
+    LOOK_AHEAD = 24  # keys whose slots are on their way from memory
     DENSE_BATCH = 64
 
 UNIT = ONE
@@ -27,8 +29,8 @@ VECTOR_PATH = "avx2" if use_avx2 else "portable"
 
 
 cdef inline size_t home(uint64_t key, size_t slot_count) noexcept nogil:
-    """Rises with the key, so that sorted keys fill the table front to back."""
-    return ((key >> 32) * slot_count) >> 32
+    """The start of a group. It rises with the key, so that sorted keys fill the table front to back."""
+    return ((key >> 32) * slot_count) >> 32 & ~<size_t>(GROUP - 1)
 
 
 cdef inline int32_t saturated(int64_t value) noexcept nogil:
@@ -51,7 +53,7 @@ cdef class Store:
         cdef Slot* slot
         cdef Weight* weights
         with nogil:
-            self.resize(keys.shape[0] * 7 // 4 + 1024)
+            self.resize(GROUP * (keys.shape[0] // 2 + 256))
             for i in range(keys.shape[0]):
                 room += sizes[i] if sizes[i] <= self.most_sparse else self.width // 2 + 4
             # Room to learn in costs nothing until it is touched.
@@ -74,12 +76,18 @@ cdef class Store:
 
     cdef inline Slot* slot_of(self, uint64_t key) noexcept nogil:
         """The key's slot, or the empty one where it belongs."""
-        cdef Slot* slot = self.slots + home(key, self.slot_count)
-        while slot.key != key and slot.row.capacity:
-            slot += 1
-            if slot == self.slots + self.slot_count:
-                slot = self.slots
-        return slot
+        cdef Slot* group = self.slots + home(key, self.slot_count)
+        cdef int i, ends
+        while True:
+            # A whole group at once: a branch for each slot would be mispredicted half the time.
+            ends = 0
+            for i in range(GROUP):
+                ends |= ((group[i].key == key) | (group[i].row.capacity == 0)) << i
+            if ends:
+                return group + __builtin_ctz(ends)
+            group += GROUP
+            if group == self.slots + self.slot_count:
+                group = self.slots
 
     cdef inline void expect(self, uint64_t key) noexcept nogil:
         """Start fetching the key's slot."""
@@ -95,6 +103,7 @@ cdef class Store:
                 self.expect(keys[i + LOOK_AHEAD])
             rows[i] = self.slot_of(keys[i]).row
             __builtin_prefetch(self.arena + rows[i].offset)
+            __builtin_prefetch(self.arena + rows[i].offset + (8 if rows[i].capacity == DENSE else 0))
 
     cdef void sum(self, const Row* rows, Py_ssize_t count, const int32_t* start, int32_t* out) noexcept nogil:
         """out = start + the sum of the rows. Both arrays are `width` long, and may be the same."""

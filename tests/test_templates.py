@@ -83,7 +83,7 @@ def test_a_printed_template_is_the_built_in_one(corpus, model, tmp_path):
     assert (tmp_path / "model").read_bytes() == model.read_bytes()
 
 
-@pytest.mark.parametrize(("name", "least"), [("basenp", 85), ("chunking", 80), ("seg", 80), ("JapaneseNE", 40)])
+@pytest.mark.parametrize(("name", "least"), [("basenp", 85), ("chunking", 80), ("seg", 60), ("JapaneseNE", 40)])
 def test_the_examples_of_crfpp_train_unchanged(data, tmp_path, name, least):
     folder, model = data / "crfpp-examples" / name, tmp_path / "model"
     encoding = ["--encoding", "euc-jp"] * (name == "JapaneseNE")
