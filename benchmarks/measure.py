@@ -15,7 +15,18 @@ from typing import Any, NamedTuple
 
 DATA = Path(os.environ.get("SHARDTAG_DATA", Path(__file__).parents[2] / "shared" / "data"))
 LEAST_SECONDS = 5
-SLIDES_LEARNER = ("--learner", "perceptron", "--trigger", "mistake", "--average", "--shards", 1)
+SLIDES_LEARNER = (
+    "--learner",
+    "perceptron",
+    "--trigger",
+    "mistake",
+    "--average",
+    "--dropout",
+    0,
+    "--no-shuffle",
+    "--shards",
+    1,
+)
 
 
 class Run(NamedTuple):

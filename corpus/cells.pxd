@@ -17,6 +17,7 @@ cdef class Cells:
     cdef Buffer text_memory, span_memory, sentence_memory
 
     cdef int allocate(self, str text, Py_ssize_t cells, Py_ssize_t sentences) except -1
+    cdef int reserve(self, Py_ssize_t cells, Py_ssize_t sentences) except -1
     cdef Py_ssize_t check_labels(self, const uint16_t[::1] labels, Cells names) except -1
 
 

@@ -24,10 +24,14 @@ cdef class Cells:
             raise ValueError("a batch holds at most 2**31 characters")
         self.text = <uint32_t*>self.text_memory.reserve(len(text) * sizeof(uint32_t))
         PyUnicode_AsUCS4(text, <Py_UCS4*>self.text, len(text), False)
+        self.characters = len(text)
+        return self.reserve(cells, sentences)
+
+    cdef int reserve(self, Py_ssize_t cells, Py_ssize_t sentences) except -1:
         self.spans = <Span*>self.span_memory.reserve(cells * sizeof(Span))
         self.first_tokens = <int64_t*>self.sentence_memory.reserve((sentences + 1) * sizeof(int64_t))
         self.first_tokens[0] = 0
-        self.sentences, self.characters = sentences, len(text)
+        self.sentences = sentences
         return 0
 
     cdef Py_ssize_t check_labels(self, const uint16_t[::1] labels, Cells names) except -1:
@@ -103,7 +107,7 @@ cdef class Cells:
         """A copy with only these columns."""
         cdef Cells cells = Cells()
         cdef Py_ssize_t i, column
-        cells.allocate("", self.tokens * len(columns), self.sentences)
+        cells.reserve(self.tokens * len(columns), self.sentences)
         cells.text_memory, cells.text, cells.characters = self.text_memory, self.text, self.characters
         cells.tokens, cells.columns = self.tokens, len(columns)
         memcpy(cells.first_tokens, self.first_tokens, (self.sentences + 1) * sizeof(int64_t))

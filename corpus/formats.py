@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
 from shardtag.corpus.columns import column_count
 from shardtag.corpus.sources import Block, Source
@@ -12,6 +13,7 @@ MULTI_LINE = ("conllu", "columns")
 FORMATS = ("text", "words", *SEPARATORS, *MULTI_LINE)
 
 _SAMPLE_LINES = 100
+_BLANK_LINE = re.compile(r"^\s*\n", re.MULTILINE)
 _CONLLU_TOKEN = re.compile(r"(1|1-\d+|0\.1)(\t[^\t]*){5}|\d+([-.]\d+)?(\t[^\t]*){9}$")
 
 
@@ -47,22 +49,24 @@ def columns_in(format: str) -> int:
 
 def _without_marks(block: Block) -> Block:
     """Drop the byte order marks that joining files leaves at the start of a line."""
-    if "\ufeff" not in "".join(block.lines):
+    if "\ufeff" not in block.text:
         return block
-    return block._replace(lines=[line.removeprefix("\ufeff") for line in block.lines])
+    return replace(block, text=block.text.removeprefix("\ufeff").replace("\n\ufeff", "\n"))
 
 
 def _whole_sentences(blocks: Iterable[Block]) -> Iterator[Block]:
     """Move each cut back to a blank line."""
     held: list[str] = []
-    for source, first_line, lines in blocks:
-        cut = next((i + 1 for i in reversed(range(len(lines))) if not lines[i].strip()), 0)
-        if cut:
-            yield Block(source, first_line - len(held), held + lines[:cut])
+    for block in blocks:
+        text = block.text
+        if cut := text.rfind("\n\n") + 1 or max((line.end() for line in _BLANK_LINE.finditer(text)), default=0):
+            cut += text.startswith("\n", cut)
+            before = "".join(held)
+            yield Block(block.source, block.first_line - before.count("\n"), before + text[:cut])
             held = []
-        held += lines[cut:]
-    if held:
-        yield Block(source, first_line + len(lines) - len(held), held)
+        held.append(text[cut:])
+    if rest := "".join(held):
+        yield Block(block.source, block.first_line + len(block.lines) - rest.count("\n"), rest)
 
 
 def looks_like_conllu(sample: list[str]) -> bool:

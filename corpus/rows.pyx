@@ -4,11 +4,15 @@ A text here is whole lines, each with its "\\n". The cells are slices of it, so 
 """
 
 from cpython.unicode cimport PyUnicode_4BYTE_KIND, PyUnicode_FromKindAndData
+from libc.stddef cimport wchar_t
 from libc.stdint cimport uint16_t, uint32_t
 
 from shardtag.corpus.buffer cimport Buffer
 from shardtag.corpus.cells cimport Cells, Span, append
 from shardtag.corpus.unicode cimport SPACE, Unicode, unicode_tables
+
+cdef extern from "wchar.h":
+    const void* wmemchr(const wchar_t* text, wchar_t character, size_t length) nogil  # wchar_t has 32 bits
 
 cdef const Unicode* UNICODE = unicode_tables()
 
@@ -32,22 +36,24 @@ def read_conllu(str text not None):
 
 
 cdef Cells read(str text, int width, LineReader reader):
-    cdef Py_ssize_t index, token, column, lines = text.count("\n"), first = 0
+    cdef Py_ssize_t index, token, column, lines = 0, first = 0
     if width < 1:
         raise ValueError("a file has at least one column")
     cdef Cells cells = Cells()
     cdef Buffer memory = Buffer()
-    cdef Span* rows = <Span*>memory.reserve(lines * width * sizeof(Span))
+    cells.allocate(text, 0, 0)
+    for index in range(cells.characters):
+        lines += cells.text[index] == ord("\n")
+    cells.reserve(lines * width, lines)
+    cdef Span* rows = <Span*>memory.reserve((lines * width + 1) * sizeof(Span))
     cdef Span line = Span(0, 0)
     cdef Line kind
-    cells.allocate(text, lines * width, lines)
     cells.columns, cells.sentences = width, 0
     with nogil:
         for index in range(lines + 1):
             kind = BOUNDARY
             if index < lines:
-                while cells.text[line.end] != ord("\n"):
-                    line.end += 1
+                line.end = line_end(cells, line.start)
                 if not is_blank(cells.text, line):
                     kind = reader(cells.text, line, rows + cells.tokens * width, width, cells.tokens - first + 1)
                 line = Span(line.end + 1, line.end + 1)
@@ -62,6 +68,10 @@ cdef Cells read(str text, int width, LineReader reader):
             for column in range(width):
                 cells.spans[column * cells.tokens + token] = rows[token * width + column]
     return cells
+
+
+cdef inline uint32_t line_end(Cells cells, uint32_t start) noexcept nogil:
+    return <uint32_t*>wmemchr(<wchar_t*>cells.text + start, ord("\n"), cells.characters - start) - cells.text
 
 
 cdef inline bint is_blank(const uint32_t* text, Span span) noexcept nogil:
@@ -93,17 +103,15 @@ cdef bint split_at_runs(const uint32_t* text, Span line, Span* cells, int width)
 
 
 cdef bint split_at_tabs(const uint32_t* text, Span line, Span* cells, int width) noexcept nogil:
+    """Likewise between tabs. It may write one cell too many, which spares a branch for each character."""
     cdef uint32_t i
-    cdef int count = 0
-    cells[0].start = line.start
+    cdef int cell, count = 0
     for i in range(line.start, line.end):
-        if text[i] == ord("\t"):
-            cells[count].end = i
-            count += 1
-            if count == width:
-                return False
-            cells[count].start = i + 1
-    cells[count].end = line.end
+        cells[min(count, width)].end = i
+        count += text[i] == ord("\t")
+    cells[0].start, cells[width - 1].end = line.start, line.end
+    for cell in range(1, width):
+        cells[cell].start = cells[cell - 1].end + 1
     return count + 1 == width
 
 

@@ -11,8 +11,8 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, NamedTuple
+from functools import cached_property, partial
+from typing import Any
 
 from shardtag.corpus.errors import DataError, ShardtagError
 
@@ -32,16 +32,17 @@ _BYTE_ORDER_MARKS = {
 }
 
 
-class Block(NamedTuple):
-    """Consecutive lines, without their endings."""
+@dataclass(frozen=True)
+class Block:
+    """Consecutive lines. In `text`, each ends in "\\n"."""
 
     source: str
     first_line: int
-    lines: list[str]
+    text: str
 
-    @property
-    def text(self) -> str:
-        return "\n".join(self.lines) + "\n"
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")[:-1]
 
     def fault(self, index: int, cause: str) -> DataError:
         return DataError(self.source, self.first_line + index, cause)
@@ -72,22 +73,21 @@ class Source:
         unfinished: list[str] = []
         while True:
             try:
-                *lines, rest = decoder.decode(data, final=not data).split("\n")
+                text = decoder.decode(data, final=not data)
             except UnicodeDecodeError as error:
                 number += error.object[: error.start].decode(error.encoding, "replace").count("\n")
                 cause = f"this is not {encoding} text; name the file's encoding with --encoding"
                 raise DataError(self.name, number, cause) from None
-            if lines:
-                lines[0] = "".join([*unfinished, lines[0]])
+            if end := text.rfind("\n") + 1:
+                yield Block(self.name, number, "".join([*unfinished, text[:end]]))
                 unfinished.clear()
-                yield Block(self.name, number, lines)
-                number += len(lines)
-            unfinished.append(rest)
+                number += text.count("\n")
+            unfinished.append(text[end:])
             if not data:
                 break
             data = stream.read1(READ_SIZE)
         if last := "".join(unfinished):
-            yield Block(self.name, number, [last])
+            yield Block(self.name, number, last + "\n")
 
     def _encoding_of(self, head: bytes) -> str:
         for mark, encoding in _BYTE_ORDER_MARKS.items():

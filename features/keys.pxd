@@ -21,3 +21,8 @@ cdef inline uint64_t key_of(str name):
     for character in name:
         state = absorb(state, character)
     return combine(state, 0x2545F4914F6CDD1DULL)
+
+
+cdef inline bint survives(uint64_t key, uint64_t draw, uint64_t least) noexcept nogil:
+    """False for a share of `least` in 2^32 of the keys, which `draw` chooses."""
+    return combine(key, draw) >> 32 >= least

@@ -1,18 +1,97 @@
-/* Summing dense weight rows. Compiled through lanes.h. */
+/* Finding and summing weight rows. Compiled through lanes.h.
+ *
+ * Whether a key is present, and how long its row is, cannot be predicted: so nothing here branches on either.
+ */
+#ifndef SHARDTAG_ROWS
+#define SHARDTAG_ROWS
+#include <string.h>
 
-/* out = start + the sum of `count` rows, all `width` long, a multiple of 8. */
-TARGET void KERNEL(sum_rows)(int32_t *out, const int32_t *start, const int32_t **rows, int count, int width) {
+enum { DENSE = 0xFFFF, GROUP = 4 /* slots in a cache line */, BATCH = 256, LOOK_AHEAD = 24, FEW = 4, SPARSE_ROOM = 512 };
+
+typedef struct { uint32_t label; int32_t value; } Weight;
+typedef struct { uint32_t offset; uint16_t size, capacity; } Row;
+typedef struct { uint64_t key; Row row; } Slot;
+
+/* The start of a key's group. It rises with the key, so that sorted keys fill the table front to back. */
+static inline size_t home(uint64_t key, size_t slot_count) { return ((key >> 32) * slot_count) >> 32 & -(size_t)GROUP; }
+
+static inline uint64_t row_bits(const Slot *slot) {
+    uint64_t bits;
+    memcpy(&bits, &slot->row, sizeof bits);
+    return bits;
+}
+
+/* Look for a key in one group. Returns whether it may yet be in a later one. */
+static inline int search_group(const Slot *group, uint64_t key, const Weight *arena, Row *row) {
+    uint64_t found = 0;
+    for (int k = 0; k < GROUP; k++) found |= row_bits(group + k) & -(uint64_t)(group[k].key == key);
+    memcpy(row, &found, sizeof found);
+    __builtin_prefetch(arena + (uint32_t)found);
+    __builtin_prefetch(arena + (uint32_t)found + (found >> 63 << 3)); /* a dense row's next line */
+    return !found & (row_bits(group + GROUP - 1) != 0);
+}
+
+static inline void find_rows(
+    const Slot *slots, size_t slot_count, const Weight *arena, const uint64_t *keys, size_t count, Row *rows) {
+    for (size_t i = 0; i < count && i < LOOK_AHEAD; i++) __builtin_prefetch(slots + home(keys[i], slot_count));
+    for (size_t first = 0; first < count; first += BATCH) {
+        size_t open[BATCH], waiting = 0, end = first + BATCH < count ? first + BATCH : count;
+        for (size_t i = first; i < end; i++) {
+            if (i + LOOK_AHEAD < count) __builtin_prefetch(slots + home(keys[i + LOOK_AHEAD], slot_count));
+            open[waiting] = i;
+            waiting += search_group(slots + home(keys[i], slot_count), keys[i], arena, rows + i);
+        }
+        for (size_t step = GROUP; waiting; step += GROUP) {
+            size_t before = waiting;
+            waiting = 0;
+            for (size_t j = 0; j < before; j++) {
+                size_t i = open[waiting] = open[j], group = home(keys[i], slot_count) + step;
+                group -= group < slot_count ? 0 : slot_count;
+                waiting += search_group(slots + group, keys[i], arena, rows + i);
+            }
+        }
+    }
+}
+
+static inline void add_sparse(int32_t *out, const Weight *weights, size_t count) {
+    for (size_t i = 0; i < count; i++) out[weights[i].label] += weights[i].value;
+}
+#endif
+
+TARGET void KERNEL(add_dense)(int32_t *out, const int32_t *start, const int32_t **rows, int count, int width) {
     int j = 0;
-    for (; j + 4 * LANES <= width; j += 4 * LANES) {
-        lanes sums[4];
-        for (int k = 0; k < 4; k++) sums[k] = AT(start + j + k * LANES);
-        for (int i = 0; i < count; i++)
-            for (int k = 0; k < 4; k++) sums[k] += AT(rows[i] + j + k * LANES);
-        for (int k = 0; k < 4; k++) AT(out + j + k * LANES) = sums[k];
+#define TILE(vectors)                                                                     \
+    for (; j + (vectors) * LANES <= width; j += (vectors) * LANES) {                      \
+        lanes sums[vectors];                                                              \
+        for (int k = 0; k < (vectors); k++) sums[k] = AT(start + j + k * LANES);          \
+        for (int i = 0; i < count; i++)                                                   \
+            for (int k = 0; k < (vectors); k++) sums[k] += AT(rows[i] + j + k * LANES);   \
+        for (int k = 0; k < (vectors); k++) AT(out + j + k * LANES) = sums[k];            \
     }
-    for (; j < width; j += LANES) {
-        lanes sum = AT(start + j);
-        for (int i = 0; i < count; i++) sum += AT(rows[i] + j);
-        AT(out + j) = sum;
-    }
+    TILE(8) TILE(4) TILE(3) TILE(2) TILE(1)
+#undef TILE
+}
+
+/* out = start + the sum of `count` rows. Both are `width` long, a multiple of 8, and may be the same. */
+TARGET void KERNEL(sum_rows)(
+    const Weight *arena, const Row *rows, size_t count, const int32_t *start, int32_t *out, int width) {
+    const Row *row = rows, *end = rows + count;
+    do {
+        const int32_t *dense[SPARSE_ROOM / FEW];
+        Weight sparse[SPARSE_ROOM];
+        Row longer[SPARSE_ROOM / FEW];
+        int dense_count = 0, sparse_count = 0, longer_count = 0;
+        for (const Row *stop = end - row > SPARSE_ROOM / FEW ? row + SPARSE_ROOM / FEW : end; row < stop; row++) {
+            dense[dense_count] = (const int32_t *)(arena + row->offset);
+            dense_count += row->capacity == DENSE;
+            memcpy(sparse + sparse_count, arena + row->offset, FEW * sizeof(Weight));
+            sparse_count += row->size < FEW ? row->size : FEW;
+            longer[longer_count] = *row;
+            longer_count += row->size > FEW;
+        }
+        KERNEL(add_dense)(out, start, dense, dense_count, width);
+        add_sparse(out, sparse, sparse_count);
+        for (int i = 0; i < longer_count; i++) add_sparse(out, arena + longer[i].offset + FEW, longer[i].size - FEW);
+        start = out;
+    } while (row < end);
 }

@@ -6,20 +6,26 @@ from shardtag.corpus.buffer cimport Buffer
 cdef enum:
     ONE = 1 << 16  # weights are fixed-point numbers, so that sums are exact in any order
     MAX_WEIGHT = 1 << 26
-    DENSE = 0xFFFF
 
-cdef struct Weight:
-    uint32_t label
-    int32_t value
+cdef extern from *:
+    """
+    #define KERNELS "shardtag/features/row_kernels.h"
+    #include "shardtag/features/lanes.h"
+    """
+    enum: DENSE, GROUP
 
-cdef struct Row:
-    uint32_t offset  # into the arena
-    uint16_t size
-    uint16_t capacity  # 0 for a missing row; DENSE for one that is a plain array of values
+    ctypedef struct Weight:
+        uint32_t label
+        int32_t value
 
-cdef struct Slot:
-    uint64_t key
-    Row row
+    ctypedef struct Row:
+        uint32_t offset  # into the arena
+        uint16_t size
+        uint16_t capacity  # 0 for a missing row; DENSE for one that is a plain array of values
+
+    ctypedef struct Slot:
+        uint64_t key
+        Row row
 
 
 @cython.final
@@ -42,7 +48,21 @@ cdef class Store:
     cdef Slot* slot_of(self, uint64_t key) noexcept nogil
     cdef int resize(self, size_t slot_count) except -1 nogil
     cdef int make_room(self, Row* row, int size) except -1 nogil
-    cdef int32_t* value_of(self, Row row, uint32_t label) noexcept nogil
+
+    cdef inline int32_t* value_of(self, Row row, uint32_t label) noexcept nogil:
+        """Where a weight is, until the next `add`, or NULL."""
+        cdef Weight* weights = self.arena + row.offset
+        cdef int i
+        if row.capacity == DENSE:
+            return <int32_t*>weights + label
+        for i in range(row.size):
+            if weights[i].label == label:
+                return &weights[i].value
+        return NULL
+
+
+cdef inline int32_t saturated(int64_t value) noexcept nogil:
+    return <int32_t>min(max(value, -<int64_t>MAX_WEIGHT), <int64_t>MAX_WEIGHT)
 
 
 cdef inline int padded(int count) noexcept nogil:

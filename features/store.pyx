@@ -9,32 +9,18 @@ from libc.string cimport memset
 
 cdef extern from *:
     """
-    #define KERNELS "shardtag/features/row_kernels.h"
-    #include "shardtag/features/lanes.h"
     #define sum_rows(...) DISPATCH(sum_rows, __VA_ARGS__)
     """
-    void sum_rows(int32_t* out, const int32_t* start, const int32_t** rows, int count, int width) nogil
+    size_t home(uint64_t key, size_t slot_count) nogil
+    void find_rows(const Slot*, size_t slot_count, const Weight* arena, const uint64_t* keys, size_t count, Row*) nogil
+    void sum_rows(const Weight* arena, const Row*, size_t count, const int32_t* start, int32_t* out, int width) nogil
     void __builtin_prefetch(const void* address) nogil
     int __builtin_ctz(unsigned bits) nogil
     bint use_avx2
 
-cdef enum:
-    GROUP = 4  # slots in a cache line
-    LOOK_AHEAD = 24  # keys whose slots are on their way from memory
-    DENSE_BATCH = 64
-
 UNIT = ONE
 WEIGHT_LIMIT = MAX_WEIGHT
 VECTOR_PATH = "avx2" if use_avx2 else "portable"
-
-
-cdef inline size_t home(uint64_t key, size_t slot_count) noexcept nogil:
-    """The start of a group. It rises with the key, so that sorted keys fill the table front to back."""
-    return ((key >> 32) * slot_count) >> 32 & ~<size_t>(GROUP - 1)
-
-
-cdef inline int32_t saturated(int64_t value) noexcept nogil:
-    return <int32_t>min(max(value, -<int64_t>MAX_WEIGHT), <int64_t>MAX_WEIGHT)
 
 
 @cython.final
@@ -47,7 +33,7 @@ cdef class Store:
         if not 0 < labels < DENSE or (columns.shape[0] and table.labels.max() >= labels):
             raise ValueError("a weight's label is out of range")
         self.labels, self.width = labels, padded(labels)
-        self.most_sparse = max(self.width // 8, 2) if self.width > 8 else 0
+        self.most_sparse = max(self.width // 8, 4) if self.width > 8 else 2
         self.slot_memory, self.spare_slot_memory, self.arena_memory = Buffer(), Buffer(), Buffer()
         cdef Py_ssize_t i, j, first = 0, room = 0
         cdef Slot* slot
@@ -95,46 +81,11 @@ cdef class Store:
 
     cdef void find(self, const uint64_t* keys, Py_ssize_t count, Row* rows) noexcept nogil:
         """Look up many keys at once, which lets their cache misses overlap."""
-        cdef Py_ssize_t i
-        for i in range(min(count, LOOK_AHEAD)):
-            self.expect(keys[i])
-        for i in range(count):
-            if i + LOOK_AHEAD < count:
-                self.expect(keys[i + LOOK_AHEAD])
-            rows[i] = self.slot_of(keys[i]).row
-            __builtin_prefetch(self.arena + rows[i].offset)
-            __builtin_prefetch(self.arena + rows[i].offset + (8 if rows[i].capacity == DENSE else 0))
+        find_rows(self.slots, self.slot_count, self.arena, keys, count, rows)
 
     cdef void sum(self, const Row* rows, Py_ssize_t count, const int32_t* start, int32_t* out) noexcept nogil:
         """out = start + the sum of the rows. Both arrays are `width` long, and may be the same."""
-        cdef const int32_t* dense[DENSE_BATCH]
-        cdef const Weight* weight
-        cdef const Weight* end
-        cdef int waiting = 0
-        cdef Py_ssize_t i
-        for i in range(count):
-            dense[waiting] = <int32_t*>(self.arena + rows[i].offset)
-            waiting += rows[i].capacity == DENSE
-            if waiting == DENSE_BATCH:
-                sum_rows(out, start, dense, waiting, self.width)
-                start, waiting = out, 0
-        sum_rows(out, start, dense, waiting, self.width)
-        for i in range(count):
-            weight = self.arena + rows[i].offset
-            end = weight + rows[i].size
-            while weight < end:
-                out[weight.label] += weight.value
-                weight += 1
-
-    cdef inline int32_t* value_of(self, Row row, uint32_t label) noexcept nogil:
-        cdef Weight* weights = self.arena + row.offset
-        cdef int i
-        if row.capacity == DENSE:
-            return <int32_t*>weights + label
-        for i in range(row.size):
-            if weights[i].label == label:
-                return &weights[i].value
-        return NULL
+        sum_rows(self.arena, rows, count, start, out, self.width)
 
     cdef int32_t get(self, uint64_t key, uint32_t label) noexcept nogil:
         cdef int32_t* value = self.value_of(self.slot_of(key).row, label)

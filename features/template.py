@@ -10,6 +10,7 @@ from shardtag.corpus.errors import DataError, ShardtagError
 VIEWS = {"x": False, "lower": False, "prefix": True, "suffix": True, "shape": True, "class": False}
 MOST_RULES = 1000
 FURTHEST = 100
+LARGEST_SIZE = 100
 EXTRA = -1  # the column `*`
 
 _MACRO = re.compile(r"%([a-z]+)\[ *([-+]?[0-9]{1,9}) *, *([0-9]{1,9}|\*) *(?:, *([0-9]{1,9}) *)?\]")
@@ -76,8 +77,9 @@ def _macro_of(match: re.Match[str], columns: int | None) -> Macro:
     macro = Macro(int(offset), view, EXTRA if column == "*" else int(column), int(size or 0))
     if view not in VIEWS:
         raise ValueError(f"%{view} is not one of {', '.join('%' + name for name in VIEWS)}")
-    if VIEWS[view] != (size is not None) or (size is not None and not macro.size):
-        raise ValueError(f"%{view} takes [row,column{',size] with a size above 0' if VIEWS[view] else ']'}")
+    if VIEWS[view] != (size is not None) or (size is not None and not 0 < macro.size <= LARGEST_SIZE):
+        form = f"[row,column,size] with a size from 1 to {LARGEST_SIZE}" if VIEWS[view] else "[row,column]"
+        raise ValueError(f"%{view} takes {form}")
     if abs(macro.offset) > FURTHEST:
         raise ValueError(f"{match[0]} looks more than {FURTHEST} tokens away")
     if columns is not None and macro.column >= columns:

@@ -23,12 +23,15 @@ cdef inline uint64_t atom_of(
         return shape_of(unicode, text, span, size)
     if view == CLASS:
         return absorb(0, unicode.classes[text[span.start]]) if span.start < span.end else 0
-    if view == PREFIX and span.end - span.start > size:
-        span.end = span.start + size
-    elif view == SUFFIX and span.end - span.start > size:
-        span.start = span.end - size
-    for i in range(span.start, span.end):
-        state = absorb(state, mapped(unicode.lowered, mapped(unicode.folded, text[i])))
+    if view == LOWER:
+        for i in range(span.start, span.end):
+            state = absorb(state, mapped(unicode.lowered, mapped(unicode.folded, text[i])))
+        return state
+    # Always `size` rounds, even for a shorter cell, since that loop's end can be predicted.
+    cdef uint32_t character, length = span.end - span.start
+    for i in range(size):
+        character = text[span.start + (i if view == PREFIX else length - 1 - i) * (i < length)]
+        state = absorb(state, mapped(unicode.lowered, mapped(unicode.folded, character)) * (i < length))
     return state
 
 
@@ -42,8 +45,7 @@ cdef inline uint64_t shape_of(const Unicode* unicode, const uint32_t* text, Span
             continue
         if kind == PUNCTUATION or kind == SYMBOL:
             kind = mapped(unicode.folded, text[i])
-        run = run + 1 if kind == last else 1
+        run = run * (kind == last) + 1
         last = kind
-        if run <= longest:
-            state = absorb(state, kind)
+        state ^= (state ^ absorb(state, kind)) & -<uint64_t>(run <= longest)
     return state

@@ -5,6 +5,7 @@ python -m shardtag.jobs.predict -r RUNNER --model MODEL FILE... [--output-dir DI
 
 from collections.abc import Iterator
 from contextlib import nullcontext
+from dataclasses import astuple
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -33,7 +34,7 @@ class PredictJob(ManifestJob):
     def map_source(self, index: str, source: Source) -> Iterator[Record]:
         for block, format in read_blocks(self.model.task, [source], self.gold):
             self.increment_counter("shardtag", "lines", len(block.lines))
-            yield f"{index}-{block.first_line:015d}", [block, format]
+            yield f"{index}-{block.first_line:015d}", [astuple(block), format]
 
     def reduce(self, key: str, values: Iterator[Any]) -> Iterator[Record]:
         return ((key, self.apply(Block(*block), format)) for block, format in values)

@@ -1,5 +1,6 @@
 """One epoch as plain functions, which every runner calls: map each shard, mix each block, check the result."""
 
+import itertools
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,9 +8,13 @@ from dataclasses import asdict, dataclass, fields
 from functools import cached_property
 from typing import Any, NamedTuple, TypedDict
 
+import numpy as np
+
 from shardtag.corpus.errors import ShardtagError
+from shardtag.features.keys import named_key
 from shardtag.features.store import Store
 from shardtag.features.table import Table
+from shardtag.jobs.sharding import permute
 from shardtag.learning.learner import Learner
 from shardtag.learning.mixing import RULES, mix, total
 from shardtag.tasks.container import Bytes, pack, unpack
@@ -101,7 +106,7 @@ def map_shard(
     if isinstance(stage, Gather):
         changes = stage.count(broadcast.tables, counted())
     else:
-        learner = _learn(broadcast, stage, counted(), spare)
+        learner = _learn(broadcast, stage, shard, counted(), spare)
         changes = learner.take_changes(broadcast.options.average)
         report["errors"], report["loss"] = learner.errors, learner.loss
         report["updates"], report["non_violations"] = learner.updates, learner.non_violations
@@ -109,7 +114,9 @@ def map_shard(
     return [ShardBlock(shard, report, block) for block in changes.split(broadcast.blocks)]
 
 
-def _learn(broadcast: Broadcast, stage: Train, chunks: Iterable[Chunk], spare: list[Store] | None) -> Learner:
+def _learn(
+    broadcast: Broadcast, stage: Train, shard: int, chunks: Iterable[Chunk], spare: list[Store] | None
+) -> Learner:
     options, vocabulary = broadcast.options, None
     if stage.vocabulary:
         counts = broadcast.tables[stage.vocabulary]
@@ -119,8 +126,10 @@ def _learn(broadcast: Broadcast, stage: Train, chunks: Iterable[Chunk], spare: l
     except IndexError:
         weights = Store(broadcast.weights, stage.labels)
     learner = Learner(weights, TRIGGERS[options.trigger], options.learner == "perceptron", options.C, vocabulary)
-    for search in stage.searches(weights, broadcast.tables, chunks):
-        learner.learn(search)
+    seeds = (named_key(f"{options.seed} {broadcast.epoch} {shard} {draw}") for draw in itertools.count())
+    for search in stage.searches(weights, broadcast.tables, ({**chunk, "seed": next(seeds)} for chunk in chunks)):
+        order = np.arange(search.examples, dtype=np.uint64)
+        learner.learn(search, permute(order, len(order), next(seeds)) if options.shuffle else order)
     if spare is not None:
         learner.undo()
         spare.append(weights)

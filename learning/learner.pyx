@@ -7,14 +7,19 @@ With dPhi = Phi(gold) - Phi(rival) and loss = cost - w . dPhi, a rival with a po
 The perceptron also steps after any search that went wrong, even if gold outscores the rival.
 """
 
-from libc.math cimport llrint
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 
+from shardtag.corpus.buffer cimport Buffer
 from shardtag.decoding.search cimport COST_AUGMENTED, Outcome, Rival, Search
-from shardtag.features.store cimport MAX_WEIGHT, ONE, Store
+from shardtag.features.store cimport MAX_WEIGHT, ONE, Row, Store, saturated
 from shardtag.features.tally cimport Entry, Tally
 
 import numpy as np
+
+
+cdef inline int64_t rounded(double value) noexcept nogil:
+    """As llrint, without its call: adding 1.5 * 2^52 leaves no room for a fraction."""
+    return <int64_t>(value + 6755399441055744.0 - 6755399441055744.0)
 
 
 cdef class Learner:
@@ -24,6 +29,7 @@ cdef class Learner:
     cdef double aggressiveness
     cdef Tally difference
     cdef Tally changes  # for each weight, the sum of its changes, and of each times the examples before it
+    cdef Buffer key_memory, row_memory, place_memory
     cdef readonly int64_t examples, errors, updates, non_violations
     cdef readonly double loss
 
@@ -35,16 +41,19 @@ cdef class Learner:
         self.weights, self.rival = weights, rival
         self.perceptron, self.aggressiveness = perceptron, aggressiveness
         self.difference, self.changes = Tally(), Tally()
+        self.key_memory, self.row_memory, self.place_memory = Buffer(), Buffer(), Buffer()
 
-    def learn(self, Search search not None):
+    def learn(self, Search search not None, const uint64_t[::1] order):
         """Go through the examples of a search that reads this learner's weights."""
-        cdef Py_ssize_t example
+        cdef Py_ssize_t i
         cdef Outcome outcome
         if self.weights is None:
             raise ValueError("the pass has ended")
+        if order.shape[0] and np.max(order) >= search.examples:
+            raise ValueError("an example's number is out of range")
         with nogil:
-            for example in range(search.examples):
-                search.contrast(example, self.rival, self.difference, &outcome)
+            for i in range(order.shape[0]):
+                search.contrast(order[i], self.rival, self.difference, &outcome)
                 self.errors += outcome.wrong
                 if outcome.cost:
                     if self.update(outcome):
@@ -55,12 +64,11 @@ cdef class Learner:
     cdef int update(self, Outcome outcome) except -1 nogil:
         """Return whether a step was taken. That uses up `difference`."""
         cdef Entry* entries = self.difference.entries
-        cdef Py_ssize_t i
+        cdef Py_ssize_t i, count = self.narrow_difference()
+        cdef int32_t** places = self.locate(entries, count)
         cdef double margin = 0, norm = 0
-        for i in range(self.difference.size):
-            if self.vocabulary is not None and not self.vocabulary.get(entries[i].key, 0):
-                entries[i].value = 0
-            margin += entries[i].value * self.weights.get(entries[i].key, entries[i].label)
+        for i in range(count):
+            margin += entries[i].value * (places[i][0] if places[i] else 0)
             norm += entries[i].value * entries[i].value
         margin /= ONE
         cdef double loss = max(outcome.cost - margin, 0)
@@ -69,20 +77,52 @@ cdef class Learner:
         self.loss += loss
         if norm == 0:
             return False
-        cdef double step = ONE * (1.0 if self.perceptron else min(self.aggressiveness, loss / norm))
-        cdef double wanted
-        cdef int32_t change
-        cdef Py_ssize_t made = 0
-        for i in range(self.difference.size):
-            wanted = min(max(step * entries[i].value, -2.0 * MAX_WEIGHT), 2.0 * MAX_WEIGHT)
-            if llrint(wanted):
-                change = self.weights.add(entries[i].key, entries[i].label, llrint(wanted))
-                entries[made] = Entry(entries[i].key, entries[i].label, change, <double>change * self.examples)
-                made += 1
-        self.changes.add_all(entries, made)
+        self.step(entries, places, count, ONE * (1.0 if self.perceptron else min(self.aggressiveness, loss / norm)))
         self.updates += 1
         self.non_violations += margin > (outcome.cost if self.rival == COST_AUGMENTED else 0)
         return True
+
+    cdef Py_ssize_t narrow_difference(self) noexcept nogil:
+        """Move the entries that neither cancel nor lie outside the vocabulary to the front, and count them."""
+        cdef Entry* entries = self.difference.entries
+        cdef Py_ssize_t i, count = 0
+        for i in range(self.difference.size):
+            entries[count] = entries[i]
+            if self.vocabulary is None or self.vocabulary.get(entries[i].key, 0):
+                count += entries[i].value != 0
+        return count
+
+    cdef int32_t** locate(self, const Entry* entries, Py_ssize_t count) except NULL nogil:
+        cdef uint64_t* keys = <uint64_t*>self.key_memory.reserve(count * sizeof(uint64_t))
+        cdef Row* rows = <Row*>self.row_memory.reserve(count * sizeof(Row))
+        cdef int32_t** places = <int32_t**>self.place_memory.reserve(count * sizeof(int32_t*))
+        cdef Py_ssize_t i
+        for i in range(count):
+            keys[i] = entries[i].key
+        self.weights.find(keys, count, rows)
+        for i in range(count):
+            places[i] = self.weights.value_of(rows[i], entries[i].label)
+        return places
+
+    cdef int step(self, Entry* entries, int32_t** places, Py_ssize_t count, double size) except -1 nogil:
+        cdef Py_ssize_t i, made = 0
+        cdef int64_t wanted
+        cdef int32_t change, before
+        # First the weights that exist, since making a new one may move them.
+        for i in range(count):
+            wanted = rounded(min(max(size * entries[i].value, -2.0 * MAX_WEIGHT), 2.0 * MAX_WEIGHT))
+            entries[i].count = wanted
+            if places[i]:
+                before = places[i][0]
+                places[i][0] = saturated(before + wanted)
+                entries[i].count = places[i][0] - before
+        for i in range(count):
+            change = entries[i].count
+            if change and not places[i]:
+                change = self.weights.add(entries[i].key, entries[i].label, change)
+            entries[made] = Entry(entries[i].key, entries[i].label, change, <double>change * self.examples)
+            made += change != 0
+        return self.changes.add_all(entries, made)
 
     def undo(self):
         """Put the weights back as they were, which for a small shard beats loading them again."""

@@ -65,6 +65,8 @@ def _train(parser: ArgumentParser) -> None:
     add("-C", type=float, metavar="FLOAT", help="PA's largest step (default: 1)")
     add("--trigger", choices=TRIGGERS, help="update on mistakes, on thin margins, or by cost-augmented search")
     add("--average", action=BooleanOptionalAction, help="predict with the weights' average over time")
+    add("--dropout", type=float, metavar="SHARE", help="hide this share of the features from each update")
+    add("--shuffle", action=BooleanOptionalAction, help="take a shard's sentences in a new order each epoch")
     add("--search", choices=SEARCHES, help="default: exact, or beam if --beam is given")
     add("--beam", **_COUNT, help="the beam's width; 1 is greedy search (default: 8)")
     add("--update", choices=UPDATES, help="where a beam search updates (default: max-violation)")

@@ -1,7 +1,6 @@
 """Any sequence labelling of given tokens: POS tagging, chunking, named entities."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import islice
 from typing import Any, ClassVar
@@ -19,8 +18,6 @@ from shardtag.corpus.sources import Block
 from shardtag.corpus.tagged import read_tagged
 from shardtag.corpus.tokens import Token, json_line, spaced_tokens
 from shardtag.corpus.words import WordWriter
-from shardtag.decoding.search import Search
-from shardtag.features.store import Store
 from shardtag.tasks.examples import Example, cells_of, chunk_of, examples_of, joined_column, sentence_sizes
 from shardtag.tasks.stages import Chunk, Stage, Tables, Train
 from shardtag.tasks.tagger import Tagger, TrainedTagger
@@ -30,7 +27,7 @@ from shardtag.tasks.task import Inventory, Predictor, Task
 class Label(Task):
     """An example is the columns that features read, the words first, and then the labels."""
 
-    defaults: ClassVar[dict[str, Any]] = {"trigger": "cost", "average": True, "mixing": "per-weight"}
+    defaults: ClassVar[dict[str, Any]] = {"average": True, "mixing": "per-weight", "dropout": 0.3, "shuffle": True}
     default_template = "label"
     gold_formats = ("columns", "conllu", *SEPARATORS)
     input_formats = ("columns", "conllu", "text")
@@ -101,10 +98,7 @@ class Label(Task):
         return {**chunk_of(examples, self.columns), "gold": gold}
 
     def stages(self) -> list[Stage]:
-        return [Train("tagger", self.tagger.size, self._searches)]
-
-    def _searches(self, weights: Store, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[Search]:
-        return self.tagger.searches(weights, ((cells_of(chunk, self.columns), chunk["gold"]) for chunk in chunks))
+        return [Train("tagger", self.tagger.size, self.tagger.searches)]
 
     def predictor(self, tables: Tables) -> "Labeller":
         return Labeller(self, TrainedTagger(self.tagger, tables["tagger"]))

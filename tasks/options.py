@@ -41,6 +41,8 @@ class Options:
     mixing: str = "uniform"
     column: str | None = None
     min_count: int = 1
+    dropout: float = 0.0
+    shuffle: bool = False
     order: int = 1
     search: str = "exact"
     beam: int = 8
@@ -59,6 +61,8 @@ class Options:
             self._check("column", COLUMNS)
         if not 0 < self.C <= math.inf:
             raise ShardtagError(f"-C must be above 0, not {self.C}")
+        if not 0 <= self.dropout < 1:
+            raise ShardtagError(f"--dropout must be at least 0 and below 1, not {self.dropout}")
         if self.min_count < 1:
             raise ShardtagError(f"--min-count must be above 0, not {self.min_count}")
         if not 0 <= self.seed < 1 << 64:

@@ -1,7 +1,6 @@
 """Joint word segmentation and tagging: each grapheme cluster gets a BMES x tag label."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import count
 from typing import Any, ClassVar
@@ -17,9 +16,7 @@ from shardtag.corpus.sources import Block
 from shardtag.corpus.tagged import read_tagged
 from shardtag.corpus.tokens import Token, json_line
 from shardtag.corpus.words import WordWriter
-from shardtag.decoding.search import Search
-from shardtag.features.store import Store
-from shardtag.tasks.examples import Example, cells_of, examples_of, joined_column
+from shardtag.tasks.examples import Example, examples_of, joined_column
 from shardtag.tasks.stages import Chunk, Stage, Tables, Train
 from shardtag.tasks.tagger import Tagger, TrainedTagger
 from shardtag.tasks.task import Inventory, Predictor, Task
@@ -73,10 +70,7 @@ class SegTag(Task):
         }
 
     def stages(self) -> list[Stage]:
-        return [Train("tagger", self.tagger.size, self._searches)]
-
-    def _searches(self, weights: Store, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[Search]:
-        return self.tagger.searches(weights, ((cells_of(chunk, 1), chunk["gold"]) for chunk in chunks))
+        return [Train("tagger", self.tagger.size, self.tagger.searches)]
 
     def predictor(self, tables: Tables) -> "Segmenter":
         return Segmenter(TrainedTagger(self.tagger, tables["tagger"]), self.conllu_column())

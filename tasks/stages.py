@@ -9,7 +9,7 @@ from shardtag.features.store import Store
 from shardtag.features.table import Table
 from shardtag.features.tally import Tally
 
-Chunk = dict[str, Any]  # some examples, as the arrays that the task trains on
+Chunk = dict[str, Any]  # some examples, as the arrays that the task trains on; in an epoch, with a "seed" too
 Tables = Mapping[str, Table]  # the parts and resources of earlier stages, by name
 
 

@@ -19,12 +19,16 @@ from shardtag.decoding.label_moves import LabelMoves
 from shardtag.decoding.search import Search
 from shardtag.decoding.structure import Structure
 from shardtag.decoding.viterbi import Viterbi
+from shardtag.features.dropout import Dropout
 from shardtag.features.extraction import Extractor, TemplateFeatures
 from shardtag.features.keys import named_key
+from shardtag.features.source import FeatureSource
 from shardtag.features.store import Store
 from shardtag.features.table import Table
 from shardtag.features.template import parse_template
+from shardtag.tasks.examples import cells_of
 from shardtag.tasks.options import UPDATES, Options
+from shardtag.tasks.stages import Chunk, Tables
 
 MAX_LABELS = 10_000
 
@@ -34,7 +38,7 @@ class Tagger:
         """Taggers with different salts can keep their weights in one table."""
         template = parse_template(options.template, columns)
         self.labels, self.size = labels, len(labels.names)
-        self._options, self._extractor = options, Extractor(template, salt)
+        self._options, self._columns, self._extractor = options, columns, Extractor(template, salt)
         self._chain_class: type[Chain] = Chain
         if options.search == "exact":
             self._chain_class = trellis.Trellis if options.order == 2 or template.pair_rules else Viterbi
@@ -59,15 +63,19 @@ class Tagger:
     def chain(self, weights: Store) -> Chain:
         return self._chain_class(weights, self.structure)
 
-    def searches(self, weights: Store, batches: Iterable[tuple[Cells, NDArray[np.uint16]]]) -> Iterator[Search]:
-        """Work for the learner, from sentences and their gold labels."""
+    def search(self, chain: Chain, cells: Cells, gold: NDArray[np.uint16], seed: int | None = None) -> Search:
+        """Work for the learner. Without a seed there is no dropout."""
+        features: FeatureSource = self.features(cells)
+        if self._options.dropout and seed is not None:
+            features = Dropout(features, self._options.dropout, seed)
+        if isinstance(chain, Exact):
+            return ChainSearch(chain, features, gold)
+        return BeamSearch(LabelMoves(chain, features), self._options.beam, UPDATES[self._options.update], gold)
+
+    def searches(self, weights: Store, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[Search]:
         chain = self.chain(weights)
-        for cells, gold in batches:
-            if isinstance(chain, Exact):
-                yield ChainSearch(chain, self.features(cells), gold)
-            else:
-                moves = LabelMoves(chain, self.features(cells))
-                yield BeamSearch(moves, self._options.beam, UPDATES[self._options.update], gold)
+        for chunk in chunks:
+            yield self.search(chain, cells_of(chunk, self._columns), chunk["gold"], chunk.get("seed"))
 
     def decode(self, chain: Chain, cells: Cells, masks: NDArray[np.int32] | None = None) -> NDArray[np.uint16]:
         if isinstance(chain, Exact):

@@ -57,7 +57,10 @@ class Problem:
         store = Store(table_of(weights), self.tagger.size)
         compiled = Learner(store, TRIGGERS[trigger], learner == "perceptron", C)
         labels = np.array([label for path in gold for label in path], np.uint16)
-        compiled.learn(*self.tagger.searches(store, [(Cells.of_text(texts), labels)]))
+        compiled.learn(
+            self.tagger.search(self.tagger.chain(store), Cells.of_text(texts), labels),
+            np.arange(len(texts), dtype=np.uint64),
+        )
         return compiled, compiled.take_changes(average=True)
 
 

@@ -161,7 +161,9 @@ def test_thousands_of_labels(train, tmp_path):
     lines = [line for i in range(1200) for line in (f"w{i} T{i}", f"v{i} U{i}", "")]
     corpus = write_lines(tmp_path / "train", lines)
     model = Model.load(str(train("label", corpus, epochs=4, shards=1, template="U:%x[0,0]\nB")))
-    assert model.task.scores(model.count(model.task.read(Block("", 1, lines), "columns:2")))["accuracy"] > 99
+    assert (
+        model.task.scores(model.count(model.task.read(Block("", 1, corpus.read_text()), "columns:2")))["accuracy"] > 99
+    )
     with pytest.raises(ShardtagError, match=r"2,400 labels.* at most 200; use --search beam"):
         train("label", corpus, order=2)
 
@@ -182,7 +184,7 @@ def test_every_runner_gives_the_same_bytes(tmp_path, flags):
 
 def test_the_history_counts_non_violations(data, tmp_path):
     def non_violations(update):
-        flags = ["--beam", 1, "--update", update, "--learner", "perceptron", "--trigger", "mistake", "--epochs", 1]
+        flags = ["--beam", 1, "--update", update, "--learner", "perceptron", "--epochs", 1]
         succeed("train", "label", data / "conll2000" / "test.txt", "-o", tmp_path / "m", "--history", history, *flags)
         return read_json_lines(history.read_text())[0]["non_violations"]
 

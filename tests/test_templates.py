@@ -1,12 +1,19 @@
 import json
 
+import numpy as np
 import pytest
 from helpers import fail, succeed, write_lines
+from problems import Problem
 
+from shardtag.corpus.cells import Cells
 from shardtag.corpus.errors import ShardtagError
 from shardtag.corpus.rows import read_columns
+from shardtag.decoding.search import Rival
 from shardtag.features.extraction import Extractor, TemplateFeatures
+from shardtag.features.store import Store
+from shardtag.features.table import Table
 from shardtag.features.template import parse_template
+from shardtag.learning.learner import Learner
 
 
 def keys(template, text, columns=1):
@@ -55,8 +62,8 @@ def test_a_star_stands_for_each_further_column():
         ("U:%x[0,0", "is not a macro"),
         ("U:%x[0,-1]", "is not a macro"),
         ("U:%y[0,0]", "%y is not one of"),
-        ("U:%prefix[0,0]", "size above 0"),
-        ("U:%suffix[0,0,0]", "size above 0"),
+        ("U:%prefix[0,0]", "size from 1"),
+        ("U:%suffix[0,0,0]", "size from 1"),
         ("U:%x[0,0,1]", "takes"),
         ("U:%x[101,0]", "more than 100 tokens"),
         ("B:%x[0,2]", "reads the label column"),
@@ -89,3 +96,18 @@ def test_the_examples_of_crfpp_train_unchanged(data, tmp_path, name, least):
     encoding = ["--encoding", "euc-jp"] * (name == "JapaneseNE")
     succeed("train", "label", folder / "train.data", "--template", folder / "template", "-o", model, *encoding)
     assert json.loads(succeed("eval", model, folder / "test.data", "--json", *encoding).stdout)["f1"] > least
+
+
+def test_dropout_hides_its_share_and_the_seed_says_which():
+    problem = Problem(0, ["S-p", "S-q"], template="\n".join(f"U{i}:%x[0,0]" for i in range(1000)), dropout=0.3)
+
+    def updated(seed):
+        store = Store(Table.empty("weight"), 2)
+        learner = Learner(store, Rival.BEST, True, 1)
+        search = problem.tagger.search(problem.tagger.chain(store), Cells.of_text(["a"]), np.ones(1, np.uint16), seed)
+        learner.learn(search, np.zeros(1, np.uint64))
+        return set(learner.take_changes(average=False).keys.tolist())
+
+    assert len(updated(None)) == 1000
+    assert 650 < len(updated(1)) < 750
+    assert updated(1) == updated(1) != updated(2)
