@@ -11,7 +11,7 @@ runner=(-r local -c "$root/mrjob.conf")
 
 if [ $# -gt 0 ]; then
     task=segtag
-    case $1 in segtag | seg | label) task=$1 && shift ;; esac
+    case $1 in segtag | seg | label | parse) task=$1 && shift ;; esac
     exec shardtag train "$task" -o shardtag.model "${runner[@]}" "$@"
 fi
 

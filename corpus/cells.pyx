@@ -117,6 +117,40 @@ cdef class Cells:
             memcpy(cells.spans + i * self.tokens, self.spans + column * self.tokens, self.tokens * sizeof(Span))
         return cells
 
+    def where(self, const unsigned char[::1] keep):
+        """A copy with only the sentences for which `keep` is true."""
+        cdef Cells cells = self.pick(list(range(self.columns)))
+        cdef Py_ssize_t sentence, token, column, kept = 0
+        if keep.shape[0] != self.sentences:
+            raise ValueError("every sentence needs one truth value")
+        for column in range(self.columns):
+            cells.sentences = cells.tokens = 0
+            for sentence in range(self.sentences):
+                if keep[sentence]:
+                    for token in range(self.first_tokens[sentence], self.first_tokens[sentence + 1]):
+                        cells.spans[kept] = self.spans[column * self.tokens + token]
+                        kept += 1
+                        cells.tokens += 1
+                    cells.sentences += 1
+                    cells.first_tokens[cells.sentences] = cells.tokens
+        return cells
+
+    def with_column(self, Cells names, const uint16_t[::1] labels):
+        """A copy with one more column, in which each token has the name that its label numbers."""
+        cdef Cells cells = Cells()
+        cdef Py_ssize_t token, before = self.columns * self.tokens
+        cdef Span name
+        self.check_labels(labels, names)
+        text = string_of(self.text, Span(0, self.characters)) + string_of(names.text, Span(0, names.characters))
+        cells.allocate(text, before + self.tokens, self.sentences)
+        cells.tokens, cells.columns = self.tokens, self.columns + 1
+        memcpy(cells.first_tokens, self.first_tokens, (self.sentences + 1) * sizeof(int64_t))
+        memcpy(cells.spans, self.spans, before * sizeof(Span))
+        for token in range(self.tokens):
+            name = names.spans[labels[token]]
+            cells.spans[before + token] = Span(self.characters + name.start, self.characters + name.end)
+        return cells
+
     def lines(self):
         """For each token, the index of the line of the text that it is on."""
         cdef Py_ssize_t token, i = 0, line = 0

@@ -7,6 +7,7 @@ from shardtag.corpus import rows
 from shardtag.corpus.errors import DataError
 from shardtag.corpus.sources import Block
 from shardtag.corpus.tokens import Token
+from shardtag.corpus.trees import word_in_cycle
 
 FIELDS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 ID, FORM, LEMMA, UPOS, XPOS, FEATS, HEAD, DEPREL, DEPS, MISC = range(10)
@@ -35,6 +36,17 @@ class Treebank:
             if "_" in values and (field in (UPOS, HEAD, DEPREL) or (field == XPOS and {*values} == {"_"})):
                 raise self.fault(number, values.index("_"), f"the {name} is missing")
         return sentences
+
+    def gold_heads(self) -> list[list[str]]:
+        """The heads, if every word leads to a root."""
+        sentences = self.gold_column(HEAD)
+        for number, heads in enumerate(sentences):
+            for word, head in enumerate(heads):
+                if not (head.isascii() and head.isdigit() and len(head) < 10 and int(head) <= len(heads)):
+                    raise self.fault(number, word, f"the HEAD must be from 0 to {len(heads)}, not {head[:20]!r}")
+            if lost := word_in_cycle(list(map(int, heads))):
+                raise self.fault(number, lost - 1, "the heads from this word on form a cycle")
+        return [[head.lstrip("0") or "0" for head in heads] for heads in sentences]
 
 
 def _fault_of(row: list[str], expected: int) -> str:

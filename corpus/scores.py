@@ -9,9 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shardtag.corpus.schemes import read_segments
+from shardtag.corpus.trees import base_relation
 
 Counts = Counter[str]
 Scores = dict[str, Any]
+
+# The tags of Universal Dependencies, of the Chinese Treebank and of the Penn Treebank.
+PUNCTUATION = {"PUNCT", "PU", "``", "''", ":", ",", "."}
 
 
 def percent(part: int, whole: int) -> float:
@@ -95,3 +99,23 @@ def label_scores(counts: Counts, spans: bool) -> Scores:
         **(measures("") if spans else {}),
         "labels": {label: measures(f"\t{label}") for label in labels},
     }
+
+
+def count_arcs(gold: Sequence[list[str]], predicted: Sequence[list[str]], punctuation: bool) -> Counts:
+    """Compare two runs of words, each given as its tags, its heads and its relations."""
+    counts: Counts = Counter()
+    for tag, head, relation, their_tag, their_head, their_relation in zip(*gold, *predicted, strict=True):
+        counts["tokens"] += 1
+        counts["right"] += tag == their_tag
+        if punctuation or tag not in PUNCTUATION:
+            relation, their_relation = base_relation(relation), base_relation(their_relation)
+            counts[f"gold\t{relation}"] += 1
+            counts[f"predicted\t{their_relation}"] += 1
+            counts[f"correct\t{relation}"] += head == their_head and relation == their_relation
+            counts["heads"] += head == their_head
+    return counts
+
+
+def tree_scores(counts: Counts) -> Scores:
+    words, correct = (sum(n for name, n in counts.items() if name.startswith(kind)) for kind in ("gold", "correct"))
+    return {"uas": percent(counts["heads"], words), "las": percent(correct, words), **label_scores(counts, False)}

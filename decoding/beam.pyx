@@ -104,6 +104,7 @@ cdef class Beam:
             self.system.cost(self.parents[rank], self.gold, costs)
             for move in range(moves):
                 scores[move] += ONE * costs[move] if scores[move] != ILLEGAL else 0
+        self.system.thin(scores)
         return self.offer_next_move(rank)
 
     cdef inline int offer_next_move(self, int rank) except -1 nogil:
@@ -167,8 +168,7 @@ cdef class Beam:
         cdef const Item** detours = <const Item**>self.detour_memory.reserve(item.step * sizeof(Item*))
         cdef Py_ssize_t ahead = 0
         while item.step:
-            # Of several detours at one step, the one that a later move took holds.
-            while ahead and detours[ahead - 1].step == item.step:
+            if ahead and detours[ahead - 1].step == item.step:
                 ahead -= 1
                 item = detours[ahead]
             moves[item.step - 1] = item.move

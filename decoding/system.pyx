@@ -12,6 +12,9 @@ cdef class System:
     cdef void score(self, const Item* item, int32_t* scores) noexcept nogil:
         """Score each next move, or call it ILLEGAL. One at least is legal."""
 
+    cdef void thin(self, int32_t* scores) noexcept nogil:
+        """Call some moves ILLEGAL that would only crowd the beam."""
+
     cdef void cost(self, const Item* item, const uint16_t* gold, int32_t* costs) noexcept nogil:
         """Give each next move its cost: by default 1, unless it is the gold move of its step."""
         cdef int move

@@ -43,7 +43,7 @@ class EmrRunner(ClusterRunner):
 
     def __init__(self, resources: Resources) -> None:
         super().__init__(resources)
-        self._opts = opts = read_options(self.mrjob_options(EpochJob, []))
+        self._opts = opts = read_options(self.mrjob_options(EpochJob))
         self._session = session_for(opts)
         self.files = _OnlyS3(s3=S3(self._session, opts["s3_endpoint"]))
         self._cluster = Cluster(self._session, opts["emr_endpoint"], opts["check_cluster_every"], opts["cluster_id"])
@@ -100,7 +100,7 @@ class EmrRunner(ClusterRunner):
     def _request(self, ship: Callable[[str], str]) -> dict[str, Any]:
         name = f"shardtag {self.name} {self._run_id}"[:LONGEST_NAME]
         with mrjob_errors():
-            request = ClusterRequest(name, self._tasks, self.scratch, ship, **self.mrjob_options(EpochJob, []))
+            request = ClusterRequest(name, self._tasks, self.scratch, ship, **self.mrjob_options(EpochJob))
             if not self._builds_source:
                 return request.parameters([])
             if not request.has_python_311():

@@ -48,7 +48,7 @@ def parse_template(text: str, columns: int | None = None, source: str = "templat
             if line == "B":
                 transitions = True
             elif line[:1] in rules:
-                rules[line[0]] += _rules_of(line, columns)
+                rules[line[0]] += rules_of(line, columns)
             elif line and not line.startswith("#"):
                 raise ValueError("a template line starts with U, B or #")
             if len(rules["U"]) + len(rules["B"]) > MOST_RULES:
@@ -60,7 +60,7 @@ def parse_template(text: str, columns: int | None = None, source: str = "templat
     return Template(tuple(rules["U"]), tuple(rules["B"]), transitions)
 
 
-def _rules_of(line: str, columns: int | None) -> list[Rule]:
+def rules_of(line: str, columns: int | None) -> list[Rule]:
     if "%" in (rest := _MACRO.sub("", line)):
         raise ValueError(f"{rest[rest.index('%') :][:30]!r} is not a macro such as %x[-1,0] or %suffix[0,0,3]")
     name, macros = _MACRO.sub("%", line), [_macro_of(match, columns) for match in _MACRO.finditer(line)]

@@ -17,6 +17,7 @@ from shardtag.jobs.stopping import Limits, reason_to_stop
 from shardtag.jobs.survey import Survey
 from shardtag.jobs.work_dir import WorkDir
 from shardtag.learning.averaging import advance, predicting_weights, starting_weights
+from shardtag.learning.pruning import pruned
 from shardtag.tasks.examples import Example
 from shardtag.tasks.model import Model
 from shardtag.tasks.stages import Gather, Stage, Train
@@ -121,7 +122,7 @@ class Driver:
 
 def _final_weights(state: Checkpoint) -> Table:
     weights = predicting_weights(state.weights) if state.best is None else state.best
-    return weights.where(weights["weight"] != 0)
+    return pruned(weights, state.identity.options.prune)
 
 
 def _record(stage: str, number: int, reports: list[Report], seconds: float, dev: Scores | None) -> Epoch:

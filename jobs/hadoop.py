@@ -34,7 +34,7 @@ class HadoopRunner(ClusterRunner):
     def __init__(self, resources: Resources) -> None:
         super().__init__(resources)
         with mrjob_errors():
-            self._settings = _MrjobRunner(**self.mrjob_options(EpochJob, []))
+            self._settings = _MrjobRunner(**self.mrjob_options(EpochJob))
         self._hadoop = self._settings._opts["hadoop_bin"] or find_hadoop()
         self.files = Files(hadoop=HadoopFs(self._hadoop))
 

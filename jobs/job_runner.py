@@ -9,7 +9,7 @@ from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from yaml import YAMLError
@@ -50,7 +50,6 @@ class Step:
     files: dict[str, list[Bytes]]  # the content of each of the job's file options
     reducers: int  # how many suit a cluster, unless the user says otherwise
     data_bytes: int = 0  # the size of what a task holds in memory, as it is stored
-    args: list[str] = field(default_factory=list)
     makes_shards: bool = False
 
 
@@ -79,10 +78,10 @@ class JobRunner(Runner):
                 shutil.copyfileobj(stream, copy)
         return self.stage([path])[0]
 
-    def mrjob_options(self, job_class: type[Job], args: list[str]) -> dict[str, Any]:
+    def mrjob_options(self, job_class: type[Job]) -> dict[str, Any]:
         """The keywords for one of mrjob's runners. The user's own options come last, and win."""
         resources = self.resources
-        args = [*args, f"--runner={resources.runner}", "--no-check-input-paths"]
+        args = [f"--runner={resources.runner}", "--no-check-input-paths"]
         args += [f"--conf-path={path}" for path in resources.conf_paths]
         flags = {
             "--num-cores=": resources.cores,
@@ -99,7 +98,7 @@ class JobRunner(Runner):
         return options
 
     def step_options(self, step: Step, directory: str) -> dict[str, Any]:
-        options = self.mrjob_options(step.job, step.args)
+        options = self.mrjob_options(step.job)
         for name, pieces in step.files.items():
             with open(path := os.path.join(directory, name), "wb") as file:
                 file.writelines(pieces)
@@ -132,20 +131,17 @@ class JobRunner(Runner):
         step = Step(EpochJob, broadcast.title, inputs, files, reducers, broadcast.data_bytes)
         return list(itertools.starmap(MixedBlock, self.results(step)))
 
-    def predict(self, model: Model, sources: Sequence[Source], output: str | None) -> Iterator[bytes]:
-        return self._apply(PredictJob, "predict", model, sources, [f"--output={output}"] if output else [])
+    def predict(self, model: Model, sources: Sequence[Source]) -> Iterator[bytes]:
+        return self._apply(PredictJob, "predict", model, sources)
 
     def count(self, model: Model, sources: Sequence[Source]) -> Iterator[Counts]:
-        return map(Counter, self._apply(EvalJob, "eval", model, sources, []))
+        return map(Counter, self._apply(EvalJob, "eval", model, sources))
 
-    def _apply(
-        self, job: type[Job], name: str, model: Model, sources: Sequence[Source], args: list[str]
-    ) -> Iterator[Any]:
+    def _apply(self, job: type[Job], name: str, model: Model, sources: Sequence[Source]) -> Iterator[Any]:
         self.expect_tasks(appliers(sources))
         size = sum(table.nbytes for table in model.tables.values())
-        return self.results(
-            Step(job, name, self.manifest(sources), {"model": model.pack()}, appliers(sources), size, args)
-        )
+        files = {"model": model.pack(), "settings": pack("settings", asdict(model.task.settings))}
+        return self.results(Step(job, name, self.manifest(sources), files, appliers(sources), size))
 
 
 def appliers(sources: Sequence[Source]) -> int:

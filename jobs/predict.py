@@ -13,7 +13,10 @@ from shardtag.corpus.sources import Block, Source
 from shardtag.jobs.manifest import ManifestJob
 from shardtag.jobs.streaming import read_blocks
 from shardtag.jobs.wire import Record
+from shardtag.tasks.container import unpack
+from shardtag.tasks.files import read_file
 from shardtag.tasks.model import Model
+from shardtag.tasks.settings import Settings
 
 if TYPE_CHECKING:
     from shardtag.jobs.job_runner import JobRunner
@@ -25,11 +28,15 @@ class PredictJob(ManifestJob):
     def configure_args(self) -> None:
         super().configure_args()
         self.add_file_arg("--model")
-        self.add_passthru_arg("--output", choices=("text", "jsonl", "conllu"))
+        self.add_file_arg("--settings", help="set by the driver")
+        self.arg_parser.add_argument("--output", choices=("text", "jsonl", "conllu"))
+        self.arg_parser.add_argument("--gold-tags", action="store_true")
+        self.arg_parser.add_argument("--no-punct", action="store_true")
 
     @cached_property
     def model(self) -> Model:
-        return Model.load(self.options.model)
+        settings = unpack("settings", read_file(self.options.settings), "the settings")
+        return Model.load(self.options.model, Settings(**settings))
 
     def map_source(self, index: str, source: Source) -> Iterator[Record]:
         for block, format in read_blocks(self.model.task, [source], self.gold):
@@ -40,14 +47,15 @@ class PredictJob(ManifestJob):
         return ((key, self.apply(Block(*block), format)) for block, format in values)
 
     def apply(self, block: Block, format: str) -> Any:
-        return self.model.predictor.render(block, format, self.options.output).encode()
+        return self.model.predictor.render(block, format).encode()
 
     def results(self, runner: "JobRunner", model: Model, sources: list[Source]) -> Iterator[bytes]:
-        return runner.predict(model, sources, self.options.output)
+        return runner.predict(model, sources)
 
     def run_alone(self, runner: "JobRunner", sources: list[Source]) -> None:
         path, output = self.required("model"), self.options.output_dir
-        results = self.results(runner, Model.unpack(runner.files.read(path), path), sources)
+        model = Model.unpack(runner.files.read(path), path, Settings.of(self.options))
+        results = self.results(runner, model, sources)
         with runner.files.writing_into(output, "part-00000") if output else nullcontext(self.stdout) as file:
             file.writelines(results)
 

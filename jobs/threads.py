@@ -70,9 +70,9 @@ class ThreadRunner(Runner):
             spare = None
             return list(self._pool.map(mix, range(broadcast.blocks)))
 
-    def predict(self, model: Model, sources: Sequence[Source], output: str | None) -> Iterator[bytes]:
+    def predict(self, model: Model, sources: Sequence[Source]) -> Iterator[bytes]:
         def render(block: Block, format: str) -> bytes:
-            return model.predictor.render(block, format, output).encode()
+            return model.predictor.render(block, format).encode()
 
         return map_blocks(render, model.task, sources, gold=False, cores=self.cores)
 

@@ -41,6 +41,7 @@ def _duration(text: str) -> float:
 
 
 _COUNT: dict[str, Any] = {"type": _count, "metavar": "N"}
+_GOLD_TAGS: dict[str, Any] = {"action": "store_true", "help": "parse: use the file's own tags and morphology"}
 
 
 def _train(parser: ArgumentParser) -> None:
@@ -68,8 +69,11 @@ def _train(parser: ArgumentParser) -> None:
     add("--dropout", type=float, metavar="SHARE", help="hide this share of the features from each update")
     add("--shuffle", action=BooleanOptionalAction, help="take a shard's sentences in a new order each epoch")
     add("--search", choices=SEARCHES, help="default: exact, or beam if --beam is given")
-    add("--beam", **_COUNT, help="the beam's width; 1 is greedy search (default: 8)")
+    add("--beam", **_COUNT, help="the beam's width; 1 is greedy search (default: 8; parse: 16)")
     add("--update", choices=UPDATES, help="where a beam search updates (default: max-violation)")
+    add("--merge", action=BooleanOptionalAction, help="parse: merge states that the features cannot tell apart")
+    add("--gold-tags", **_GOLD_TAGS)
+    add("--prune", type=float, metavar="FLOAT", help="drop weights below this share of the mean, and round the rest")
     add("--order", type=int, choices=(1, 2), help="how many earlier labels a label depends on (default: 1)")
     add("--template", dest="template_file", metavar="FILE", help="features, as CRF++ has them: see `shardtag template`")
     add("--min-count", **_COUNT, help="give no weights to features seen fewer times (default: 1)")
@@ -90,6 +94,7 @@ def _predict(parser: ArgumentParser) -> None:
     add("files", nargs="*", metavar="FILE", help="default: standard input")
     add("--output", choices=("text", "jsonl", "conllu"), help="the form of the results")
     add("--out", metavar="PATH_OR_URI", help="default: standard output")
+    add("--gold-tags", **_GOLD_TAGS)
     _running(parser)
 
 
@@ -98,6 +103,8 @@ def _eval(parser: ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL")
     parser.add_argument("files", nargs="+", metavar="GOLD")
     parser.add_argument("--json", action="store_true", help="one object of unrounded percentages")
+    parser.add_argument("--gold-tags", **_GOLD_TAGS)
+    parser.add_argument("--no-punct", action="store_true", help="parse: leave out words whose gold tag is punctuation")
     _running(parser)
 
 

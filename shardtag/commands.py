@@ -13,7 +13,6 @@ from typing import Any
 
 from shardtag.corpus.errors import DataError
 from shardtag.corpus.sources import Source
-from shardtag.features.template import parse_template
 from shardtag.jobs.runner import Resources, Runner
 from shardtag.jobs.runners import make_runner
 from shardtag.jobs.storage import Files, is_remote
@@ -21,7 +20,8 @@ from shardtag.outline import outline
 from shardtag.tasks.files import refuse_overwriting
 from shardtag.tasks.model import Model
 from shardtag.tasks.options import Options
-from shardtag.tasks.registry import PRESETS, choose_options
+from shardtag.tasks.registry import PRESETS, TASKS, choose_options
+from shardtag.tasks.settings import Settings
 
 
 def train(arguments: Namespace) -> None:
@@ -34,6 +34,7 @@ def train(arguments: Namespace) -> None:
     chosen: dict[str, Any] = {field.name: getattr(arguments, field.name, None) for field in fields(Options)}
     if arguments.template_file:
         chosen["template"] = _read_template(runner.files, arguments.template_file, arguments.encoding)
+        TASKS[arguments.task].check_template(chosen["template"], arguments.template_file)
     training = Training(
         choose_options(preset=arguments.preset, **chosen),
         _sources(runner, arguments, arguments.files),
@@ -59,10 +60,10 @@ def predict(arguments: Namespace) -> None:
     if arguments.out:
         refuse_overwriting(arguments.out, [arguments.model, *(source.name for source in sources)])
         runner.files.check_writable(arguments.out)
-    model = _load(runner.files, arguments.model)
+    model = _load(runner.files, arguments.model, Settings.of(arguments))
     destination = runner.files.replacing(arguments.out) if arguments.out else nullcontext(sys.stdout.buffer)
     with _working(runner, arguments), destination as out:
-        for text in runner.predict(model, sources, arguments.output):
+        for text in runner.predict(model, sources):
             out.write(text)
             out.flush()
 
@@ -72,7 +73,7 @@ def evaluate(arguments: Namespace) -> None:
     sources = _sources(runner, arguments, arguments.files)
     if arguments.dry_run:
         return _print_applying_request(runner, arguments.model, sources)
-    model = _load(runner.files, arguments.model)
+    model = _load(runner.files, arguments.model, Settings.of(arguments))
     with _working(runner, arguments):
         _show(runner.evaluate(model, sources), arguments)
 
@@ -105,12 +106,11 @@ def _read_template(files: Files, path: str, encoding: str | None) -> str:
     except DataError:
         # --encoding is the data's, and may be the template's too.
         text = "".join(block.text for block in files.source(path, encoding, None).blocks())
-    parse_template(text, source=path)
     return text
 
 
-def _load(files: Files, path: str) -> Model:
-    return Model.unpack(files.read(path), path)
+def _load(files: Files, path: str, settings: Settings | None = None) -> Model:
+    return Model.unpack(files.read(path), path, settings)
 
 
 def _runner(arguments: Namespace) -> Runner:

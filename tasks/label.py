@@ -28,7 +28,7 @@ class Label(Task):
     """An example is the columns that features read, the words first, and then the labels."""
 
     defaults: ClassVar[dict[str, Any]] = {"average": True, "mixing": "per-weight", "dropout": 0.3, "shuffle": True}
-    default_template = "label"
+    default_templates = ("label",)
     gold_formats = ("columns", "conllu", *SEPARATORS)
     input_formats = ("columns", "conllu", "text")
 
@@ -131,8 +131,8 @@ class Labeller(Predictor):
         labels = self._labels(cells_of(chunk_of(examples, self._task.columns), self._task.columns))
         return [[*example[:-1], answer] for example, answer in zip(examples, labels, strict=True)]
 
-    def render(self, block: Block, format: str, output: str | None) -> str:
-        columns = self._task.columns
+    def render(self, block: Block, format: str) -> str:
+        columns, output = self._task.columns, self._task.settings.output
         if width := columns_in(format):
             cells = read_columns(block, width)
             self._task.check_columns(block, cells, [columns, columns + 1])

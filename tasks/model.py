@@ -12,6 +12,7 @@ from shardtag.tasks.examples import Example
 from shardtag.tasks.files import read_file
 from shardtag.tasks.options import Options
 from shardtag.tasks.registry import make_task
+from shardtag.tasks.settings import Settings
 from shardtag.tasks.task import Inventory, Predictor, Task
 
 
@@ -21,10 +22,11 @@ class Model:
     inventory: Inventory
     tables: dict[str, Table]
     training: dict[str, int]  # the numbers of examples, tokens, shards and epochs
+    settings: Settings | None = None
 
     @cached_property
     def task(self) -> Task:
-        return make_task(self.options, self.inventory)
+        return make_task(self.options, self.inventory, self.settings)
 
     @cached_property
     def predictor(self) -> Predictor:
@@ -55,14 +57,14 @@ class Model:
         return pack("model", content)
 
     @staticmethod
-    def unpack(data: Bytes, name: str) -> "Model":
+    def unpack(data: Bytes, name: str, settings: Settings | None = None) -> "Model":
         content = unpack("model", data, name)
         with damage_check(name):
             tables = {name: expand(form) for name, form in content["tables"].items()}
-            model = Model(Options(**content["options"]), content["inventory"], tables, content["training"])
+            model = Model(Options(**content["options"]), content["inventory"], tables, content["training"], settings)
             model.predictor  # noqa: B018 - built now, so that a bad file fails here
         return model
 
     @staticmethod
-    def load(path: str) -> "Model":
-        return Model.unpack(read_file(path), path)
+    def load(path: str, settings: Settings | None = None) -> "Model":
+        return Model.unpack(read_file(path), path, settings)

@@ -47,6 +47,9 @@ class Options:
     search: str = "exact"
     beam: int = 8
     update: str = "max-violation"
+    merge: bool = False
+    gold_tags: bool = False
+    prune: float = 0.0
 
     def __post_init__(self) -> None:
         self._check("learner", LEARNERS)
@@ -63,6 +66,8 @@ class Options:
             raise ShardtagError(f"-C must be above 0, not {self.C}")
         if not 0 <= self.dropout < 1:
             raise ShardtagError(f"--dropout must be at least 0 and below 1, not {self.dropout}")
+        if not 0 <= self.prune < math.inf:
+            raise ShardtagError(f"--prune must be at least 0, not {self.prune}")
         if self.min_count < 1:
             raise ShardtagError(f"--min-count must be above 0, not {self.min_count}")
         if not 0 <= self.seed < 1 << 64:

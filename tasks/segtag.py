@@ -17,6 +17,7 @@ from shardtag.corpus.tagged import read_tagged
 from shardtag.corpus.tokens import Token, json_line
 from shardtag.corpus.words import WordWriter
 from shardtag.tasks.examples import Example, examples_of, joined_column
+from shardtag.tasks.settings import Settings
 from shardtag.tasks.stages import Chunk, Stage, Tables, Train
 from shardtag.tasks.tagger import Tagger, TrainedTagger
 from shardtag.tasks.task import Inventory, Predictor, Task
@@ -26,7 +27,7 @@ class SegTag(Task):
     """An example is [words, tags]."""
 
     defaults: ClassVar[dict[str, Any]] = {"trigger": "cost", "average": True, "mixing": "per-weight"}
-    default_template = "paper"
+    default_templates = ("paper",)
     gold_formats: ClassVar[tuple[str, ...]] = (*SEPARATORS, "conllu")
     input_formats = ("text",)
     tagged: ClassVar[bool] = True
@@ -73,7 +74,7 @@ class SegTag(Task):
         return [Train("tagger", self.tagger.size, self.tagger.searches)]
 
     def predictor(self, tables: Tables) -> "Segmenter":
-        return Segmenter(TrainedTagger(self.tagger, tables["tagger"]), self.conllu_column())
+        return Segmenter(TrainedTagger(self.tagger, tables["tagger"]), self.conllu_column(), self.settings)
 
     def compare(self, gold: list[Example], predicted: list[Example]) -> Counts:
         return count_words(gold, predicted)
@@ -87,8 +88,8 @@ class SegTag(Task):
 
 
 class Segmenter(Predictor):
-    def __init__(self, trained: TrainedTagger, tag_field: int) -> None:
-        self._trained = trained
+    def __init__(self, trained: TrainedTagger, tag_field: int, settings: Settings) -> None:
+        self._trained, self._settings = trained, settings
         self._writer = WordWriter(trained.tagger.labels.closing_kinds())
         self._tag_field = tag_field
 
@@ -100,7 +101,8 @@ class Segmenter(Predictor):
         sentences = self.tokens(["".join(words) for words, _ in examples])
         return [[[t.text for t in tokens], [t.tag or "" for t in tokens]] for tokens in sentences]
 
-    def render(self, block: Block, format: str, output: str | None) -> str:
+    def render(self, block: Block, format: str) -> str:
+        output = self._settings.output
         if output == "jsonl":
             return "".join(map(json_line, self.tokens(block.lines)))
         if output == "conllu":

@@ -11,8 +11,10 @@ from shardtag.corpus.errors import ShardtagError
 from shardtag.corpus.formats import open_records
 from shardtag.corpus.scores import Counts, Scores
 from shardtag.corpus.sources import Block, Source
+from shardtag.features.template import parse_template
 from shardtag.tasks.examples import Example
 from shardtag.tasks.options import Options
+from shardtag.tasks.settings import Settings
 from shardtag.tasks.stages import Chunk, Stage, Tables, Train, with_vocabulary
 
 Inventory = dict[str, Any]  # what a task keeps of the corpus besides weights: its labels, above all
@@ -26,7 +28,7 @@ class Predictor(ABC):
         """The examples with predicted answers in place of their own."""
 
     @abstractmethod
-    def render(self, block: Block, format: str, output: str | None) -> str:
+    def render(self, block: Block, format: str) -> str:
         """The output for a block of input."""
 
 
@@ -34,13 +36,31 @@ class Task(ABC):
     """Reading needs only the options. Everything else needs the inventory that `take_stock` gave."""
 
     defaults: ClassVar[dict[str, Any]]
-    default_template: ClassVar[str]
+    default_templates: ClassVar[tuple[str, ...]]  # files, to be joined
     gold_formats: ClassVar[tuple[str, ...]]
     input_formats: ClassVar[tuple[str, ...]]
+    settings_used: ClassVar[tuple[str, ...]] = ()  # besides the form of output
 
-    def __init__(self, options: Options, inventory: Inventory | None = None) -> None:
+    def __init__(self, options: Options, inventory: Inventory | None = None, settings: Settings | None = None) -> None:
         self.options = options
         self.inventory = inventory or {}
+        self.settings = settings or Settings(gold_tags=options.gold_tags)
+        self.check_options()
+        self.check_settings()
+
+    @classmethod
+    def check_template(cls, text: str, source: str) -> None:
+        """Refuse what can be refused without the data."""
+        parse_template(text, source=source)
+
+    def check_options(self) -> None:
+        if self.options.merge or self.options.gold_tags:
+            raise ShardtagError(f"--{'merge' if self.options.merge else 'gold-tags'} is for the task parse")
+
+    def check_settings(self) -> None:
+        for name, value in vars(self.settings).items():
+            if value and name not in ("output", *self.settings_used):
+                raise ShardtagError(f"--{name.replace('_', '-')} is not for a {self.options.task} model")
 
     def open(self, source: Source, gold: bool) -> tuple[str, Iterator[Block]]:
         """The format and the blocks of a file with answers, or of one to predict."""

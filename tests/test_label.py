@@ -10,6 +10,7 @@ from shardtag.corpus.scores import count_segments, label_scores
 from shardtag.corpus.sources import Block, local_source
 from shardtag.jobs.streaming import read_blocks
 from shardtag.tasks.model import Model
+from shardtag.tasks.settings import Settings
 
 WORDS = ["Ann Lee Bob met Rome .", "Rome Oslo met Ann Lee Day ."]
 SCHEMES = {
@@ -37,10 +38,10 @@ def column_lines(scheme, separator=" "):
 
 
 def predict(model, text, tmp_path, output=None):
-    model, path = Model.load(str(model)), tmp_path / "input"
+    model, path = Model.load(str(model), Settings(output)), tmp_path / "input"
     path.write_text(text, "utf-8")
     blocks = read_blocks(model.task, [local_source(str(path))], gold=False)
-    return "".join(model.predictor.render(block, format, output) for block, format in blocks)
+    return "".join(model.predictor.render(block, format) for block, format in blocks)
 
 
 @pytest.fixture(scope="module")

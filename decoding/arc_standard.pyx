@@ -1,0 +1,203 @@
+"""The arc-standard parser as a System for the beam. arcs.py numbers its moves.
+
+With `merge`, states that the features cannot tell apart share a place in the beam, and the stack becomes a graph
+(Huang and Sagae 2010): merged shifts are kept as twins, and an arc is tried with each twin's left neighbour.
+"""
+
+from libc.stdint cimport int32_t, uint16_t, uint64_t
+from libc.string cimport memset
+
+from shardtag.corpus.buffer cimport Buffer
+from shardtag.decoding.parser_state cimport FIRST, HEAD, L1, L2, LAST, LL, PARTS, R1, R2, RR, State, StateReader, Tree
+from shardtag.decoding.system cimport ILLEGAL, Item, System
+from shardtag.features.keys cimport combine, survives
+from shardtag.features.source cimport Features, FeatureSource
+from shardtag.features.store cimport Row, Store
+from shardtag.features.tally cimport Tally
+
+import os
+
+cdef enum:
+    SHIFT, LEFT, RIGHT, ROOT, KINDS
+
+cdef int THIN = int(os.environ.get("THIN", 1)), HC = int(os.environ.get("HC", 1))
+
+
+cdef class ArcStandard(System):
+    cdef Store weights
+    cdef StateReader reader
+    cdef FeatureSource source
+    cdef Features tokens  # of the sentence in hand
+    cdef bint merge
+    cdef int firsts[KINDS + 1]  # the moves of a kind of arc are firsts[kind] up to firsts[kind + 1]
+    cdef const int32_t[::1] gold_heads  # counted from 1
+    cdef const uint16_t[::1] gold_arcs
+    cdef uint64_t seed, draw, least_draw
+    cdef uint64_t* atoms
+    cdef uint64_t* keys
+    cdef Row* rows
+    cdef int32_t* zeros
+    cdef Buffer memory
+
+    def __cinit__(
+        self, Store weights not None, StateReader reader not None, FeatureSource source not None, list kinds, bint merge
+    ):
+        """`source` gives the tokens' attributes, and `kinds` each move's kind."""
+        cdef size_t features = reader.seeds.shape[0], atoms = reader.atoms.shape[0] + 1
+        if len(kinds) != weights.labels or kinds[KINDS:] != sorted(kinds[KINDS:]) or ROOT not in kinds[KINDS:]:
+            raise ValueError("the moves do not fit the weights")
+        self.weights, self.reader, self.source, self.merge = weights, reader, source, merge
+        self.examples, self.total_steps = source.sentences, 2 * source.tokens
+        self.moves, self.width, self.item_size = weights.labels, weights.width, sizeof(State)
+        for kind in range(KINDS + 1):
+            self.firsts[kind] = KINDS + sum([other < kind for other in kinds[KINDS:]])
+        self.memory = Buffer()
+        self.atoms = <uint64_t*>self.memory.reserve((atoms + 2 * features + self.width) * sizeof(uint64_t))
+        self.keys = self.atoms + atoms
+        self.rows = <Row*>(self.keys + features)
+        self.zeros = <int32_t*>memset(self.rows + features, 0, self.width * sizeof(int32_t))
+
+    def teach(self, const int32_t[::1] heads, const uint16_t[::1] arcs, double dropout, uint64_t seed):
+        """Ready the system for training, with each token's gold head and the move that attaches it."""
+        if not heads.shape[0] == arcs.shape[0] == self.source.tokens or max(arcs, default=0) >= self.moves:
+            raise ValueError("every token needs one gold head and arc")
+        self.gold_heads, self.gold_arcs = heads, arcs
+        self.seed, self.least_draw = seed, <uint64_t>(dropout * 2.0 ** 32)
+
+    cdef int load(self, Py_ssize_t example) except -1 nogil:
+        self.source.load(example, &self.tokens)
+        if self.tokens.starts[self.tokens.length] != self.tokens.length * self.reader.attributes:
+            raise ValueError("the tokens lack the template's attributes")
+        self.first_step, self.steps = 2 * self.tokens.first_token, 2 * self.tokens.length
+        self.draw = combine(combine(self.seed, example), 1)
+        return 0
+
+    cdef inline int kind_of(self, int move) noexcept nogil:
+        return (move >= self.firsts[LEFT]) + (move >= self.firsts[RIGHT]) + (move >= self.firsts[ROOT])
+
+    cdef void apply(self, Item* item) noexcept nogil:
+        cdef State* state = <State*>item
+        cdef const State* parent = <const State*>item.parent
+        cdef const State* left
+        cdef int kind = self.kind_of(item.move)
+        if parent == NULL:
+            state.below, state.origin, state.top = state, item, leaf(-1)
+        elif kind == SHIFT:
+            state.below, state.origin, state.top = parent, item, leaf(parent.top.tokens[LAST] + 1)
+        elif kind == ROOT:
+            state.below, state.origin, state.top = parent.below, parent.origin, parent.top
+        else:
+            left = <const State*>item.detour.parent if item.detour else parent.below
+            state.below, state.origin = left.below, left.origin
+            if kind == LEFT:
+                state.top = with_left(parent.top, &left.top, item.move)
+            else:
+                state.top = with_right(left.top, &parent.top, item.move)
+        item.signature = self.reader.signature(state, &self.tokens) if self.merge else 0
+
+    cdef inline bint allows_kind(self, const State* state, int kind) noexcept nogil:
+        if kind == SHIFT:
+            return state.top.tokens[LAST] + 1 < self.tokens.length
+        return state.item.step + 1 == self.steps if kind == ROOT else state.top.tokens[FIRST] > 0
+
+    cdef bint allows(self, const Item* item, int move) noexcept nogil:
+        return not SHIFT < move < KINDS and self.allows_kind(<const State*>item, self.kind_of(move))
+
+    cdef inline void read(self, const Item* item) noexcept nogil:
+        cdef int i
+        self.reader.read(<const State*>item, &self.tokens, self.atoms, self.keys)
+        if self.least_draw:
+            for i in range(self.reader.seeds.shape[0]):
+                self.keys[i] *= survives(self.keys[i], self.draw, self.least_draw)  # key 0 never gets a weight
+
+    cdef void score(self, const Item* item, int32_t* scores) noexcept nogil:
+        cdef int kind, move, count = self.reader.seeds.shape[0]
+        cdef int32_t shared
+        self.read(item)
+        self.weights.find(self.keys, count, self.rows)
+        self.weights.sum(self.rows, count, self.zeros, scores)
+        if not self.allows_kind(<const State*>item, SHIFT):
+            scores[SHIFT] = ILLEGAL
+        for kind in range(LEFT, KINDS):
+            shared, scores[kind] = scores[kind], ILLEGAL
+            if self.allows_kind(<const State*>item, kind):
+                for move in range(self.firsts[kind], self.firsts[kind + 1]):
+                    scores[move] += shared
+            else:
+                for move in range(self.firsts[kind], self.firsts[kind + 1]):
+                    scores[move] = ILLEGAL
+
+    cdef void thin(self, int32_t* scores) noexcept nogil:
+        cdef int kind, move
+        cdef int32_t best
+        if not THIN:
+            return
+        for kind in range(LEFT, ROOT):
+            best = ILLEGAL
+            for move in range(self.firsts[kind], self.firsts[kind + 1]):
+                best = max(best, scores[move])
+            for move in range(self.firsts[kind], self.firsts[kind + 1]):
+                scores[move] = best if scores[move] == best else ILLEGAL
+
+    cdef void cost(self, const Item* item, const uint16_t* gold, int32_t* costs) noexcept nogil:
+        """An arc costs 1 if its word gets the wrong head or label."""
+        cdef const State* state = <const State*>item
+        cdef int s0 = state.top.tokens[HEAD], s1 = state.below.top.tokens[HEAD]
+        costs[SHIFT] = 0
+        self.cost_arcs(LEFT, s1, s0, costs)
+        self.cost_arcs(RIGHT, s0, s1, costs)
+        self.cost_arcs(ROOT, s0, -1, costs)
+
+    cdef inline void cost_arcs(self, int kind, int word, int head, int32_t* costs) noexcept nogil:
+        cdef Py_ssize_t token = self.tokens.first_token + word
+        cdef bint right = word >= 0 and self.gold_heads is not None and self.gold_heads[token] == head + 1
+        cdef int move, wanted = self.gold_arcs[token] if right else -1
+        cdef int c = 1 if right else HC
+        for move in range(self.firsts[kind], self.firsts[kind + 1]):
+            costs[move] = c * (move != wanted)
+
+    cdef int tally(self, const Item* item, int move, Tally tally, int sign) except -1 nogil:
+        cdef int i, kind = self.kind_of(move)
+        self.read(item)
+        for i in range(self.reader.actions if kind == SHIFT else self.reader.seeds.shape[0]):
+            if self.keys[i]:
+                tally.add(self.keys[i], kind if i < self.reader.actions else move, sign, sign)
+        return 0
+
+    cdef bint keeps_twin(self, const Item* item) noexcept nogil:
+        return item.move == SHIFT
+
+    cdef const Item* first_detour(self, const Item* item, int move) noexcept nogil:
+        return (<const State*>item).origin.twin if self.firsts[LEFT] <= move < self.firsts[ROOT] else NULL
+
+
+cdef inline Tree leaf(int token) noexcept nogil:
+    cdef Tree tree
+    cdef int part
+    memset(&tree, 0, sizeof(Tree))
+    for part in range(PARTS):
+        tree.tokens[part] = -1
+    tree.tokens[HEAD] = tree.tokens[FIRST] = tree.tokens[LAST] = token
+    return tree
+
+
+cdef inline Tree with_left(Tree tree, const Tree* dependent, int move) noexcept nogil:
+    adopt(&tree, dependent, move, L1, L2, LL)
+    tree.tokens[FIRST] = dependent.tokens[FIRST]
+    tree.lefts += 1
+    tree.left_set |= 1ULL << (move & 63)
+    return tree
+
+
+cdef inline Tree with_right(Tree tree, const Tree* dependent, int move) noexcept nogil:
+    adopt(&tree, dependent, move, R1, R2, RR)
+    tree.tokens[LAST] = dependent.tokens[LAST]
+    tree.rights += 1
+    tree.right_set |= 1ULL << (move & 63)
+    return tree
+
+
+cdef inline void adopt(Tree* tree, const Tree* dependent, int move, int outer, int second, int grandchild) noexcept nogil:
+    tree.tokens[second], tree.labels[second] = tree.tokens[outer], tree.labels[outer]
+    tree.tokens[outer], tree.labels[outer] = dependent.tokens[HEAD], move
+    tree.tokens[grandchild], tree.labels[grandchild] = dependent.tokens[outer], dependent.labels[outer]
