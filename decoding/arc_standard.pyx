@@ -15,12 +15,8 @@ from shardtag.features.source cimport Features, FeatureSource
 from shardtag.features.store cimport Row, Store
 from shardtag.features.tally cimport Tally
 
-import os
-
 cdef enum:
     SHIFT, LEFT, RIGHT, ROOT, KINDS
-
-cdef int THIN = int(os.environ.get("THIN", 1)), HC = int(os.environ.get("HC", 1))
 
 
 cdef class ArcStandard(System):
@@ -34,16 +30,15 @@ cdef class ArcStandard(System):
     cdef const uint16_t[::1] gold_arcs
     cdef uint64_t seed, draw, least_draw
     cdef uint64_t* atoms
-    cdef uint64_t* keys
-    cdef Row* rows
+    cdef int features
     cdef int32_t* zeros
-    cdef Buffer memory
+    cdef Buffer memory, key_memory, row_memory
 
     def __cinit__(
         self, Store weights not None, StateReader reader not None, FeatureSource source not None, list kinds, bint merge
     ):
         """`source` gives the tokens' attributes, and `kinds` each move's kind."""
-        cdef size_t features = reader.seeds.shape[0], atoms = reader.atoms.shape[0] + 1
+        cdef size_t atoms = reader.atoms.shape[0] + 1
         if len(kinds) != weights.labels or kinds[KINDS:] != sorted(kinds[KINDS:]) or ROOT not in kinds[KINDS:]:
             raise ValueError("the moves do not fit the weights")
         self.weights, self.reader, self.source, self.merge = weights, reader, source, merge
@@ -51,11 +46,10 @@ cdef class ArcStandard(System):
         self.moves, self.width, self.item_size = weights.labels, weights.width, sizeof(State)
         for kind in range(KINDS + 1):
             self.firsts[kind] = KINDS + sum([other < kind for other in kinds[KINDS:]])
-        self.memory = Buffer()
-        self.atoms = <uint64_t*>self.memory.reserve((atoms + 2 * features + self.width) * sizeof(uint64_t))
-        self.keys = self.atoms + atoms
-        self.rows = <Row*>(self.keys + features)
-        self.zeros = <int32_t*>memset(self.rows + features, 0, self.width * sizeof(int32_t))
+        self.features = reader.seeds.shape[0]
+        self.memory, self.key_memory, self.row_memory = Buffer(), Buffer(), Buffer()
+        self.atoms = <uint64_t*>self.memory.reserve((atoms + self.width) * sizeof(uint64_t))
+        self.zeros = <int32_t*>memset(self.atoms + atoms, 0, self.width * sizeof(int32_t))
 
     def teach(self, const int32_t[::1] heads, const uint16_t[::1] arcs, double dropout, uint64_t seed):
         """Ready the system for training, with each token's gold head and the move that attaches it."""
@@ -103,40 +97,51 @@ cdef class ArcStandard(System):
     cdef bint allows(self, const Item* item, int move) noexcept nogil:
         return not SHIFT < move < KINDS and self.allows_kind(<const State*>item, self.kind_of(move))
 
-    cdef inline void read(self, const Item* item) noexcept nogil:
+    cdef inline void read(self, const Item* item, uint64_t* keys) noexcept nogil:
+        cdef uint64_t draw = self.draw, least = self.least_draw
         cdef int i
-        self.reader.read(<const State*>item, &self.tokens, self.atoms, self.keys)
-        if self.least_draw:
-            for i in range(self.reader.seeds.shape[0]):
-                self.keys[i] *= survives(self.keys[i], self.draw, self.least_draw)  # key 0 never gets a weight
+        self.reader.read(<const State*>item, &self.tokens, self.atoms, keys)
+        for i in range(self.features if least else 0):
+            keys[i] *= survives(keys[i], draw, least)  # key 0 never gets a weight
 
-    cdef void score(self, const Item* item, int32_t* scores) noexcept nogil:
-        cdef int kind, move, count = self.reader.seeds.shape[0]
+    cdef int score(self, const Item** items, int count, int32_t* scores) except -1 nogil:
+        # All the look-ups at once, so that their cache misses overlap.
+        cdef uint64_t* keys = <uint64_t*>self.key_memory.reserve(count * self.features * sizeof(uint64_t))
+        cdef Row* rows = <Row*>self.row_memory.reserve(count * self.features * sizeof(Row))
+        cdef int i
+        for i in range(count):
+            self.read(items[i], keys + i * self.features)
+        self.weights.find(keys, count * self.features, rows)
+        for i in range(count):
+            self.weights.sum(rows + i * self.features, self.features, self.zeros, scores + i * self.width)
+            self.add_kinds(items[i], scores + i * self.width)
+        return 0
+
+    cdef inline void add_kinds(self, const Item* item, int32_t* scores) noexcept nogil:
+        """Give each legal move the score of its kind too."""
+        cdef int kind, move, first, end
         cdef int32_t shared
-        self.read(item)
-        self.weights.find(self.keys, count, self.rows)
-        self.weights.sum(self.rows, count, self.zeros, scores)
         if not self.allows_kind(<const State*>item, SHIFT):
             scores[SHIFT] = ILLEGAL
         for kind in range(LEFT, KINDS):
             shared, scores[kind] = scores[kind], ILLEGAL
+            first, end = self.firsts[kind], self.firsts[kind + 1]
             if self.allows_kind(<const State*>item, kind):
-                for move in range(self.firsts[kind], self.firsts[kind + 1]):
+                for move in range(first, end):
                     scores[move] += shared
             else:
-                for move in range(self.firsts[kind], self.firsts[kind + 1]):
+                for move in range(first, end):
                     scores[move] = ILLEGAL
 
     cdef void thin(self, int32_t* scores) noexcept nogil:
-        cdef int kind, move
+        """Only the best label of an arc, or the beam would fill with one tree under many labels."""
+        cdef int kind, move, first, end
         cdef int32_t best
-        if not THIN:
-            return
         for kind in range(LEFT, ROOT):
-            best = ILLEGAL
-            for move in range(self.firsts[kind], self.firsts[kind + 1]):
+            best, first, end = ILLEGAL, self.firsts[kind], self.firsts[kind + 1]
+            for move in range(first, end):
                 best = max(best, scores[move])
-            for move in range(self.firsts[kind], self.firsts[kind + 1]):
+            for move in range(first, end):
                 scores[move] = best if scores[move] == best else ILLEGAL
 
     cdef void cost(self, const Item* item, const uint16_t* gold, int32_t* costs) noexcept nogil:
@@ -152,16 +157,16 @@ cdef class ArcStandard(System):
         cdef Py_ssize_t token = self.tokens.first_token + word
         cdef bint right = word >= 0 and self.gold_heads is not None and self.gold_heads[token] == head + 1
         cdef int move, wanted = self.gold_arcs[token] if right else -1
-        cdef int c = 1 if right else HC
         for move in range(self.firsts[kind], self.firsts[kind + 1]):
-            costs[move] = c * (move != wanted)
+            costs[move] = move != wanted
 
     cdef int tally(self, const Item* item, int move, Tally tally, int sign) except -1 nogil:
         cdef int i, kind = self.kind_of(move)
-        self.read(item)
-        for i in range(self.reader.actions if kind == SHIFT else self.reader.seeds.shape[0]):
-            if self.keys[i]:
-                tally.add(self.keys[i], kind if i < self.reader.actions else move, sign, sign)
+        cdef uint64_t* keys = <uint64_t*>self.key_memory.reserve(self.features * sizeof(uint64_t))
+        self.read(item, keys)
+        for i in range(self.reader.actions if kind == SHIFT else self.features):
+            if keys[i]:
+                tally.add(keys[i], kind if i < self.reader.actions else move, sign, sign)
         return 0
 
     cdef bint keeps_twin(self, const Item* item) noexcept nogil:
@@ -197,7 +202,7 @@ cdef inline Tree with_right(Tree tree, const Tree* dependent, int move) noexcept
     return tree
 
 
-cdef inline void adopt(Tree* tree, const Tree* dependent, int move, int outer, int second, int grandchild) noexcept nogil:
+cdef inline void adopt(Tree* tree, const Tree* dependent, int move, int outer, int second, int deeper) noexcept nogil:
     tree.tokens[second], tree.labels[second] = tree.tokens[outer], tree.labels[outer]
     tree.tokens[outer], tree.labels[outer] = dependent.tokens[HEAD], move
-    tree.tokens[grandchild], tree.labels[grandchild] = dependent.tokens[outer], dependent.labels[outer]
+    tree.tokens[deeper], tree.labels[deeper] = dependent.tokens[outer], dependent.labels[outer]

@@ -74,6 +74,7 @@ cdef class Beam:
         cdef const Item* detour
         self.items, self.parents = self.parents, self.items
         self.waiting = 0
+        self.system.score(<const Item**>self.parents, self.size, self.scores)
         for rank in range(self.size):
             self.expand(rank)
         self.size = 0
@@ -99,7 +100,6 @@ cdef class Beam:
         cdef int32_t* scores = self.scores + rank * self.system.width
         cdef int32_t* costs = self.scores + self.width * self.system.width
         cdef int move, moves = self.system.moves
-        self.system.score(self.parents[rank], scores)
         if self.augmented:
             self.system.cost(self.parents[rank], self.gold, costs)
             for move in range(moves):

@@ -100,16 +100,19 @@ cdef class BeamSearch(Search):
                 return i + 1
         return self.system.steps
 
-    cdef void measure_leads(self, const Step* steps, Moment* moments, Py_ssize_t count) noexcept nogil:
+    cdef int measure_leads(self, const Step* steps, Moment* moments, Py_ssize_t count) except -1 nogil:
+        cdef const Item* gold
         cdef int64_t gold_score = 0
         cdef Py_ssize_t i
         for i in range(count):
             if steps[i].gold:
                 gold_score = steps[i].gold.score
             else:
-                self.system.score(self.item(self.gold_memory, i), self.row)
+                gold = self.item(self.gold_memory, i)
+                self.system.score(&gold, 1, self.row)
                 gold_score += self.row[self.gold[i]]
             moments[i].lead = steps[i].best.score - gold_score
+        return 0
 
     cdef int subtract(self, const Item* rival, Tally difference) except -1 nogil:
         """Add the gold prefix's features less the rival's, and return the rival's cost."""

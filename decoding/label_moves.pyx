@@ -54,7 +54,13 @@ cdef class LabelMoves(System):
     cdef bint allows(self, const Item* item, int move) noexcept nogil:
         return self.chain.follows(item.move, move) and (item.step + 1 < self.steps or self.chain.follows(move, -1))
 
-    cdef void score(self, const Item* item, int32_t* scores) noexcept nogil:
+    cdef int score(self, const Item** items, int count, int32_t* scores) except -1 nogil:
+        cdef int i
+        for i in range(count):
+            self.score_one(items[i], scores + i * self.width)
+        return 0
+
+    cdef inline void score_one(self, const Item* item, int32_t* scores) noexcept nogil:
         cdef int move
         self.chain.score_after(item.step, earlier_label(item), item.move, scores)
         if item.step + 1 < self.steps and self.chain.follows(item.move, -1):

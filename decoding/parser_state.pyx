@@ -85,10 +85,10 @@ cdef class StateReader:
         """The same for states of one step that no feature or cost can tell apart until their top trees are gone."""
         cdef const Tree* trees[DEPTHS]
         cdef uint64_t signature = combine(combine(1, state.top.tokens[FIRST]), state.top.tokens[LAST])
-        cdef int i
+        cdef int i, width = self.attributes
         find_trees(state, trees)
         for i in range(self.placed):
             signature = combine(signature, trees[i].tokens[HEAD])
         for i in range(self.kernel.shape[0]):
-            signature = combine(signature, atom_of(trees, tokens, self.attributes, &self.kernel[i, 0]))
+            signature += combine(0x9E3779B97F4A7C15ULL * (i + 1), atom_of(trees, tokens, width, &self.kernel[i, 0]))
         return signature | 1ULL << 63

@@ -27,7 +27,7 @@ cdef class System:
 
     cdef int load(self, Py_ssize_t example) except -1 nogil
     cdef void apply(self, Item* item) noexcept nogil
-    cdef void score(self, const Item* item, int32_t* scores) noexcept nogil
+    cdef int score(self, const Item** items, int count, int32_t* scores) except -1 nogil
     cdef void thin(self, int32_t* scores) noexcept nogil
     cdef void cost(self, const Item* item, const uint16_t* gold, int32_t* costs) noexcept nogil
     cdef int tally(self, const Item* item, int move, Tally tally, int sign) except -1 nogil

@@ -9,8 +9,9 @@ cdef class System:
     cdef void apply(self, Item* item) noexcept nogil:
         """Work out an item's state and signature from its parent, detour and move. The first has no parent."""
 
-    cdef void score(self, const Item* item, int32_t* scores) noexcept nogil:
-        """Score each next move, or call it ILLEGAL. One at least is legal."""
+    cdef int score(self, const Item** items, int count, int32_t* scores) except -1 nogil:
+        """Write a row for each item: the score of each next move, or ILLEGAL. One at least is legal."""
+        raise NotImplementedError()
 
     cdef void thin(self, int32_t* scores) noexcept nogil:
         """Call some moves ILLEGAL that would only crowd the beam."""

@@ -40,7 +40,7 @@ def tree_of(example: Example) -> Tree:
 class Parse(Task):
     """An example is the words and the tags; with --gold-tags, the fine tags and morphology; the heads and relations."""
 
-    defaults: ClassVar[dict[str, Any]] = {**Label.defaults, "search": "beam", "beam": 16}
+    defaults: ClassVar[dict[str, Any]] = {**Label.defaults, "search": "beam", "merge": True, "prune": 0.5}
     default_templates = ("label", "parser")
     gold_formats = ("conllu",)
     input_formats = ("conllu", "text")
@@ -127,8 +127,8 @@ class Parse(Task):
             raise ShardtagError("this model was trained with --gold-tags and has no tagger: add --gold-tags")
 
     def compare(self, gold: list[Example], predicted: list[Example]) -> Counts:
-        columns = [[joined_column(examples, column) for column in (1, -2, -1)] for examples in (gold, predicted)]
-        return count_arcs(*columns, punctuation=not self.settings.no_punct)
+        ours, theirs = ([joined_column(examples, column) for column in (1, -2, -1)] for examples in (gold, predicted))
+        return count_arcs(ours, theirs, punctuation=not self.settings.no_punct)
 
     def scores(self, counts: Counts) -> Scores:
         return tree_scores(counts)

@@ -103,6 +103,12 @@ class ParserTwin:
             for _ in gold:
                 longer = [moves for prefix in beam for moves in self.successors(words, prefix)]
                 scores = {moves: score(moves) + UNIT * cost(moves) * (trigger == "cost") for moves in longer}
+                best = Counter()
+                for moves in sorted(longer, key=scores.get):
+                    best[moves[:-1], self.kinds[moves[-1]]] = scores[moves]
+                longer = [
+                    m for m in longer if self.kinds[m[-1]] == ROOT or scores[m] == best[m[:-1], self.kinds[m[-1]]]
+                ]
                 beam = sorted(longer, key=lambda moves: -scores[moves])[:width]
                 beams.append({moves: scores[moves] for moves in beam})
             if rival := choose_rival(beams, gold, score, update):

@@ -147,7 +147,7 @@ def test_the_official_scorer_and_validator_agree(data, train, tmp_path):
         return result.stdout + result.stderr
 
     rows = [line.split("|") for line in tool("udeval", "--counts", folder / "dev.conllu", out).splitlines()]
-    theirs = {row[0].strip(): 100 * int(row[1]) / int(row[2]) for row in rows[2:]}
+    theirs = {row[0].strip(): 100 * int(row[1]) / int(row[2]) for row in rows[2:] if int(row[2])}
     assert [ours["uas"], ours["las"], ours["accuracy"]] == pytest.approx([theirs[n] for n in ("UAS", "LAS", "UPOS")])
     assert ours["las"] > 55
     assert "PASSED" in tool("udvalidate", "--lang", "hu", "--level", "2", out)
