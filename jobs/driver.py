@@ -60,7 +60,7 @@ class Driver:
             saving: Future[None] = writer.submit(lambda: None)
             while True:
                 epochs = state.epochs_of(stage.name)
-                if reason := reason_to_stop(epochs, limits, state.best_epoch, self.survey.examples):
+                if reason := reason_to_stop(epochs, limits, state.best_epoch, stage.passes * self.survey.examples):
                     break
                 state = self._epoch(state, stage, len(epochs) + 1, dev)
                 saving.result()

@@ -69,7 +69,7 @@ def _train(parser: ArgumentParser) -> None:
     add("--dropout", type=float, metavar="SHARE", help="hide this share of the features from each update")
     add("--shuffle", action=BooleanOptionalAction, help="take a shard's sentences in a new order each epoch")
     add("--search", choices=SEARCHES, help="default: exact, or beam if --beam is given")
-    add("--beam", **_COUNT, help="the beam's width; 1 is greedy search (default: 8)")
+    add("--beam", **_COUNT, help="the beam's width; 1 is greedy search (default: 8; parse: 4)")
     add("--update", choices=UPDATES, help="where a beam search updates (default: max-violation)")
     add("--merge", action=BooleanOptionalAction, help="parse: merge states that the features cannot tell apart")
     add("--gold-tags", **_GOLD_TAGS)

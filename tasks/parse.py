@@ -23,7 +23,7 @@ from shardtag.decoding.search import Search
 from shardtag.features.parser_template import parse_parser_template, tagger_part
 from shardtag.features.store import Store
 from shardtag.tasks.examples import Example, cells_of, chunk_of, examples_of, joined_column, sentence_sizes
-from shardtag.tasks.jackknife import Jackknife, folds_of
+from shardtag.tasks.jackknife import FOLDS, Jackknife, folds_of
 from shardtag.tasks.label import Label
 from shardtag.tasks.parser import Parser, Tree, learnable
 from shardtag.tasks.stages import Chunk, Stage, Tables, Train
@@ -40,7 +40,7 @@ def tree_of(example: Example) -> Tree:
 class Parse(Task):
     """An example is the words and the tags; with --gold-tags, the fine tags and morphology; the heads and relations."""
 
-    defaults: ClassVar[dict[str, Any]] = {**Label.defaults, "search": "beam", "merge": True, "prune": 0.5}
+    defaults: ClassVar[dict[str, Any]] = {**Label.defaults, "search": "beam", "beam": 4, "merge": True, "prune": 0.5}
     default_templates = ("label", "parser")
     gold_formats = ("conllu",)
     input_formats = ("conllu", "text")
@@ -107,7 +107,7 @@ class Parse(Task):
         if self.options.gold_tags:
             return [parser]
         tagger = self.tagger()
-        folds = Train("folds", tagger.size, Jackknife(self.tagger).searches, bytes_per_token=128, kept=False)
+        folds = Train("folds", tagger.size, Jackknife(self.tagger).searches, passes=FOLDS - 1, kept=False)
         return [Train("tagger", tagger.size, tagger.searches), folds, parser]
 
     def _searches(self, weights: Store, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[Search]:

@@ -25,6 +25,7 @@ class Train:
     labels: int
     searches: Callable[[Store, Tables, Iterable[Chunk]], Iterator[Search]]
     vocabulary: str | None = None
+    passes: int = 1  # how many times an epoch sees each example
     bytes_per_token: int = 32  # about what a shard sends in its first epoch
     kept: bool = True  # in the model
 
