@@ -13,6 +13,7 @@ def pruned(table: Table, share: float) -> Table:
     weights = table["weight"]
     sizes = np.abs(weights)
     least = max(int(share * int(sizes.sum(dtype=np.int64)) / max(int(np.count_nonzero(sizes)), 1)), 1)
+    least = min(least, np.iinfo(np.int32).max)
     table = table.where(sizes >= least)
     shift = max(least.bit_length() - 2, 0)
     return table.holding(weight=(table["weight"] + (1 << shift >> 1)) >> shift << shift) if len(table) else table

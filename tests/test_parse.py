@@ -37,7 +37,7 @@ def without(text, *fields):
 
 @pytest.fixture(scope="module")
 def treebank(tmp_path_factory):
-    # Copies of a sentence share a fold, so each differs in a way that the parser cannot see.
+    # Exact copies of a sentence would share a fold.
     copies = [SENTENCES.replace("\tcat\tcat", f"\tcat{i}\tcat").replace("10 000\t", f"{i} 000\t") for i in range(12)]
     return write_lines(tmp_path_factory.mktemp("trees") / "train.conllu", [SENTENCES, *copies])
 

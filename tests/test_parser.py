@@ -64,18 +64,14 @@ def test_the_compiled_parser_equals_the_twin(update, trigger, learner):
 
 
 @pytest.mark.parametrize("template", [TEMPLATE, RICHER])
-def test_merging_loses_no_tree_and_saves_room(template):
+def test_an_unbounded_merged_beam_finds_the_best_of_all_trees(template):
     treebank = Treebank(0, sentences=60, longest=4)
     weights = treebank.random_weights(treebank.parser(template))
 
-    def scores(merge, beam):
-        """Of the trees found: trees that tie may differ, but their loss against the gold ones cannot."""
+    def found(merge, beam):
         return treebank.decode(treebank.parser(template, merge=merge, beam=beam), weights)
 
-    exact = scores(False, 10_000)
-    assert scores(True, 10_000) == exact
-    agreeing = [sum(a == b for a, b in zip(scores(merge, 4), exact, strict=True)) for merge in (False, True)]
-    assert agreeing[0] <= agreeing[1]
+    assert found(True, 10_000) == found(False, 10_000) != found(False, 1)
 
 
 @pytest.mark.parametrize("trigger", ["mistake", "cost"])

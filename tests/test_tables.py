@@ -7,6 +7,7 @@ from helpers import dict_of, table_of
 from shardtag.features.compact import compact, expand
 from shardtag.features.table import Table, align
 from shardtag.jobs.sharding import default_shards, permute, place
+from shardtag.learning.pruning import pruned
 
 
 def random_entries(seed, size=300):
@@ -61,3 +62,10 @@ def test_the_shuffle_follows_the_seed_and_fills_shards_evenly():
 
 def test_default_shards():
     assert [default_shards(tokens) for tokens in (1, 1_000_000, 1_000_001, 10**10)] == [2, 2, 3, 256]
+
+
+def test_pruning_drops_small_weights_and_rounds_the_rest():
+    table = table_of({(1, 0): 0, (1, 1): 49, (2, 0): -51, (3, 0): 100, (3, 2): -200})  # their mean size is 100
+    assert dict_of(pruned(table, 0.5)) == {(2, 0): -48, (3, 0): 96, (3, 2): -192}
+    assert (dict_of(pruned(table, 0)), len(pruned(table, 0))) == (dict_of(table), 4)
+    assert len(pruned(table, 1e30)) == len(pruned(table_of({}), 1)) == 0
