@@ -26,6 +26,12 @@ def column_count(sample: list[str]) -> int:
     return statistics.mode(count_cells(sample) or [1])
 
 
+def looks_tabular(sample: list[str]) -> bool:
+    """Whether running text could hardly look so: every line has as many cells, and has tabs or is one of many."""
+    counts = count_cells(sample)
+    return len(set(counts)) == 1 and (all("\t" in line for line in sample) or (counts[0] > 1 and len(set(sample)) > 20))
+
+
 def read_columns(block: Block, width: int) -> Cells:
     try:
         return rows.read_columns(block.text, width)

@@ -58,16 +58,15 @@ def _fault_of(row: list[str], expected: int) -> str:
     return "the FORM is empty"
 
 
-def conllu_sentences(numbers: Iterable[int], sentences: Iterable[list[Token]], tag_field: int) -> str:
-    """Tokens as CoNLL-U, with the numbers as the sentences' ids. An empty sentence is left out."""
-    pairs = zip(numbers, sentences, strict=False)
-    return "".join(_sentence(number, tokens, tag_field) for number, tokens in pairs if tokens)
+def conllu_sentences(block: Block, sentences: Iterable[tuple[int, list[Token]]], tag_field: int) -> str:
+    """Tokens as CoNLL-U. Each sentence comes with the index of its first line, and an empty one is left out."""
+    return "".join(_sentence(block.sentence_id(index), tokens, tag_field) for index, tokens in sentences if tokens)
 
 
-def _sentence(number: int, tokens: list[Token], tag_field: int) -> str:
+def _sentence(name: str, tokens: list[Token], tag_field: int) -> str:
     touching = [token.end == following.start for token, following in itertools.pairwise(tokens)] + [False]
     text = "".join(token.text + " " * (not touches) for token, touches in zip(tokens, touching, strict=True))
-    lines = [f"# sent_id = {number}", f"# text = {text[:-1]}"]
+    lines = [f"# sent_id = {name}", f"# text = {text[:-1]}"]
     for position, token in enumerate(tokens, 1):
         row = [str(position), token.text, *"________"]
         row[tag_field] = token.tag or "_"

@@ -14,3 +14,7 @@ class DataError(ShardtagError):
 
     def __str__(self) -> str:
         return f"{self.source}:{self.line}: {self.cause}"
+
+
+class TemplateError(DataError):
+    """A fault at one line of a feature template."""

@@ -30,7 +30,9 @@ def open_records(source: Source, recognise: Callable[[list[str]], str]) -> tuple
         for block in blocks:
             head.append(block)
             sample += itertools.islice(filter(str.strip, block.lines), _SAMPLE_LINES - len(sample))
-            if len(sample) == _SAMPLE_LINES or (source.live and any(line[0] != "#" for line in sample)):
+            if len(sample) == _SAMPLE_LINES or (
+                source.live and any(not line.startswith(("#", "-DOCSTART-")) for line in sample)
+            ):
                 break
         format = format or recognise(sample)
     assert format is not None
@@ -38,7 +40,7 @@ def open_records(source: Source, recognise: Callable[[list[str]], str]) -> tuple
     if format != "text":
         blocks = map(_without_marks, blocks)
     if format in MULTI_LINE:
-        blocks = _whole_sentences(blocks)
+        blocks = _whole_sentences(blocks, followed=source.place[0] < source.place[1])
     return f"columns:{column_count(sample)}" if format == "columns" else format, blocks
 
 
@@ -54,19 +56,20 @@ def _without_marks(block: Block) -> Block:
     return replace(block, text=block.text.removeprefix("\ufeff").replace("\n\ufeff", "\n"))
 
 
-def _whole_sentences(blocks: Iterable[Block]) -> Iterator[Block]:
-    """Move each cut back to a blank line."""
+def _whole_sentences(blocks: Iterable[Block], followed: bool) -> Iterator[Block]:
+    """Move each cut back to a blank line. If another file follows, this one's last sentence gets one too."""
     held: list[str] = []
     for block in blocks:
         text = block.text
         if cut := text.rfind("\n\n") + 1 or max((line.end() for line in _BLANK_LINE.finditer(text)), default=0):
             cut += text.startswith("\n", cut)
             before = "".join(held)
-            yield Block(block.source, block.first_line - before.count("\n"), before + text[:cut])
+            yield replace(block, first_line=block.first_line - before.count("\n"), text=before + text[:cut])
             held = []
         held.append(text[cut:])
     if rest := "".join(held):
-        yield Block(block.source, block.first_line + len(block.lines) - rest.count("\n"), rest)
+        first_line = block.first_line + len(block.lines) - rest.count("\n")
+        yield replace(block, first_line=first_line, text=rest + "\n" * followed)
 
 
 def looks_like_conllu(sample: list[str]) -> bool:

@@ -9,6 +9,10 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from shardtag.corpus.errors import ShardtagError
+
+MAX_LABELS = 10_000
+
 
 def cross_labels(sizes: NDArray[np.uint32], kinds: Iterable[str]) -> Counter[str]:
     """How many segments use each label, for segments of these sizes and kinds."""
@@ -33,6 +37,10 @@ class SegmentLabels:
         self.names = [
             f"{place}-{kind}" for place in "MESB" for kind in (self.kinds if place == "S" else self.long_kinds)
         ]
+        if len(self.names) > MAX_LABELS:
+            raise ShardtagError(
+                f"the data needs {len(self.names):,} labels, and the limit is {MAX_LABELS:,}; is the --format right?"
+            )
         self.seen = np.array([name in seen for name in self.names])
         self.starts_segment = np.array([name[0] in "SB" for name in self.names])
         self._kind_numbers = {kind: number for number, kind in enumerate(self.kinds)}

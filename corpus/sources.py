@@ -39,6 +39,11 @@ class Block:
     source: str
     first_line: int
     text: str
+    file_number: int = 1
+
+    def sentence_id(self, index: int) -> str:
+        """The number of a line, after that of its file from the second file on."""
+        return f"{self.file_number}-" * (self.file_number > 1) + str(self.first_line + index)
 
     @cached_property
     def lines(self) -> list[str]:
@@ -56,6 +61,7 @@ class Source:
     format: str | None = None
     live: bool = False  # its writer may be waiting for our answer, so never read ahead
     size: int = 0  # in bytes, if known
+    place: tuple[int, int] = (1, 1)  # which of how many files it is
 
     def blocks(self) -> Iterator[Block]:
         """The lines, as soon as they arrive."""
@@ -79,7 +85,7 @@ class Source:
                 cause = f"this is not {encoding} text; name the file's encoding with --encoding"
                 raise DataError(self.name, number, cause) from None
             if end := text.rfind("\n") + 1:
-                yield Block(self.name, number, "".join([*unfinished, text[:end]]))
+                yield Block(self.name, number, "".join([*unfinished, text[:end]]), self.place[0])
                 unfinished.clear()
                 number += text.count("\n")
             unfinished.append(text[end:])
@@ -87,7 +93,7 @@ class Source:
                 break
             data = stream.read1(READ_SIZE)
         if last := "".join(unfinished):
-            yield Block(self.name, number, last + "\n")
+            yield Block(self.name, number, last + "\n", self.place[0])
 
     def _encoding_of(self, head: bytes) -> str:
         for mark, encoding in _BYTE_ORDER_MARKS.items():

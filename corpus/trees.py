@@ -4,9 +4,12 @@ Crossing arcs are lifted until none is left, and a lifted word's label also name
 by which it is lowered again (the "head" scheme of Nivre and Nilsson 2005).
 """
 
+from collections import deque
 from collections.abc import Iterator
+from itertools import islice
 
 LIFT = "\t"  # no relation holds one
+FURTHEST_LOWERING = 200  # words searched for a true head, which keeps the time linear
 
 
 def base_relation(label: str) -> str:
@@ -20,9 +23,9 @@ def _children(heads: list[int]) -> list[list[int]]:
     return children
 
 
-def _top_down(children: list[list[int]]) -> Iterator[int]:
-    """The words that the root reaches, each followed at once by all its descendants."""
-    waiting = list(children[0])
+def _top_down(children: list[list[int]], tops: list[int] | None = None) -> Iterator[int]:
+    """The words from `tops`, or else the roots, down. Each is followed at once by all its descendants."""
+    waiting = list(tops or children[0])
     while waiting:
         yield (word := waiting.pop())
         waiting += children[word]
@@ -34,10 +37,11 @@ def word_in_cycle(heads: list[int]) -> int | None:
 
 
 def single_rooted(heads: list[int], labels: list[str]) -> tuple[list[int], list[str]]:
-    """Any further roots, which CoNLL-X allows, hang from the first."""
-    root = heads.index(0)
+    """Any further roots, which CoNLL-X allows, hang from the one with the most words below it."""
     if heads.count(0) == 1:
         return heads, labels
+    children = _children(heads)
+    root = max(children[0], key=lambda word: sum(1 for _ in _top_down(children, [word]))) - 1
     extra = [not head and word != root for word, head in enumerate(heads)]
     labels = ["dep" if moved and label == labels[root] else label for moved, label in zip(extra, labels, strict=True)]
     return [root + 1 if moved else head for moved, head in zip(extra, heads, strict=True)], labels
@@ -77,6 +81,17 @@ def lifted(heads: list[int], labels: list[str]) -> tuple[list[int], list[str]]:
     return heads, labels
 
 
+def _levels(children: list[list[int]], head: int, skipped: int) -> Iterator[tuple[int, int]]:
+    """The words below a head, but for those from `skipped` down, breadth first and with their depths."""
+    waiting = deque([(0, head)])
+    while waiting:
+        depth, word = waiting.popleft()
+        for child in children[word]:
+            if child != skipped:
+                yield depth, child
+                waiting.append((depth + 1, child))
+
+
 def lowered(heads: list[int], labels: list[str]) -> tuple[list[int], list[str]]:
     """Move each lifted word to the highest, then nearest, word below its head that has the relation it names."""
     if LIFT not in "".join(labels):
@@ -84,11 +99,12 @@ def lowered(heads: list[int], labels: list[str]) -> tuple[list[int], list[str]]:
     heads, children = list(heads), _children(heads)
     for word in [word for word in _top_down(children) if LIFT in labels[word - 1]]:
         wanted, head = labels[word - 1].partition(LIFT)[2], heads[word - 1]
-        level = [child for child in children[head] if child != word]
-        while level and not (found := [other for other in level if base_relation(labels[other - 1]) == wanted]):
-            level = [child for other in level for child in children[other]]
-        if level:
-            heads[word - 1] = min((abs(other - word), other) for other in found)[1]
+        below = islice(_levels(children, head, word), FURTHEST_LOWERING)
+        found = [
+            (depth, abs(other - word), other) for depth, other in below if base_relation(labels[other - 1]) == wanted
+        ]
+        if found:
+            heads[word - 1] = min(found)[2]
             children[head].remove(word)
             children[heads[word - 1]].append(word)
     return heads, [label.partition(LIFT)[0] for label in labels]

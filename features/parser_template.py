@@ -6,7 +6,7 @@ docs/templates.md describes the language.
 import re
 from typing import NamedTuple
 
-from shardtag.corpus.errors import DataError, ShardtagError
+from shardtag.corpus.errors import ShardtagError, TemplateError
 from shardtag.features.template import MOST_RULES, Rule, Template, rules_of
 
 # In the order of the enums in decoding/parser_state.pxd.
@@ -54,7 +54,7 @@ def parse_parser_template(text: str, columns: int, source: str = "template") -> 
             if len(attributes) + len(features["A"]) + len(features["L"]) > MOST_RULES:
                 raise ValueError(f"a template has at most {MOST_RULES:,} features")
         except ValueError as error:
-            raise DataError(source, number, str(error)) from None
+            raise TemplateError(source, number, str(error)) from None
     if not features["L"]:
         raise ShardtagError(f"{source}: a parser needs L lines: see `shardtag template parse`")
     return ParserTemplate(Template(tuple(filter(None, attributes.values())), (), False), features["A"], features["L"])

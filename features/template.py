@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from shardtag.corpus.errors import DataError, ShardtagError
+from shardtag.corpus.errors import ShardtagError, TemplateError
 
 # What a macro reads of a cell, in the order of the enum in views.pxd, and whether it takes a size.
 VIEWS = {"x": False, "lower": False, "prefix": True, "suffix": True, "shape": True, "class": False}
@@ -54,7 +54,7 @@ def parse_template(text: str, columns: int | None = None, source: str = "templat
             if len(rules["U"]) + len(rules["B"]) > MOST_RULES:
                 raise ValueError(f"a template has at most {MOST_RULES:,} features")
         except ValueError as error:
-            raise DataError(source, number, str(error)) from None
+            raise TemplateError(source, number, str(error)) from None
     if columns and not (rules["U"] or rules["B"] or transitions):
         raise ShardtagError(f"{source}: the template has no features")
     return Template(tuple(rules["U"]), tuple(rules["B"]), transitions)

@@ -44,7 +44,9 @@ class Driver:
                 table = Table.join([block.changes for block in self._step(state, stage, 1)])
                 log.info(f"{stage.name}: {len(table.keys):,} gathered")
             else:
-                state = self._train(state, stage, Limits(deadline=limits.deadline), None)
+                # Most of the time is for the last stage.
+                deadline = time.monotonic() + (limits.deadline - time.monotonic()) / 5
+                state = self._train(state, stage, Limits(deadline=deadline), None)
                 table = _final_weights(state)
             weights = starting_weights(self.task.options.average)
             state = replace(state, stage=state.stage + 1, tables={**state.tables, stage.name: table}, weights=weights)

@@ -13,7 +13,7 @@ from shardtag.jobs.wire import Record
 
 
 def manifest_entry(index: int, source: Source, location: str) -> Record:
-    return f"{index:09d}", [source.name, location, source.encoding, source.format]
+    return f"{index:09d}", [source.name, location, source.encoding, source.format, source.place]
 
 
 class ManifestJob(Job):
@@ -27,5 +27,6 @@ class ManifestJob(Job):
 
     def map_all(self, records: Iterator[Record]) -> Iterator[Record]:
         files = Files()
-        for index, (name, location, encoding, format) in records:
-            yield from self.map_source(index, replace(files.source(location, encoding, format), name=name))
+        for index, (name, location, encoding, format, place) in records:
+            source = replace(files.source(location, encoding, format), name=name, place=tuple(place))
+            yield from self.map_source(index, source)

@@ -35,8 +35,8 @@ class PredictJob(ManifestJob):
 
     @cached_property
     def model(self) -> Model:
-        settings = unpack("settings", read_file(self.options.settings), "the settings")
-        return Model.load(self.options.model, Settings(**settings))
+        path = self.options.settings
+        return Model.load(self.options.model, path and Settings(**unpack("settings", read_file(path), path)))
 
     def map_source(self, index: str, source: Source) -> Iterator[Record]:
         for block, format in read_blocks(self.model.task, [source], self.gold):

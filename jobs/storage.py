@@ -6,6 +6,7 @@ import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import Any, BinaryIO, NamedTuple
 
@@ -75,7 +76,8 @@ class Files:
         return local_source(path, encoding, format)
 
     def sources(self, patterns: Iterable[str], encoding: str | None, format: str | None) -> list[Source]:
-        return [self.source(path, encoding, format, size) for each in patterns for path, size in self._expand(each)]
+        found = [self.source(path, encoding, format, size) for each in patterns for path, size in self._expand(each)]
+        return [replace(source, place=(number, len(found))) for number, source in enumerate(found, 1)]
 
     def _expand(self, pattern: str) -> Sequence[tuple[str, int]]:
         if not is_remote(pattern):

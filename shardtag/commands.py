@@ -1,6 +1,7 @@
 """What each subcommand does."""
 
 import json
+import logging
 import os
 import sys
 import tempfile
@@ -11,7 +12,7 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import fields
 from typing import Any
 
-from shardtag.corpus.errors import DataError
+from shardtag.corpus.errors import DataError, TemplateError
 from shardtag.corpus.sources import Source
 from shardtag.jobs.runner import Resources, Runner
 from shardtag.jobs.runners import make_runner
@@ -22,6 +23,8 @@ from shardtag.tasks.model import Model
 from shardtag.tasks.options import Options
 from shardtag.tasks.registry import PRESETS, TASKS, choose_options
 from shardtag.tasks.settings import Settings
+
+log = logging.getLogger(__name__)
 
 
 def train(arguments: Namespace) -> None:
@@ -46,10 +49,15 @@ def train(arguments: Namespace) -> None:
         resume=arguments.resume,
         history=arguments.history,
     )
+    if training.options.search == "exact" and (arguments.update or arguments.beam):
+        log.warning("--update and --beam have no effect on exact search: add --search beam")
     if arguments.dry_run:
-        _print_request(runner, arguments.out, arguments.shards or guess_shards(training.sources))
-    else:
+        return _print_request(runner, arguments.out, arguments.shards or guess_shards(training.sources))
+    try:
         training.run(runner)
+    except TemplateError as error:
+        # The options keep the template's text, but not its path.
+        raise DataError(arguments.template_file or error.source, error.line, error.cause) from None
 
 
 def predict(arguments: Namespace) -> None:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from shardtag.corpus import conllu, rows, schemes
 from shardtag.corpus.cells import Cells
-from shardtag.corpus.columns import append_column, column_count, count_cells, read_columns
+from shardtag.corpus.columns import append_column, column_count, looks_tabular, read_columns
 from shardtag.corpus.errors import ShardtagError
 from shardtag.corpus.formats import SEPARATORS, columns_in, looks_like_conllu, tagged_format
 from shardtag.corpus.scores import Counts, Scores, count_segments, label_scores
@@ -35,14 +35,13 @@ class Label(Task):
     def recognise(self, sample: list[str], gold: bool) -> str:
         if looks_like_conllu(sample):
             return "conllu"
-        counts = set(count_cells(sample))
         if gold:
             # Columns of labels such as B_NP could pass for tagged text, but the words beside them could not.
             first_items = [line.split()[0] for line in sample]
             return (tagged_format(first_items) and tagged_format(sample)) or "columns"
         if self.columns > 1 or (self.inventory["format"] == "columns" and column_count(sample) <= 2):
             return "columns"
-        return "columns" if counts == {2} and all("\t" in line for line in sample) else "text"
+        return "columns" if looks_tabular(sample) else "text"
 
     def read(self, block: Block, format: str) -> list[Example]:
         if width := columns_in(format):
@@ -153,9 +152,8 @@ class Labeller(Predictor):
         sentences = self._tokens(block, format, cells)
         if output == "jsonl":
             return "".join(map(json_line, sentences))
-        # A sentence's id is the number of its first line.
         lines = range(len(sentences)) if format == "text" else cells.lines()[np.cumsum(cells.sizes()) - cells.sizes()]
-        return conllu.conllu_sentences((block.first_line + i for i in lines), sentences, self._task.conllu_column())
+        return conllu.conllu_sentences(block, zip(lines, sentences, strict=True), self._task.conllu_column())
 
     def _tokens(self, block: Block, format: str, cells: Cells) -> list[list[Token]]:
         if format == "text":

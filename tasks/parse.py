@@ -63,7 +63,8 @@ class Parse(Task):
         return [conllu.FORM, self.conllu_column(), *[conllu.XPOS, conllu.FEATS] * self.options.gold_tags]
 
     def recognise(self, sample: list[str], gold: bool) -> str:
-        return "conllu" if looks_like_conllu(sample) else "text"
+        # Another table is better refused as bad CoNLL-U than parsed line by line.
+        return "conllu" if looks_like_conllu(sample) or (sample and all("\t" in line for line in sample)) else "text"
 
     def read(self, block: Block, format: str) -> list[Example]:
         treebank = conllu.Treebank(block)
@@ -170,12 +171,12 @@ class TreeWriter(Predictor):
         if format == "text":
             if not self._tagger and block.text.strip():
                 raise block.fault(0, "--gold-tags needs CoNLL-U with tags, and this is plain text")
-            check_lengths(block, Cells.of_text([line + "\n" for line in block.lines], words=True))
-            words = Cells.of_text(block.lines, words=True)
-            sentences = self._tokens(words, block.lines) if words.tokens else [[] for _ in block.lines]
+            lines = [line + "\n" for line in block.lines]
+            check_lengths(block, words := Cells.of_text(lines, words=True))
+            sentences = self._tokens(words, lines) if words.tokens else [[] for _ in lines]
             if jsonl:
                 return "".join(map(json_line, sentences))
-            return conllu.conllu_sentences(range(block.first_line, 1 << 62), sentences, fields[1])
+            return conllu.conllu_sentences(block, enumerate(sentences), fields[1])
         treebank = conllu.Treebank(block)
         check_lengths(block, treebank.cells)
         if not self._tagger:

@@ -8,6 +8,7 @@ import numpy as np
 from shardtag.corpus import trees
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.errors import ShardtagError
+from shardtag.corpus.segments import MAX_LABELS
 from shardtag.decoding.arc_standard import ArcStandard
 from shardtag.decoding.arcs import Arcs, arc_names
 from shardtag.decoding.beam import Beam
@@ -19,7 +20,6 @@ from shardtag.features.parser_template import parse_parser_template
 from shardtag.features.store import Store
 from shardtag.tasks.options import UPDATES, Options
 from shardtag.tasks.stages import Chunk
-from shardtag.tasks.tagger import MAX_LABELS
 
 Tree = tuple[list[int], list[str]]  # heads and relations
 

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from functools import cached_property
-from itertools import count
 from typing import Any, ClassVar
 
 import numpy as np
@@ -106,6 +105,6 @@ class Segmenter(Predictor):
         if output == "jsonl":
             return "".join(map(json_line, self.tokens(block.lines)))
         if output == "conllu":
-            return conllu.conllu_sentences(count(block.first_line), self.tokens(block.lines), self._tag_field)
+            return conllu.conllu_sentences(block, enumerate(self.tokens(block.lines)), self._tag_field)
         cells = Cells.of_text(block.lines)
         return self._writer.lines(cells, self._trained.decode(cells, cells.gaps()))

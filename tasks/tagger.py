@@ -30,8 +30,6 @@ from shardtag.tasks.examples import cells_of
 from shardtag.tasks.options import UPDATES, Options
 from shardtag.tasks.stages import Chunk, Tables
 
-MAX_LABELS = 10_000
-
 
 class Tagger:
     def __init__(self, options: Options, labels: SegmentLabels, columns: int = 1, salt: str = "") -> None:
@@ -42,20 +40,14 @@ class Tagger:
         self._chain_class: type[Chain] = Chain
         if options.search == "exact":
             self._chain_class = trellis.Trellis if options.order == 2 or template.pair_rules else Viterbi
-        self._check_size()
+        if self._chain_class is trellis.Trellis and self.size > trellis.MOST_LABELS:
+            limit = f"exact search with --order 2 or B macros takes at most {trellis.MOST_LABELS}"
+            raise ShardtagError(f"the data needs {self.size:,} labels, and {limit}; use --search beam")
         anywhere = np.where(labels.seen, 0, AVOIDED)
         # Mask 1 is for a token that must start a segment.
         masks = np.array([anywhere, np.where(labels.starts_segment, anywhere, FORBIDDEN)], np.int32)
         keys = np.array([named_key(f"{salt}after {name}") for name in labels.names], np.uint64)
         self.structure = Structure(len(labels.long_kinds), keys, masks, template.transitions, options.order)
-
-    def _check_size(self) -> None:
-        needs = f"the data needs {self.size:,} labels"
-        if self.size > MAX_LABELS:
-            raise ShardtagError(f"{needs}, and the limit is {MAX_LABELS:,}; is the --format right?")
-        if self._chain_class is trellis.Trellis and self.size > trellis.MOST_LABELS:
-            limit = f"exact search with --order 2 or B macros takes at most {trellis.MOST_LABELS}"
-            raise ShardtagError(f"{needs}, and {limit}; use --search beam")
 
     def features(self, cells: Cells) -> TemplateFeatures:
         return TemplateFeatures(self._extractor, cells)

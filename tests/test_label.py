@@ -191,3 +191,22 @@ def test_the_history_counts_non_violations(data, tmp_path):
 
     history = tmp_path / "history"
     assert non_violations("standard") > non_violations("max-violation") == 0
+
+
+@pytest.mark.parametrize("runner", ["threads", "inline"])
+def test_the_sentences_of_several_files_stay_apart(entities, tmp_path, runner):
+    files = [write_lines(tmp_path / name, ["Rome"]) for name in "ab"]
+    assert succeed("predict", entities, *files, "-r", runner).stdout == "Rome\tB-LOC\n\nRome\tB-LOC\n"
+    lines = succeed("predict", entities, *files, "-r", runner, "--output", "conllu").stdout.splitlines()
+    assert [line for line in lines if "sent_id" in line] == ["# sent_id = 1", "# sent_id = 2-1"]
+
+
+def test_a_table_is_never_taken_for_running_text(entities, tmp_path):
+    for text in ("EU\tNNP\tB-ORG\n", "".join(f"w{i} NN O\n" for i in range(30))):
+        with pytest.raises(ShardtagError, match="input:1: expected 1 or 2 columns, found 3"):
+            predict(entities, text, tmp_path)
+
+
+def test_words_in_the_label_column_get_a_message(train, tmp_path):
+    with pytest.raises(ShardtagError, match="70,000 labels, and the limit is 10,000"):
+        train("label", write_lines(tmp_path / "train", [f"O w{i}\n" for i in range(70_000)]))

@@ -126,3 +126,7 @@ def test_lifting_makes_any_tree_projective_and_lowering_undoes_it():
 def test_a_bad_parser_template_is_refused_with_its_line(line, message):
     with pytest.raises(ShardtagError, match=f"template:2: .*{message}"):
         parse_parser_template(f"Tword:%x[0,0]\n{line}\nL:s0.word", 2)
+
+
+def test_of_several_roots_the_one_with_the_largest_tree_stays():
+    assert trees.single_rooted([0, 0, 2], ["punct", "ROOT", "obj"]) == ([2, 0, 2], ["punct", "ROOT", "obj"])

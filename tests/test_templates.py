@@ -77,7 +77,11 @@ def test_a_bad_template_is_refused_with_its_line(line, message):
 
 def test_the_command_refuses_bad_templates_before_training(tmp_path):
     corpus, template = write_lines(tmp_path / "corpus", ["a X", "b Y"]), tmp_path / "my.template"
-    for lines, message in [(["B", "U:%"], "my.template:2:"), (["U:%x[0,1]"], "label column"), ([""], "no features")]:
+    for lines, message in [
+        (["B", "U:%"], "my.template:2:"),
+        (["U:%x[0,1]"], "my.template:1: %x[0,1] reads the label"),
+        ([""], "no features"),
+    ]:
         write_lines(template, lines)
         assert message in fail("train", "label", corpus, "-o", tmp_path / "model", "--template", template)
     assert not (tmp_path / "model").exists()
