@@ -1,5 +1,6 @@
 import fcntl
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -20,6 +21,12 @@ from shardtag.tasks.registry import choose_options
 def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="run only the slow tests, which compile and download")
     parser.addoption("--hadoop", action="store_true", help="run the tests that start a Hadoop cluster")
+
+
+def pytest_configure():
+    # Under nohup, or in the background, these are ignored, and the commands that tests start would ignore them too.
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_modifyitems(config, items):
