@@ -8,6 +8,7 @@ import fcntl
 import hashlib
 import json
 import os
+import random
 import re
 import shlex
 import shutil
@@ -17,7 +18,7 @@ import subprocess
 import sys
 import time
 import urllib.request
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from xml.sax.saxutils import escape
@@ -221,9 +222,16 @@ def _run(*command):
 
 
 def _free_ports():
+    """From below the range that the kernel hands out, where a daemon that asks for any port could take one first."""
     names = ["hdfs", "namenode", "yarn", "submission", "scheduler", "tracker"]
-    with ExitStack() as held:
-        return {name: held.enter_context(socket.create_server((HOST, 0))).getsockname()[1] for name in names}
+    candidates = random.sample(range(20_000, 32_000), 100)
+    return dict(zip(names, filter(_is_free, candidates), strict=False))
+
+
+def _is_free(port):
+    with suppress(OSError), socket.create_server((HOST, port)):
+        return True
+    return False
 
 
 def _settings(root, ports):
