@@ -48,13 +48,16 @@ class Label(Task):
             cells = read_columns(block, width)
             self.check_columns(block, cells, [self.columns + 1] if self.inventory else [max(width, 2)])
             return examples_of(*map(cells.column, range(width)))
-        if self.inventory and self.columns > 1:
-            raise block.fault(0, f"the model reads {self.columns} columns a token, so it needs a column file")
+        self.check_words_suffice(block)
         if format == "conllu":
             treebank = conllu.Treebank(block)
             return examples_of(treebank.cells.column(conllu.FORM), treebank.gold_column(self.conllu_column()))
         lines = (read_tagged(block, index, SEPARATORS[format]) for index in range(len(block.lines)))
         return [[words, tags] for words, tags in lines if words]
+
+    def check_words_suffice(self, block: Block) -> None:
+        if self.inventory and self.columns > 1:
+            raise block.fault(0, f"the model reads {self.columns} columns a token, so it needs a column file")
 
     @staticmethod
     def check_columns(block: Block, cells: Cells, allowed: list[int]) -> None:
@@ -76,7 +79,7 @@ class Label(Task):
             "scheme": scheme,
             "columns": min(widths) - 1,
             "format": "columns" if any(map(columns_in, formats)) else "text",
-            "column": self.options.column or ("upos" if "conllu" in formats else "xpos"),
+            "column": self.column_for(formats),
         }
 
     @property
@@ -132,14 +135,14 @@ class Labeller(Predictor):
 
     def render(self, block: Block, format: str) -> str:
         columns, output = self._task.columns, self._task.settings.output
-        if width := columns_in(format):
+        if not (width := columns_in(format)):
+            self._task.check_words_suffice(block)
+        if width:
             cells = read_columns(block, width)
             self._task.check_columns(block, cells, [columns, columns + 1])
             cells = cells if cells.tokens else read_columns(block, columns)
             if output in (None, "text"):
                 return append_column(cells, self._names, self._decode(cells))
-        elif columns > 1:
-            raise block.fault(0, f"the model reads {columns} columns a token, so it needs a column file")
         elif format == "conllu":
             whole = conllu.Treebank(block).cells
             cells = whole.pick([conllu.FORM])

@@ -82,7 +82,7 @@ class Parse(Task):
         arcs = sorted(label for label in labels if not label.startswith("tag "))
         # Sentences of one word teach no way to join two.
         spare = ["right dep"] * all(arc.startswith("root ") for arc in arcs)
-        return {"labels": tags, "arcs": spare + arcs, "column": self.options.column or "upos"}
+        return {"labels": tags, "arcs": spare + arcs, "column": self.column_for(formats)}
 
     @cached_property
     def scheme(self) -> Scheme:
@@ -119,7 +119,7 @@ class Parse(Task):
         return (self.parser.search(weights, words.with_column(names, tags), chunk) for chunk, words, tags in tagged)
 
     def predictor(self, tables: Tables) -> "TreeWriter":
-        tagger = None if self.options.gold_tags else TrainedTagger(self.tagger(), tables["tagger"])
+        tagger = None if self.settings.gold_tags else TrainedTagger(self.tagger(), tables["tagger"])
         return TreeWriter(self, tagger, Store(tables["parser"], self.parser.size))
 
     def check_settings(self) -> None:
@@ -148,8 +148,7 @@ def check_lengths(block: Block, cells: Cells) -> None:
 
 class TreeWriter(Predictor):
     def __init__(self, task: Parse, tagger: TrainedTagger | None, weights: Store) -> None:
-        self._task, self._weights = task, weights
-        self._tagger = None if task.settings.gold_tags else tagger
+        self._task, self._tagger, self._weights = task, tagger, weights
         self._tag_names = Cells.of_strings(task.scheme.names)
 
     def _parse(self, cells: Cells) -> tuple[Cells, NDArray[np.uint16] | None, list[Tree]]:

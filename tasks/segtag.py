@@ -50,7 +50,7 @@ class SegTag(Task):
         return cross_labels(Cells.of_text(joined_column(examples, 0)).sizes(), joined_column(examples, 1))
 
     def take_stock(self, labels: Counter[str], formats: dict[str, str]) -> Inventory:
-        column = self.options.column or ("upos" if "conllu" in formats else "xpos")
+        column = self.column_for(formats)
         return {"labels": sorted(labels), "column": column}
 
     @cached_property

@@ -79,6 +79,10 @@ class Task(ABC):
     def read(self, block: Block, format: str) -> list[Example]:
         """The examples in a block with answers. A bad one raises DataError."""
 
+    def column_for(self, formats: dict[str, str]) -> str:
+        """The column of CoNLL-U that labels learnt from these formats belong in."""
+        return self.options.column or ("upos" if "conllu" in formats else "xpos")
+
     def conllu_column(self) -> int:
         """The field of CoNLL-U that a tagger's labels are in."""
         return FIELDS.index(self.options.column or self.inventory.get("column", "upos"))
