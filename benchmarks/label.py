@@ -10,6 +10,7 @@ from pathlib import Path
 from crfsuite_label import sentences
 from measure import DATA, Run, copies_per_second, median_run, our_tagger, peer, print_table, scores, shardtag, split
 
+from shardtag.corpus.cells import Cells
 from shardtag.corpus.scores import count_segments, label_scores
 
 CORPORA = ("conll2000", "conll2002-es", "ud-en-ewt", "ud-hu-szeged")
@@ -29,7 +30,8 @@ def compare(corpus: Path, scratch: Path) -> list[str]:
     labelled = list(sentences(str(scratch / "labelled")))
     gold, predicted = ([[row[column] for row in rows] for rows in labelled] for column in (-2, -1))
     measure = "f1" if "f1" in our_scores else "accuracy"
-    their_scores = label_scores(count_segments(gold, predicted, measure == "f1"), measure == "f1")
+    counts = count_segments(Cells.of_columns(gold), Cells.of_columns(predicted), measure == "f1")
+    their_scores = label_scores(counts, measure == "f1")
 
     text = scratch / f"text{test.suffix}"
     text.write_text(test.read_text("utf-8").rstrip() + "\n\n", "utf-8")

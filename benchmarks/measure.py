@@ -13,6 +13,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from shardtag.corpus.cells import Cells
+from shardtag.corpus.sources import Block
+from shardtag.corpus.tagged import read_tagged
+
 DATA = Path(os.environ.get("SHARDTAG_DATA", Path(__file__).parents[2] / "shared" / "data"))
 LEAST_SECONDS = 5
 SLIDES_LEARNER = (
@@ -41,6 +45,17 @@ def split(corpus: Path) -> tuple[Path, Path | None, Path]:
     if train is None or test is None:
         sys.exit(f"{corpus} needs files named train.* and test.*")
     return train, dev, test
+
+
+def sentences_in(path: Path) -> list[str]:
+    """Each with its ending: a line, or in a file that has many blank lines, the lines up to one."""
+    text = path.read_text("utf-8").strip()
+    ending = "\n\n" if 200 * text.count("\n\n") > text.count("\n") else "\n"
+    return [sentence + ending for sentence in text.split(ending)]
+
+
+def words_and_tags(path: Path) -> Cells:
+    return read_tagged(Block(str(path), 1, path.read_text("utf-8")), "/")
 
 
 def run(*command: object) -> Run:
@@ -77,7 +92,11 @@ def epoch_seconds(*train_arguments: object) -> float:
 def history_of(*train_arguments: object) -> list[dict[str, Any]]:
     with tempfile.TemporaryDirectory() as folder:
         shardtag("train", *train_arguments, "--history", history := Path(folder) / "history")
-        return list(map(json.loads, history.read_text().splitlines()))
+        return read_history(history)
+
+
+def read_history(path: Path) -> list[dict[str, Any]]:
+    return list(map(json.loads, path.read_text().splitlines()))
 
 
 def scores(model: Path, gold: Path, *flags: object) -> dict[str, Any]:

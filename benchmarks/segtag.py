@@ -1,12 +1,14 @@
-"""Joint segmentation and tagging against CRFsuite: speed, accuracy, memory and model size.
+"""Joint segmentation and tagging against CRFsuite and LTP: speed, accuracy, memory and model size.
 
 python benchmarks/segtag.py [FOLDER with train.txt and test.txt]
 """
 
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
+from floor import print_floor
 from measure import (
     DATA,
     Run,
@@ -18,60 +20,78 @@ from measure import (
     print_table,
     scores,
     shardtag,
+    words_and_tags,
 )
 
 from shardtag.corpus.scores import count_words, word_scores
 
 
-def read(path: Path) -> list[list[list[str]]]:
-    lines = [[item.rsplit("/", 1) for item in line.split()] for line in path.read_text("utf-8").splitlines()]
-    return [[[word for word, _ in items], [tag for _, tag in items]] for items in lines]
+def faster(name: str, seconds: float, peer_seconds: float) -> list[str]:
+    return [name, f"{seconds:.2f} s", f"{peer_seconds:.1f} s", f"{peer_seconds / seconds:.1f}x"]
 
 
 def main(corpus: Path, scratch: Path) -> None:
-    train, test, raw = corpus / "train.txt", corpus / "test.txt", scratch / "raw.txt"
-    ours, theirs = scratch / "ours", scratch / "theirs"
-    gold = read(test)
-    raw.write_text("".join("".join(words) + "\n" for words, _ in gold), "utf-8")
-    characters = sum(len(word) for words, _ in gold for word in words)
+    train, test, raw, line = corpus / "train.txt", corpus / "test.txt", scratch / "raw.txt", scratch / "line.txt"
+    ours, whole_model, crf_model, ltp_model = (scratch / name for name in ("ours", "unpruned", "crf", "ltp"))
+    gold = words_and_tags(test)
+    texts = list(map("".join, gold.column(0)))
+    raw.write_text("".join(f"{text}\n" for text in texts), "utf-8")
+    line.write_text(texts[0], "utf-8")
 
-    def their_tagger(source: Path, out: Path) -> Run:
-        return peer("crfsuite_segtag.py", "tag", theirs, source, out)
+    def crf_tagger(source: Path, out: Path) -> Run:
+        return peer("crfsuite_segtag.py", "tag", crf_model, source, out)
+
+    def ltp_tagger(source: Path, out: Path) -> Run:
+        return peer("ltp_segtag.py", "tag", ltp_model, source, out)
 
     paper = ("segtag", train, "-o", ours, "--preset", "paper")
     epoch = epoch_seconds(*paper, "--shards", 1, "--cores", 1)
-    whole = ("train", *paper, "--epochs", 10, "--shards", 2, "--cores", 2)
-    threads = median_run(lambda: shardtag(*whole))
-    local = median_run(lambda: shardtag(*whole, "-r", "local"))
+    whole = partial(shardtag, "train", *paper, "--epochs", 10, "--shards", 2)
+    one_core, threads = (median_run(partial(whole, "--cores", cores)) for cores in (1, 2))
+    local = median_run(partial(whole, "--cores", 2, "-r", "local"))
+    crf = peer("crfsuite_segtag.py", "train", train, crf_model, 10)
     default = shardtag("train", "segtag", train, "-o", ours, "--cores", 2)
-    speed = characters * copies_per_second(our_tagger(ours), raw, scratch)
-
-    crf = peer("crfsuite_segtag.py", "train", train, theirs, 10)
-    crf_epoch, crf_speed = float(crf.output), characters * copies_per_second(their_tagger, raw, scratch)
-    their_tagger(raw, scratch / "tagged")
-    accuracy = [scores(ours, test), word_scores(count_words(gold, read(scratch / "tagged")), tagged=True)]
-
-    def faster(name: str, seconds: float, peer_seconds: float) -> list[str]:
-        return [name, f"{seconds:.2f} s", f"{peer_seconds:.1f} s", f"{peer_seconds / seconds:.1f}x"]
+    shardtag("train", "segtag", train, "-o", whole_model, "--prune", 0)
+    peer("ltp_segtag.py", "train", train, ltp_model, 3)  # only its speed is of use
+    speed, ltp_speed, crf_speed = (
+        sum(map(len, texts)) * copies_per_second(tagger, raw, scratch)
+        for tagger in (our_tagger(ours), ltp_tagger, crf_tagger)
+    )
+    start = median_run(partial(shardtag, "predict", ours, line), times=9)
+    crf_tagger(raw, scratch / "tagged")
+    crf_scores = word_scores(count_words(gold, words_and_tags(scratch / "tagged")), tagged=True)
 
     print_table(
-        ["", "shardtag", "CRFsuite", "Ratio"],
+        ["", "shardtag", "Peer", "Ratio"],
         [
-            faster("One serial epoch, `--preset paper`", epoch, crf_epoch),
+            faster("One serial epoch, `--preset paper`", epoch, float(crf.output)),
             faster("10 epochs, 2 shards, `--preset paper`, `-r threads`", threads.seconds, crf.seconds),
+            faster("The same, against itself on one core", threads.seconds, one_core.seconds),
             faster("The same with `-r local`", local.seconds, crf.seconds),
             faster("Defaults, to convergence", default.seconds, crf.seconds),
             ["Tagging, characters/s", f"{speed:,.0f}", f"{crf_speed:,.0f}", f"{speed / crf_speed:.1f}x"],
-            [
-                "Seg F1 / joint F1, defaults",
-                *(f"{s['seg_f1']:.2f} / {s['joint_f1']:.2f}" for s in accuracy),
-                "",
-            ],
+            ["The same, against LTP", f"{speed:,.0f}", f"{ltp_speed:,.0f}", f"{speed / ltp_speed:.1f}x"],
+            ["`predict` of one line, from start to end", f"{start.seconds:.2f} s", "", ""],
             ["Peak memory, `--preset paper`", f"{threads.megabytes:.0f} MB", f"{crf.megabytes:.0f} MB", ""],
             ["Peak memory, defaults", f"{default.megabytes:.0f} MB", "", ""],
-            ["Model file, defaults", *(f"{path.stat().st_size / 1e6:.1f} MB" for path in (ours, theirs)), ""],
         ],
     )
+    models = [
+        ("Defaults", scores(ours, test), ours),
+        ("`--prune 0`", scores(whole_model, test), whole_model),
+        ("CRFsuite", crf_scores, crf_model),
+    ]
+    print_table(
+        ["Model", "Seg F1", "Joint F1", "File"],
+        [
+            [n, f"{s['seg_f1']:.2f}", f"{s['joint_f1']:.2f}", f"{path.stat().st_size / 1e6:.1f} MB"]
+            for n, s, path in models
+        ],
+    )
+    print_floor(ours, raw)
+    if (bakeoff := corpus.with_name("sighan2005-pku") / "test-gold.txt").exists():
+        shardtag("train", "seg", train, "-o", ours)
+        print_table(["`seg` on", "Seg F1"], [[bakeoff.parent.name, f"{scores(ours, bakeoff)['seg_f1']:.2f}"]])
 
 
 if __name__ == "__main__":

@@ -1,4 +1,5 @@
 cimport cython
+from cpython.unicode cimport PyUnicode_4BYTE_KIND, PyUnicode_FromKindAndData
 from libc.stdint cimport int64_t, uint16_t, uint32_t
 
 from shardtag.corpus.buffer cimport Buffer
@@ -19,6 +20,12 @@ cdef class Cells:
     cdef int allocate(self, str text, Py_ssize_t cells, Py_ssize_t sentences) except -1
     cdef int reserve(self, Py_ssize_t cells, Py_ssize_t sentences) except -1
     cdef Py_ssize_t check_labels(self, const uint16_t[::1] labels, Cells names) except -1
+    cdef void cut(self, Span span, bint words) noexcept nogil
+    cdef Cells sharing_text(self, Py_ssize_t cells, Py_ssize_t columns)
+
+
+cdef inline str string_of(const uint32_t* text, Span span):
+    return PyUnicode_FromKindAndData(PyUnicode_4BYTE_KIND, text + span.start, span.end - span.start)
 
 
 cdef inline uint32_t* append(uint32_t* out, const uint32_t* text, Span span) noexcept nogil:

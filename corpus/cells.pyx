@@ -1,17 +1,13 @@
 """A batch of sentences as compiled code reads them: every token is a row of cells, slices of one text."""
 
 cimport cython
-from cpython.unicode cimport PyUnicode_4BYTE_KIND, PyUnicode_AsUCS4, PyUnicode_FromKindAndData
+from cpython.unicode cimport PyUnicode_AsUCS4
 from libc.stdint cimport INT32_MAX, int32_t, uint8_t
 from libc.string cimport memcpy
 
 from shardtag.corpus.unicode cimport SPACE, cluster_end, unicode_tables
 
 import numpy as np
-
-
-cdef inline str string_of(const uint32_t* text, Span span):
-    return PyUnicode_FromKindAndData(PyUnicode_4BYTE_KIND, text + span.start, span.end - span.start)
 
 
 @cython.final
@@ -50,47 +46,76 @@ cdef class Cells:
         """Each text as a sentence of grapheme clusters, or of `words`, without its whitespace."""
         cdef Cells cells = Cells()
         cdef str joined = "".join(texts)
-        cdef const uint8_t* breaks = unicode_tables().breaks
-        cdef Py_ssize_t sentence, start = 0, end = 0, stop
+        cdef Py_ssize_t sentence, start = 0, end = 0
         cells.allocate(joined, len(joined), len(texts))
         cells.columns = 1
         for sentence in range(cells.sentences):
-            end += len(<str>texts[sentence])
-            while start < end:
-                if breaks[cells.text[start]] == SPACE:
-                    start += 1
-                    continue
-                stop = start + 1 if words else cluster_end(cells.text, start, end)
-                while words and stop < end and breaks[cells.text[stop]] != SPACE:
-                    stop += 1
-                cells.spans[cells.tokens] = Span(start, stop)
-                cells.tokens += 1
-                start = stop
+            start, end = end, end + len(<str>texts[sentence])
+            cells.cut(Span(start, end), words)
             cells.first_tokens[sentence + 1] = cells.tokens
         return cells
 
+    cdef void cut(self, Span span, bint words) noexcept nogil:
+        """Add a token for each grapheme cluster or word in a slice of the text."""
+        cdef const uint8_t* breaks = unicode_tables().breaks
+        cdef uint32_t stop, start = span.start
+        while start < span.end:
+            if breaks[self.text[start]] == SPACE:
+                start += 1
+                continue
+            stop = start + 1 if words else cluster_end(self.text, start, span.end)
+            while words and stop < span.end and breaks[self.text[stop]] != SPACE:
+                stop += 1
+            self.spans[self.tokens] = Span(start, stop)
+            self.tokens += 1
+            start = stop
+
     @staticmethod
-    def of_lengths(str text not None, const uint32_t[::1] lengths, const uint32_t[::1] sizes, int columns):
-        """Cells that follow each other in `text`, column by column, in sentences of `sizes` tokens."""
+    def of_columns(*columns):
+        """Each column is a list of strings for each sentence."""
         cdef Cells cells = Cells()
         cdef Py_ssize_t i, start = 0
-        cells.allocate(text, lengths.shape[0], sizes.shape[0])
-        cells.columns = columns
-        for i in range(sizes.shape[0]):
+        cdef list strings = [string for column in columns for sentence in column for string in sentence]
+        sizes = list(map(len, columns[0]))
+        if any([list(map(len, column)) != sizes for column in columns]):
+            raise ValueError("the columns differ in length")
+        cells.allocate("".join(strings), len(strings), len(sizes))
+        cells.columns = len(columns)
+        for i in range(cells.sentences):
             cells.tokens += sizes[i]
             cells.first_tokens[i + 1] = cells.tokens
-        for i in range(lengths.shape[0]):
-            cells.spans[i] = Span(start, start + lengths[i])
-            start += lengths[i]
-        if start != len(text) or columns < 1 or cells.tokens * columns != lengths.shape[0]:
-            raise ValueError("the cells do not add up to the text")
+        for i in range(len(strings)):
+            cells.spans[i] = Span(start, start + len(<str>strings[i]))
+            start = cells.spans[i].end
         return cells
 
     @staticmethod
     def of_strings(list strings not None):
         """One sentence of one column."""
-        lengths = np.fromiter(map(len, strings), np.uint32, len(strings))
-        return Cells.of_lengths("".join(strings), lengths, np.array([len(strings)], np.uint32), 1)
+        return Cells.of_columns([strings])
+
+    cdef Cells sharing_text(self, Py_ssize_t cells, Py_ssize_t columns):
+        """Room for other cells of the same text and as many sentences."""
+        cdef Cells other = Cells()
+        other.reserve(cells, self.sentences)
+        other.text_memory, other.text, other.characters = self.text_memory, self.text, self.characters
+        other.columns = columns
+        return other
+
+    def clusters(self):
+        """The first column cut into grapheme clusters, and how many each of its cells has."""
+        cdef Cells cells = self.sharing_text(self.lengths()[: self.tokens].sum(), 1)
+        cdef Py_ssize_t sentence, token, before
+        result = np.empty(self.tokens, np.uint32)
+        cdef uint32_t[::1] sizes = result
+        with nogil:
+            for sentence in range(self.sentences):
+                for token in range(self.first_tokens[sentence], self.first_tokens[sentence + 1]):
+                    before = cells.tokens
+                    cells.cut(self.spans[token], False)
+                    sizes[token] = cells.tokens - before
+                cells.first_tokens[sentence + 1] = cells.tokens
+        return cells, result
 
     def column(self, Py_ssize_t column):
         """A list of strings for each sentence."""
@@ -105,11 +130,9 @@ cdef class Cells:
 
     def pick(self, list columns not None):
         """A copy with only these columns."""
-        cdef Cells cells = Cells()
+        cdef Cells cells = self.sharing_text(self.tokens * len(columns), len(columns))
         cdef Py_ssize_t i, column
-        cells.reserve(self.tokens * len(columns), self.sentences)
-        cells.text_memory, cells.text, cells.characters = self.text_memory, self.text, self.characters
-        cells.tokens, cells.columns = self.tokens, len(columns)
+        cells.tokens = self.tokens
         memcpy(cells.first_tokens, self.first_tokens, (self.sentences + 1) * sizeof(int64_t))
         for i, column in enumerate(columns):
             if not 0 <= column < self.columns:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from shardtag.corpus import rows
 from shardtag.corpus.errors import DataError
+from shardtag.corpus.numbering import numbered
 from shardtag.corpus.sources import Block
 from shardtag.corpus.tokens import Token
 from shardtag.corpus.trees import word_in_cycle
@@ -27,19 +28,21 @@ class Treebank:
     def fault(self, sentence: int, word: int, cause: str) -> DataError:
         return self._block.fault(int(self.cells.lines()[int(self.cells.sizes()[:sentence].sum()) + word]), cause)
 
-    def gold_column(self, field: int) -> list[list[str]]:
-        """A column that is to be learnt or scored, and so must be filled in."""
-        sentences, name = self.cells.column(field), FIELDS[field].upper()
-        for number, values in enumerate(sentences):
+    def check_filled(self, field: int) -> None:
+        """A column that is to be learnt or scored must be filled in."""
+        if {"", "_"}.isdisjoint(numbered(self.cells, field)[0]):
+            return
+        name = FIELDS[field].upper()
+        for number, values in enumerate(self.cells.column(field)):
             if "" in values:
                 raise self.fault(number, values.index(""), f"the {name} is empty")
             if "_" in values and (field in (UPOS, HEAD, DEPREL) or (field == XPOS and {*values} == {"_"})):
                 raise self.fault(number, values.index("_"), f"the {name} is missing")
-        return sentences
 
     def gold_heads(self) -> list[list[str]]:
         """The heads, if every word leads to a root."""
-        sentences = self.gold_column(HEAD)
+        self.check_filled(HEAD)
+        sentences = self.cells.column(HEAD)
         for number, heads in enumerate(sentences):
             for word, head in enumerate(heads):
                 if not (head.isascii() and head.isdigit() and len(head) < 10 and int(head) <= len(heads)):

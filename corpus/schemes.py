@@ -12,6 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from shardtag.corpus.cells import Cells
+from shardtag.corpus.numbering import count_cells, numbered
 from shardtag.corpus.segments import SegmentLabels
 
 _SPAN_LABEL = re.compile(r"[BIMELSU]([-_].+)?", re.DOTALL)
@@ -36,36 +38,35 @@ def split_label(label: str, spans: bool) -> tuple[str, str]:
     return (label[0], label[1:]) if spans and _SPAN_LABEL.fullmatch(label) else ("O", f"={label}")
 
 
-def read_segments(labels: Sequence[str], sentence_sizes: Sequence[int], spans: bool = True) -> Segments:
-    numbers = {label: number for number, label in enumerate(set(labels))}
-    parts = [split_label(label, spans) for label in numbers]
+def read_segments(examples: Cells, spans: bool = True, column: int = -1) -> Segments:
+    labels, tokens = numbered(examples, column)
+    parts = [split_label(label, spans) for label in labels]
     kind_names, kinds = np.unique(np.array([kind for _, kind in parts], object), return_inverse=True)
-    tokens = np.fromiter(map(numbers.__getitem__, labels), np.intp, len(labels))
     opens, closes = (np.array([letter in group for letter, _ in parts], bool)[tokens] for group in ("BSUO", "ELSUO"))
     kinds = kinds[tokens]
     opens[1:] |= closes[:-1] | (kinds[1:] != kinds[:-1])
-    opens[_first_tokens(sentence_sizes)] = True
+    opens[_first_tokens(examples.sizes())] = True
     return Segments(np.array([letter for letter, _ in parts], "U1")[tokens], kinds, opens, kind_names.tolist())
 
 
-def _first_tokens(sentence_sizes: Sequence[int] | NDArray[np.uint32]) -> NDArray[np.intp]:
+def _first_tokens(sentence_sizes: NDArray[np.uint32]) -> NDArray[np.intp]:
     sizes = np.asarray(sentence_sizes, np.intp)
     firsts: NDArray[np.intp] = (np.cumsum(sizes) - sizes)[sizes > 0]
     return firsts
 
 
-def _follows_its_kind(kinds: NDArray[np.intp], sentence_sizes: Sequence[int] | NDArray[np.uint32]) -> NDArray[np.bool_]:
+def _follows_its_kind(kinds: NDArray[np.intp], sentence_sizes: NDArray[np.uint32]) -> NDArray[np.bool_]:
     follows: NDArray[np.bool_] = kinds == np.roll(kinds, 1)
     follows[_first_tokens(sentence_sizes)] = False
     return follows
 
 
-def count_labels(labels: Sequence[str], sentence_sizes: Sequence[int]) -> Counter[str]:
+def count_labels(examples: Cells) -> Counter[str]:
     """The labels' counts, and those that `recognise_scheme` needs besides."""
-    counts = Counter(labels)
+    counts = count_cells(examples, -1)
     if any(map(_SPAN_LABEL.fullmatch, counts)):
-        segments = read_segments(labels, sentence_sizes)
-        fresh = segments.letters[~_follows_its_kind(segments.kinds, sentence_sizes)]
+        segments = read_segments(examples)
+        fresh = segments.letters[~_follows_its_kind(segments.kinds, examples.sizes())]
         counts[_OPENED_BY_I], counts[_OPENED_BY_B] = int((fresh == "I").sum()), int((fresh == "B").sum())
     return counts
 
@@ -103,10 +104,9 @@ class Scheme:
         self.names = [kind[1:] if kind[:1] == "=" else s[place] + kind for s in spellings for place, kind in places]
         self._kinds = np.unique(np.array([kind for _, kind in places], object), return_inverse=True)[1]
 
-    def encode(self, labels: Sequence[str], sentence_sizes: Sequence[int]) -> NDArray[np.uint16]:
-        segments = read_segments(labels, sentence_sizes, self.spans)
-        kinds = np.array(segments.kind_names, object)[segments.kinds[segments.starts]]
-        return self.segment_labels.encode(segments.sizes, kinds.tolist())
+    def encode(self, examples: Cells, column: int = -1) -> NDArray[np.uint16]:
+        segments = read_segments(examples, self.spans, column)
+        return self.segment_labels.encode(segments.sizes, segments.kind_names, segments.kinds[segments.starts])
 
     def decode(self, labels: NDArray[np.uint16], sentence_sizes: NDArray[np.uint32]) -> NDArray[np.uint16]:
         """For each token, the index of its label in `names`."""

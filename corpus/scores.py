@@ -1,13 +1,14 @@
 """Scorers. Each counts over sentences, so that counts from many machines add up, and then gives percentages."""
 
 from collections import Counter
-from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from shardtag.corpus.cells import Cells
+from shardtag.corpus.numbering import numbered_alike
 from shardtag.corpus.schemes import read_segments
 from shardtag.corpus.trees import base_relation
 
@@ -27,21 +28,21 @@ def f1(correct: int, gold: int, predicted: int) -> float:
 
 
 class _Characters:
-    """For each character of some sentences of [words, tags]: its word's bounds and tag."""
+    """For each character of some words: its word's bounds and tag."""
 
-    def __init__(self, sentences: Sequence[Sequence[list[str]]]) -> None:
-        lengths = np.fromiter(map(len, chain.from_iterable(sentence[0] for sentence in sentences)), np.intp)
+    def __init__(self, words: Cells, tags: NDArray[np.intp]) -> None:
+        lengths = words.lengths()[: words.tokens].astype(np.intp)
         self.words = len(lengths)
         self.end = np.repeat(np.cumsum(lengths), lengths)
         positions = np.arange(len(self.end))
         self.first = positions == self.end - np.repeat(lengths, lengths)
         self.last = positions == self.end - 1
-        self.tag = np.repeat(np.array([*chain.from_iterable(s[1] for s in sentences)], object), lengths)
+        self.tag = np.repeat(tags, lengths)
 
 
-def count_words(gold: Sequence[Sequence[list[str]]], predicted: Sequence[Sequence[list[str]]]) -> Counts:
-    """Compare two divisions of the same text into [words, tags]."""
-    ours, theirs = _Characters(gold), _Characters(predicted)
+def count_words(gold: Cells, predicted: Cells) -> Counts:
+    """Compare two divisions of the same text into words and tags."""
+    ours, theirs = map(_Characters, (gold, predicted), numbered_alike(gold, predicted, 1))
     same_word = ours.first & theirs.first & (ours.end == theirs.end)
     same_place = (ours.first == theirs.first) & (ours.last == theirs.last)
     same_tag: NDArray[np.bool_] = ours.tag == theirs.tag
@@ -68,14 +69,12 @@ def word_scores(counts: Counts, tagged: bool) -> Scores:
     return scores
 
 
-def count_segments(gold: Sequence[list[str]], predicted: Sequence[list[str]], spans: bool) -> Counts:
+def count_segments(gold: Cells, predicted: Cells, spans: bool) -> Counts:
     """Compare two labellings of some sentences: by token, and for each type of span, or without `spans`, each label."""
-    sizes = list(map(len, gold))
-    ours, theirs = (list(chain.from_iterable(sentences)) for sentences in (gold, predicted))
-    counts = Counter(tokens=len(ours), right=sum(map(str.__eq__, ours, theirs)))
+    counts = Counter(tokens=gold.tokens, right=int(np.equal(*numbered_alike(gold, predicted, -1)).sum()))
     found = []
-    for labels in (ours, theirs):
-        segments = read_segments(labels, sizes, spans)
+    for labelled in (gold, predicted):
+        segments = read_segments(labelled, spans)
         starts = np.flatnonzero(segments.starts)
         kinds = map(segments.kind_names.__getitem__, segments.kinds[starts].tolist())
         triples = zip(kinds, starts.tolist(), segments.sizes.tolist(), strict=True)
@@ -101,10 +100,15 @@ def label_scores(counts: Counts, spans: bool) -> Scores:
     }
 
 
-def count_arcs(gold: Sequence[list[str]], predicted: Sequence[list[str]], punctuation: bool) -> Counts:
-    """Compare two runs of words, each given as its tags, its heads and its relations."""
+def count_arcs(gold: Cells, predicted: Cells, punctuation: bool) -> Counts:
+    """Compare two runs of words, each with its tags in the second column, and its heads and relations in the last."""
     counts: Counts = Counter()
-    for tag, head, relation, their_tag, their_head, their_relation in zip(*gold, *predicted, strict=True):
+    columns = [
+        chain.from_iterable(cells.column(column))
+        for cells in (gold, predicted)
+        for column in (1, cells.columns - 2, cells.columns - 1)
+    ]
+    for tag, head, relation, their_tag, their_head, their_relation in zip(*columns, strict=True):
         counts["tokens"] += 1
         counts["right"] += tag == their_tag
         if punctuation or tag not in PUNCTUATION:

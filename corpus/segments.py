@@ -14,12 +14,13 @@ from shardtag.corpus.errors import ShardtagError
 MAX_LABELS = 10_000
 
 
-def cross_labels(sizes: NDArray[np.uint32], kinds: Iterable[str]) -> Counter[str]:
-    """How many segments use each label, for segments of these sizes and kinds."""
+def cross_labels(sizes: NDArray[np.uint32], names: Sequence[str], kinds: NDArray[np.intp]) -> Counter[str]:
+    """How many segments use each label, for segments of these sizes whose kinds number `names`."""
     counts: Counter[str] = Counter()
-    for (size, kind), count in Counter(zip(np.minimum(sizes, 3).tolist(), kinds, strict=True)).items():
-        for place in ("", "S", "BE", "BME")[size]:
-            counts[f"{place}-{kind}"] += count
+    found = np.bincount(4 * kinds + np.minimum(sizes, 3))
+    for code in np.flatnonzero(found).tolist():
+        for place in ("", "S", "BE", "BME")[code % 4]:
+            counts[f"{place}-{names[code // 4]}"] += int(found[code])
     return counts
 
 
@@ -49,9 +50,9 @@ class SegmentLabels:
             [[numbers.get(f"{place}-{kind}", 0) for place in "MEBS"] for kind in self.kinds], np.uint16
         )
 
-    def encode(self, sizes: NDArray[np.uint32], kinds: Sequence[str]) -> NDArray[np.uint16]:
-        """The label of every position in a run of segments."""
-        kind_numbers = np.fromiter(map(self._kind_numbers.__getitem__, kinds), np.intp, len(kinds))
+    def encode(self, sizes: NDArray[np.uint32], names: Sequence[str], kinds: NDArray[np.intp]) -> NDArray[np.uint16]:
+        """The label of every position in a run of segments whose kinds number `names`."""
+        kind_numbers = np.array([self._kind_numbers[name] for name in names], np.intp)[kinds]
         ends = np.cumsum(sizes, dtype=np.intp)
         places = np.zeros(int(sizes.sum()), np.intp)
         places[ends - 1] += 1
@@ -62,3 +63,7 @@ class SegmentLabels:
     def closing_kinds(self) -> list[str | None]:
         """For each label, the kind of the segment that it ends, if it ends one."""
         return [name[2:] if name[0] in "ES" else None for name in self.names]
+
+    def closing_kind_numbers(self) -> NDArray[np.int32]:
+        """Likewise, as numbers of `kinds`, or -1."""
+        return np.array([-1 if kind is None else self._kind_numbers[kind] for kind in self.closing_kinds()], np.int32)

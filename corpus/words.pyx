@@ -4,7 +4,9 @@ from cpython.unicode cimport PyUnicode_4BYTE_KIND, PyUnicode_FromKindAndData
 from libc.stdint cimport uint16_t, uint32_t
 
 from shardtag.corpus.buffer cimport Buffer
-from shardtag.corpus.cells cimport Cells, append
+from shardtag.corpus.cells cimport Cells, Span, append
+
+import numpy as np
 
 from shardtag.corpus.tokens import Token
 
@@ -36,6 +38,22 @@ cdef class WordWriter:
                 out[0] = ord("\n")
                 out += 1
         return PyUnicode_FromKindAndData(PyUnicode_4BYTE_KIND, text, out - text)
+
+    def words(self, Cells cells not None, const uint16_t[::1] labels):
+        """Cells of the words and their tags."""
+        cells.check_labels(labels, self.endings)
+        cdef Cells words = cells.sharing_text(cells.tokens, 1)
+        cdef Py_ssize_t sentence, token, first = 0
+        ends = np.array([tag is not None for tag in self.tags])[labels]
+        cdef const unsigned char[::1] ending = ends
+        for sentence in range(cells.sentences):
+            for token in range(cells.first_tokens[sentence], cells.first_tokens[sentence + 1]):
+                if ending[token]:
+                    words.spans[words.tokens] = Span(cells.spans[first].start, cells.spans[token].end)
+                    words.tokens += 1
+                    first = token + 1
+            words.first_tokens[sentence + 1] = words.tokens
+        return words.with_column(Cells.of_strings([tag or "" for tag in self.tags]), np.asarray(labels)[ends])
 
     def tokens(self, list texts not None, Cells cells not None, const uint16_t[::1] labels):
         """The words of each of the texts that `cells` were made from."""

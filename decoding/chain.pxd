@@ -1,4 +1,4 @@
-from libc.stdint cimport int32_t, uint64_t
+from libc.stdint cimport int32_t, uint16_t, uint64_t
 
 from shardtag.corpus.buffer cimport Buffer
 from shardtag.features.keys cimport combine
@@ -19,10 +19,15 @@ cdef class Chain:
     cdef const int32_t[:, ::1] masks
     cdef Features features  # of the sentence in hand
     cdef int32_t* scores  # a row of weights.width for each of its tokens
+    cdef const int32_t* mask_numbers  # of its tokens, or NULL for mask 0
+    cdef const uint16_t* handicapped  # a label for each token that is to score one less, or NULL
     cdef uint64_t* context  # what `find_context` found
     cdef Buffer score_memory, row_memory, context_memory
 
     cdef int load(self, FeatureSource source, Py_ssize_t sentence, const int32_t* masks) except -1 nogil
+    cdef void score_token(self, Py_ssize_t token) noexcept nogil
+    cdef void score_all(self) noexcept nogil
+    cdef void fetch_for(self, Py_ssize_t token) noexcept nogil
     cdef int take(self, FeatureSource source, Py_ssize_t sentence) except -1 nogil
     cdef int check_masks(self, FeatureSource source, const int32_t[::1] masks) except -1
     cdef int find_context(self, Py_ssize_t token, int earlier, int previous) noexcept nogil

@@ -3,7 +3,10 @@
 Labels are numbered as SegmentLabels numbers them. A Chain has scratch memory, so each thread needs its own.
 """
 
-from shardtag.features.store cimport Row
+from libc.stdint cimport int64_t
+from libc.string cimport memcpy
+
+from shardtag.features.store cimport ONE, Row
 
 import numpy as np
 
@@ -11,6 +14,12 @@ import numpy as np
 # labels that bear the first makes up for the second.
 AVOIDED = -(1 << 27)
 FORBIDDEN = FORBIDDING
+
+# In tokens.
+cdef enum:
+    RUN = 4
+    ROWS_AHEAD = 2
+    SLOTS_AHEAD = 8
 
 
 cdef class Chain:
@@ -24,6 +33,14 @@ cdef class Chain:
             raise ValueError("a mask needs a penalty for each label")
         self.masks = np.pad(masks, ((0, 0), (0, weights.width - self.labels)))
         self.score_memory, self.row_memory, self.context_memory = Buffer(), Buffer(), Buffer()
+
+    def score(self, FeatureSource source not None):
+        """Only fetch and add the weight rows of every token. No search can take less time."""
+        cdef Py_ssize_t sentence
+        with nogil:
+            for sentence in range(source.sentences):
+                self.load(source, sentence, NULL)
+                self.score_all()
 
     cdef int check_masks(self, FeatureSource source, const int32_t[::1] masks) except -1:
         cdef Py_ssize_t i
@@ -42,18 +59,52 @@ cdef class Chain:
         return 0
 
     cdef int load(self, FeatureSource source, Py_ssize_t sentence, const int32_t* masks) except -1 nogil:
-        """Take a sentence in hand, and score each of its tokens' labels. `masks` has each token's mask number."""
+        """Take a sentence in hand, ready for scoring. `masks` has the mask number of each token of the batch."""
         self.take(source, sentence)
-        cdef Py_ssize_t token, start, length = self.features.length, width = self.weights.width
-        cdef Row* rows = <Row*>self.row_memory.data
-        cdef const int32_t* mask
-        self.scores = <int32_t*>self.score_memory.reserve(length * width * sizeof(int32_t))
-        self.weights.find(self.features.keys, self.features.starts[length], rows)
-        for token in range(length):
-            start = self.features.starts[token]
-            mask = &self.masks[masks[self.features.first_token + token] if masks else 0, 0]
-            self.weights.sum(rows + start, self.features.starts[token + 1] - start, mask, self.scores + token * width)
+        cdef Py_ssize_t token, size = self.features.length * self.weights.width
+        self.scores = <int32_t*>self.score_memory.reserve(size * sizeof(int32_t))
+        self.mask_numbers, self.handicapped = masks + self.features.first_token if masks else NULL, NULL
+        for token in range(-SLOTS_AHEAD, 0):
+            self.fetch_for(token)
         return 0
+
+    cdef void fetch_for(self, Py_ssize_t token) noexcept nogil:
+        """Move the tokens after this one along the way from key to slot to row, each step a wait for memory."""
+        cdef const int64_t* starts = self.features.starts
+        cdef Py_ssize_t i, end, ahead, length = self.features.length
+        cdef Row* rows = <Row*>self.row_memory.data
+        ahead = token + SLOTS_AHEAD
+        if ahead < length:
+            for i in range(starts[ahead], starts[ahead + 1]):
+                self.weights.expect(self.features.keys[i])
+        ahead = token + ROWS_AHEAD
+        if 0 <= ahead < length:
+            if not ahead % RUN:
+                i, end = starts[ahead], starts[min(ahead + RUN, length)]
+                self.weights.find(self.features.keys + i, end - i, rows + i)
+            self.weights.expect_rows(rows + starts[ahead], starts[ahead + 1] - starts[ahead])
+
+    cdef void score_token(self, Py_ssize_t token) noexcept nogil:
+        """Score one token's labels. Tokens come in order, and work between them hides the waits for memory."""
+        cdef Py_ssize_t i, start = self.features.starts[token], end = self.features.starts[token + 1]
+        cdef Row* rows = <Row*>self.row_memory.data
+        cdef int32_t* scores = self.scores + token * self.weights.width
+        cdef const int32_t* base = &self.masks[self.mask_numbers[token] if self.mask_numbers else 0, 0]
+        self.fetch_for(token)
+        if self.features.values:
+            base = <int32_t*>memcpy(scores, base, self.weights.width * sizeof(int32_t))
+            for i in range(start, end):
+                if self.features.values[i] != 1:
+                    self.weights.add_times(rows[i], self.features.values[i], scores)
+                    rows[i] = Row(0, 0, 0)
+        self.weights.sum(rows + start, end - start, base, scores)
+        if self.handicapped:
+            scores[self.handicapped[token]] -= ONE
+
+    cdef void score_all(self) noexcept nogil:
+        cdef Py_ssize_t token
+        for token in range(self.features.length):
+            self.score_token(token)
 
     cdef int find_context(self, Py_ssize_t token, int earlier, int previous) noexcept nogil:
         """Put the keys of the features that read the two labels before a token in `context`, and count them.
@@ -82,8 +133,9 @@ cdef class Chain:
 
     cdef int tally_token(self, Py_ssize_t token, int label, Tally tally, int sign) except -1 nogil:
         cdef Py_ssize_t i
+        cdef const double* values = self.features.values
         for i in range(self.features.starts[token], self.features.starts[token + 1]):
-            tally.add(self.features.keys[i], label, sign, sign)
+            tally.add(self.features.keys[i], label, sign, sign * values[i] if values else sign)
         return 0
 
     cdef int tally_context(

@@ -1,12 +1,11 @@
 """Learning label sequences: gold against the rival that exact search finds, at Hamming cost."""
 
-from libc.stdint cimport int32_t, uint16_t
+from libc.stdint cimport uint16_t
 
 from shardtag.corpus.buffer cimport Buffer
 from shardtag.decoding.exact cimport Exact
 from shardtag.decoding.search cimport COST_AUGMENTED, RUNNER_UP, Outcome, Rival, Search
 from shardtag.features.source cimport FeatureSource
-from shardtag.features.store cimport ONE
 from shardtag.features.tally cimport Tally
 
 import numpy as np
@@ -31,15 +30,12 @@ cdef class ChainSearch(Search):
 
     cdef int contrast(self, Py_ssize_t example, Rival rival, Tally difference, Outcome* outcome) except -1 nogil:
         self.chain.load(self.source, example, NULL)
-        cdef Py_ssize_t token, length = self.chain.features.length
-        cdef int32_t* scores = self.chain.scores
+        cdef Py_ssize_t length = self.chain.features.length
         self.gold = &self.all_gold[self.chain.features.first_token]
         self.path = <uint16_t*>self.path_memory.reserve(length * sizeof(uint16_t))
         self.check_gold()
         if rival == COST_AUGMENTED:
-            # The same ranking as adding one to every wrong label.
-            for token in range(length):
-                scores[token * self.chain.weights.width + self.gold[token]] -= ONE
+            self.chain.handicapped = self.gold  # the same ranking as adding one to every wrong label
         self.chain.best(self.path)
         outcome.cost = self.cost()
         outcome.wrong = outcome.cost > 0

@@ -29,7 +29,7 @@ cdef class Exact(Chain):
         return result
 
     cdef int forward(self) except -1 nogil:
-        """Score the best prefixes of the sentence in hand, which is not empty. This may use up `scores`."""
+        """Score the best prefixes of the sentence in hand, which is not empty. This fills `scores`, or uses it up."""
         raise NotImplementedError()
 
     cdef int64_t merit(self, Py_ssize_t token, int label, const uint16_t* path) noexcept nogil:

@@ -29,6 +29,7 @@ cdef class LabelMoves(System):
 
     cdef int load(self, Py_ssize_t example) except -1 nogil:
         self.chain.load(self.source, example, self.mask_numbers)
+        self.chain.score_all()
         self.first_step, self.steps = self.chain.features.first_token, self.chain.features.length
         if self.mask_numbers:
             self.forbid_dead_ends()

@@ -70,6 +70,7 @@ cdef class Trellis(Exact):
         cdef Py_ssize_t token, size = self.labels * self.width
         cdef int previous, label
         cdef int32_t shift = UNREACHED, best
+        self.score_all()
         self.prefixes = <int32_t*>self.prefix_memory.reserve(self.features.length * size * sizeof(int32_t))
         for label in range(size):
             self.prefixes[label] = UNREACHED

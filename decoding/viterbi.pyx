@@ -11,7 +11,7 @@ cdef extern from *:
     """
     #define KERNELS "shardtag/decoding/viterbi_kernels.h"
     #include "shardtag/features/lanes.h"
-    #define forward_pass(...) DISPATCH(forward, __VA_ARGS__)
+    #define forward_step(...) DISPATCH(forward_step, __VA_ARGS__)
     #define best_of(...) DISPATCH(best_of, __VA_ARGS__)
     """
     ctypedef struct Transitions:
@@ -26,7 +26,8 @@ cdef extern from *:
         int32_t* arrivals
         int32_t* rivals
 
-    void forward_pass(const Transitions* transitions, int32_t* rows, size_t length) nogil
+    void forward_start(const Transitions* transitions) nogil
+    int32_t forward_step(const Transitions* transitions, int32_t* row, int32_t shift) nogil
     int best_of(const int32_t* a, const int32_t* b, int count) nogil
 
 # While weights change, the pruning bounds only loosen. Working them out afresh after this many tokens
@@ -104,8 +105,13 @@ cdef class Viterbi(Exact):
             self.bound_age = 0
 
     cdef int forward(self) except -1 nogil:
+        cdef Py_ssize_t token
+        cdef int32_t shift = 0
         self.bound_age += self.features.length
-        forward_pass(&self.t, self.scores, self.features.length)
+        forward_start(&self.t)
+        for token in range(self.features.length):
+            self.score_token(token)
+            shift = forward_step(&self.t, self.scores + token * self.t.width, shift)
         return 0
 
     cdef inline int best_closer(self, Py_ssize_t token, const int32_t* onward) noexcept nogil:

@@ -22,6 +22,10 @@ typedef struct {
     int32_t *arrivals; /* scratch: a score for each label */
     int32_t *rivals;   /* scratch: closers that may win */
 } Transitions;
+
+static inline void forward_start(const Transitions *t) {
+    for (int j = 0; j < t->width; j++) t->arrivals[j] = j < 2 * t->inner ? SCORE_FLOOR : 0;
+}
 #endif
 
 #include "shardtag/decoding/argmax_kernels.h"
@@ -71,28 +75,25 @@ TARGET void KERNEL(cross_boundary)(const Transitions *t, const int32_t *closers,
 #undef TILE
 }
 
-/* Turn `length` rows of emission scores into the scores of the best paths to each label, in place.
- * Each row is shifted by the previous row's maximum, so that lines of any length fit. */
-TARGET void KERNEL(forward)(const Transitions *t, int32_t *row, size_t length) {
+/* Turn a token's emission scores into the scores of the best paths to each label, in place, and return their
+ * maximum. That is the next token's `shift`, which is taken off so that lines of any length fit. */
+TARGET int32_t KERNEL(forward_step)(const Transitions *t, int32_t *row, int32_t shift) {
     const int inner = t->inner, width = t->width, labels = t->labels, stride = t->stride;
-    int32_t *arrivals = t->arrivals, shift = 0;
-    for (int j = 0; j < width; j++) arrivals[j] = j < 2 * inner ? SCORE_FLOOR : 0;
-    for (const int32_t *end = row + length * width; row < end; row += width) {
-        lanes highest = SPREAD(SCORE_FLOOR);
-        for (int j = 0; j < width; j += LANES) {
-            lanes emission = LANE_MIN(LANE_MAX(AT(row + j), SPREAD(LEAST_EMISSION)), SPREAD(MOST_EMISSION));
-            lanes score = LANE_MAX(AT(arrivals + j) - shift + emission, SPREAD(SCORE_FLOOR));
-            AT(row + j) = score;
-            highest = LANE_MAX(highest, j + LANES <= labels ? score : KERNEL(first_lanes)(score, labels - j));
-        }
-        shift = KERNEL(highest_lane)(highest);
-        /* Each run spills into the next, which is written after it. */
-        for (int run = 0; run < 2; run++) {
-            const int32_t *from_middle = t->within + 2 * run * stride, *from_beginning = from_middle + stride;
-            for (int j = 0; j < inner; j += LANES)
-                AT(arrivals + run * inner + j) = LANE_MAX(AT(row + j) + AT(from_middle + j),
-                                                          AT(row + labels - inner + j) + AT(from_beginning + j));
-        }
-        KERNEL(cross_boundary)(t, row + inner, arrivals + 2 * inner);
+    int32_t *arrivals = t->arrivals;
+    lanes highest = SPREAD(SCORE_FLOOR);
+    for (int j = 0; j < width; j += LANES) {
+        lanes emission = LANE_MIN(LANE_MAX(AT(row + j), SPREAD(LEAST_EMISSION)), SPREAD(MOST_EMISSION));
+        lanes score = LANE_MAX(AT(arrivals + j) - shift + emission, SPREAD(SCORE_FLOOR));
+        AT(row + j) = score;
+        highest = LANE_MAX(highest, j + LANES <= labels ? score : KERNEL(first_lanes)(score, labels - j));
     }
+    /* Each run spills into the next, which is written after it. */
+    for (int run = 0; run < 2; run++) {
+        const int32_t *from_middle = t->within + 2 * run * stride, *from_beginning = from_middle + stride;
+        for (int j = 0; j < inner; j += LANES)
+            AT(arrivals + run * inner + j) = LANE_MAX(AT(row + j) + AT(from_middle + j),
+                                                      AT(row + labels - inner + j) + AT(from_beginning + j));
+    }
+    KERNEL(cross_boundary)(t, row + inner, arrivals + 2 * inner);
+    return KERNEL(highest_lane)(highest);
 }

@@ -10,12 +10,13 @@ from shardtag.corpus.buffer cimport Buffer
 from shardtag.corpus.cells cimport Cells, Span
 from shardtag.corpus.unicode cimport Unicode, unicode_tables
 from shardtag.features.keys cimport combine, key_of
+from shardtag.features.lexicon cimport Lexicon
 from shardtag.features.source cimport Features, FeatureSource
-from shardtag.features.views cimport atom_of
+from shardtag.features.views cimport BEGINS, REPEATS, TEXT, atom_of
 
 import numpy as np
 
-from shardtag.features.template import VIEWS
+from shardtag.features.template import LEXICON_VIEWS, VIEWS
 
 cdef const Unicode* UNICODE = unicode_tables()
 
@@ -27,13 +28,17 @@ cdef class Extractor:
     cdef const int32_t[::1] macro_views, macro_offsets, first_macros
     cdef const uint64_t[::1] seeds
     cdef int reach, columns, pairs
+    cdef bint reads_lexicon
 
     def __init__(self, template, str salt=""):
         """Extractors with different salts share no keys."""
         rules = template.rules + template.pair_rules
         macros = [macro for rule in rules for macro in rule.macros]
         read = [(list(VIEWS).index(macro.view), macro.column, macro.size) for macro in macros]
-        views = sorted(set(read))
+        # The lexicon fills its three rows at once, from the first row, which is the text's.
+        needed = ["x", *LEXICON_VIEWS] if template.reads_lexicon else []
+        views = sorted({*read, *[(list(VIEWS).index(view), 0, 0) for view in needed]})
+        self.reads_lexicon = template.reads_lexicon
         self.views = np.array(views, np.int32).reshape(-1, 3)
         self.macro_views = np.array([views.index(view) for view in read], np.int32)
         self.macro_offsets = np.array([macro.offset for macro in macros], np.int32)
@@ -47,9 +52,14 @@ cdef class Extractor:
 cdef class TemplateFeatures(FeatureSource):
     cdef Extractor extractor
     cdef Cells cells
-    cdef Buffer atom_memory, key_memory, start_memory
+    cdef Lexicon lexicon
+    cdef Buffer atom_memory, key_memory, start_memory, walk_memory, match_memory
 
-    def __cinit__(self, Extractor extractor not None, Cells cells not None):
+    def __cinit__(self, Extractor extractor not None, Cells cells not None, Lexicon lexicon=None):
+        if extractor.reads_lexicon:
+            if lexicon is None:
+                raise ValueError("the template reads a lexicon")
+            self.lexicon, self.walk_memory, self.match_memory = lexicon, Buffer(), Buffer()
         if extractor.columns > cells.columns:
             raise ValueError("the template reads a column that the tokens lack")
         self.extractor, self.cells = extractor, cells
@@ -67,7 +77,7 @@ cdef class TemplateFeatures(FeatureSource):
         self.apply(atoms, length, rules, pairs, keys + length * rules)
         for t in range(length + 1):
             starts[t] = t * rules
-        features[0] = Features(length, first, keys, starts, keys + length * rules, pairs)
+        features[0] = Features(length, first, keys, starts, keys + length * rules, pairs, NULL)
         return 0
 
     cdef const uint64_t* atoms(self, Py_ssize_t first, Py_ssize_t length) except NULL nogil:
@@ -75,17 +85,26 @@ cdef class TemplateFeatures(FeatureSource):
         cdef Py_ssize_t view, t, reach = self.extractor.reach, views = self.extractor.views.shape[0]
         cdef uint64_t* atoms = <uint64_t*>self.atom_memory.reserve(views * (length + 2 * reach) * sizeof(uint64_t))
         cdef uint64_t* row
+        cdef uint64_t* lexicon_rows[3]
         cdef const Span* spans
         cdef int kind, size
         for view in range(views):
             row = atoms + view * (length + 2 * reach) + reach
             kind, size = self.extractor.views[view, 0], self.extractor.views[view, 2]
             spans = self.cells.spans + self.extractor.views[view, 1] * self.cells.tokens + first
-            for t in range(length):
-                row[t] = atom_of(UNICODE, self.cells.text, spans[t], kind, size)
+            if kind >= BEGINS:
+                lexicon_rows[kind - BEGINS] = row
+            else:
+                for t in range(length):
+                    row[t] = atom_of(UNICODE, self.cells.text, spans[t], TEXT if kind == REPEATS else kind, size)
+            for t in reversed(range(length if kind == REPEATS else 0)):
+                row[t] = (t > 0 and row[t] == row[t - 1]) + 2 * (t > 1 and row[t] == row[t - 2])
             for t in range(1, reach + 1):
                 row[-t] = combine(1, t)
                 row[length - 1 + t] = combine(2, t << 8)
+        if self.lexicon is not None:
+            spans = self.cells.spans + first
+            self.lexicon.describe(atoms + reach, spans, length, self.walk_memory, self.match_memory, lexicon_rows)
         return atoms + reach
 
     cdef void apply(

@@ -53,6 +53,16 @@ static inline void find_rows(
     }
 }
 
+static inline void fetch_rows(const Weight *arena, const Row *rows, size_t count, int width) {
+    for (const Row *row = rows; row < rows + count; row++) {
+        const int32_t *values = (const int32_t *)(arena + row->offset);
+        __builtin_prefetch(values);
+        __builtin_prefetch(values + 2 * FEW - 1);
+        if (row->capacity == DENSE)
+            for (int j = 16; j < width; j += 16) __builtin_prefetch(values + j);
+    }
+}
+
 static inline void add_sparse(int32_t *out, const Weight *weights, size_t count) {
     for (size_t i = 0; i < count; i++) out[weights[i].label] += weights[i].value;
 }

@@ -8,6 +8,7 @@ cdef struct Features:
     const int64_t* starts
     const uint64_t* pair_keys  # `pairs` for each token, of features that also read the label before it
     Py_ssize_t pairs
+    const double* values  # of `keys`; NULL if all are 1
 
 
 cdef class FeatureSource:

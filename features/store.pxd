@@ -41,6 +41,8 @@ cdef class Store:
 
     cdef void expect(self, uint64_t key) noexcept nogil
     cdef void find(self, const uint64_t* keys, Py_ssize_t count, Row* rows) noexcept nogil
+    cdef void expect_rows(self, const Row* rows, Py_ssize_t count) noexcept nogil
+    cdef void add_times(self, Row row, double factor, int32_t* out) noexcept nogil
     cdef void sum(self, const Row* rows, Py_ssize_t count, const int32_t* start, int32_t* out) noexcept nogil
     cdef int32_t get(self, uint64_t key, uint32_t label) noexcept nogil
     cdef int32_t add(self, uint64_t key, uint32_t label, int64_t change) except? -1 nogil
@@ -59,6 +61,11 @@ cdef class Store:
             if weights[i].label == label:
                 return &weights[i].value
         return NULL
+
+    cdef inline int32_t entry_of(self, Row row, uint32_t label) noexcept nogil:
+        """For a store whose rows all have every label: a weight, or 0 for a missing row, without a branch."""
+        cdef int32_t* values = <int32_t*>(self.arena + row.offset)
+        return values[label if self.labels > self.most_sparse else 2 * label + 1] & -<int32_t>(row.capacity != 0)
 
 
 cdef inline int32_t saturated(int64_t value) noexcept nogil:

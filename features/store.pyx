@@ -14,6 +14,7 @@ cdef extern from *:
     size_t home(uint64_t key, size_t slot_count) nogil
     void find_rows(const Slot*, size_t slot_count, const Weight* arena, const uint64_t* keys, size_t count, Row*) nogil
     void sum_rows(const Weight* arena, const Row*, size_t count, const int32_t* start, int32_t* out, int width) nogil
+    void fetch_rows(const Weight* arena, const Row*, size_t count, int width) nogil
     void __builtin_prefetch(const void* address) nogil
     int __builtin_ctz(unsigned bits) nogil
     bint use_avx2
@@ -21,6 +22,10 @@ cdef extern from *:
 UNIT = ONE
 WEIGHT_LIMIT = MAX_WEIGHT
 VECTOR_PATH = "avx2" if use_avx2 else "portable"
+
+
+cdef inline int32_t within_limit(double value) noexcept nogil:
+    return <int32_t>min(max(value, -<double>MAX_WEIGHT), <double>MAX_WEIGHT)
 
 
 @cython.final
@@ -82,6 +87,19 @@ cdef class Store:
     cdef void find(self, const uint64_t* keys, Py_ssize_t count, Row* rows) noexcept nogil:
         """Look up many keys at once, which lets their cache misses overlap."""
         find_rows(self.slots, self.slot_count, self.arena, keys, count, rows)
+
+    cdef void expect_rows(self, const Row* rows, Py_ssize_t count) noexcept nogil:
+        """Start fetching the whole of some rows."""
+        fetch_rows(self.arena, rows, count, self.width)
+
+    cdef void add_times(self, Row row, double factor, int32_t* out) noexcept nogil:
+        """out += factor * row, for a feature whose value is not 1."""
+        cdef const Weight* weights = self.arena + row.offset
+        cdef int i
+        for i in range(self.labels if row.capacity == DENSE else 0):
+            out[i] += within_limit(factor * (<const int32_t*>weights)[i])
+        for i in range(row.size):
+            out[weights[i].label] += within_limit(factor * weights[i].value)
 
     cdef void sum(self, const Row* rows, Py_ssize_t count, const int32_t* start, int32_t* out) noexcept nogil:
         """out = start + the sum of the rows. Both arrays are `width` long, and may be the same."""

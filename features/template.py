@@ -7,7 +7,9 @@ from typing import NamedTuple
 from shardtag.corpus.errors import ShardtagError, TemplateError
 
 # What a macro reads of a cell, in the order of the enum in views.pxd, and whether it takes a size.
-VIEWS = {"x": False, "lower": False, "prefix": True, "suffix": True, "shape": True, "class": False}
+LEXICON_VIEWS = ("begins", "ends", "inside")
+VIEWS = {"x": False, "lower": False, "prefix": True, "suffix": True, "shape": True, "class": False, "repeats": False}
+VIEWS |= dict.fromkeys(LEXICON_VIEWS, False)
 MOST_RULES = 1000
 FURTHEST = 100
 LARGEST_SIZE = 100
@@ -38,8 +40,12 @@ class Template:
     pair_rules: tuple[Rule, ...]  # features of a label with the one before it
     transitions: bool  # the line `B` alone
 
+    @property
+    def reads_lexicon(self) -> bool:
+        return any(macro.view in LEXICON_VIEWS for rule in self.rules + self.pair_rules for macro in rule.macros)
 
-def parse_template(text: str, columns: int | None = None, source: str = "template") -> Template:
+
+def parse_template(text: str, columns: int | None = None, source: str = "template", lexicon: bool = False) -> Template:
     """The template for tokens with so many columns. Without `columns`, only the syntax is checked."""
     rules: dict[str, list[Rule]] = {"U": [], "B": []}
     transitions = False
@@ -48,7 +54,7 @@ def parse_template(text: str, columns: int | None = None, source: str = "templat
             if line == "B":
                 transitions = True
             elif line[:1] in rules:
-                rules[line[0]] += rules_of(line, columns)
+                rules[line[0]] += rules_of(line, columns, lexicon)
             elif line and not line.startswith("#"):
                 raise ValueError("a template line starts with U, B or #")
             if len(rules["U"]) + len(rules["B"]) > MOST_RULES:
@@ -60,10 +66,12 @@ def parse_template(text: str, columns: int | None = None, source: str = "templat
     return Template(tuple(rules["U"]), tuple(rules["B"]), transitions)
 
 
-def rules_of(line: str, columns: int | None) -> list[Rule]:
+def rules_of(line: str, columns: int | None, lexicon: bool = False) -> list[Rule]:
     if "%" in (rest := _MACRO.sub("", line)):
         raise ValueError(f"{rest[rest.index('%') :][:30]!r} is not a macro such as %x[-1,0] or %suffix[0,0,3]")
     name, macros = _MACRO.sub("%", line), [_macro_of(match, columns) for match in _MACRO.finditer(line)]
+    if not lexicon and (view := next((macro.view for macro in macros if macro.view in LEXICON_VIEWS), None)):
+        raise ValueError(f"%{view} reads a lexicon, which only segtag and seg have")
     if all(macro.column != EXTRA for macro in macros):
         return [Rule(name, tuple(macros))]
     return [

@@ -8,6 +8,7 @@ from shardtag.features.keys cimport absorb
 
 cdef enum View:
     TEXT, LOWER, PREFIX, SUFFIX, SHAPE, CLASS
+    REPEATS, BEGINS, ENDS, INSIDE  # these read the cells around it too
 
 
 cdef inline uint64_t atom_of(

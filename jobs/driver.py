@@ -7,6 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
+from shardtag.corpus.cells import Cells
 from shardtag.corpus.errors import ShardtagError
 from shardtag.corpus.scores import Scores
 from shardtag.features.table import Table
@@ -18,7 +19,6 @@ from shardtag.jobs.survey import Survey
 from shardtag.jobs.work_dir import WorkDir
 from shardtag.learning.averaging import advance, predicting_weights, starting_weights
 from shardtag.learning.pruning import pruned
-from shardtag.tasks.examples import Example
 from shardtag.tasks.model import Model
 from shardtag.tasks.stages import Gather, Stage, Train
 from shardtag.tasks.task import Task
@@ -31,7 +31,7 @@ class Driver:
     task: Task
     survey: Survey
     inputs: list[str]
-    dev: list[Example] | None
+    dev: Cells | None
     runner: Runner
     work: WorkDir
     on_epoch: Callable[[Epoch], None]
@@ -53,7 +53,7 @@ class Driver:
         assert isinstance(last, Train)
         return self._model(self._train(state, last, limits, self.dev), last)
 
-    def _train(self, state: Checkpoint, stage: Train, limits: Limits, dev: list[Example] | None) -> Checkpoint:
+    def _train(self, state: Checkpoint, stage: Train, limits: Limits, dev: Cells | None) -> Checkpoint:
         done, limit = len(state.epochs_of(stage.name)), limits.epochs or limits.max_epochs
         if done > limit:
             raise ShardtagError(f"cannot resume: the checkpoint has {done} epochs, more than the limit of {limit}")
@@ -77,7 +77,7 @@ class Driver:
         self.work.write_checkpoint(state.pack())
         self.on_epoch(state.history[-1])
 
-    def _epoch(self, state: Checkpoint, stage: Train, number: int, dev: list[Example] | None) -> Checkpoint:
+    def _epoch(self, state: Checkpoint, stage: Train, number: int, dev: Cells | None) -> Checkpoint:
         started = time.monotonic()
         weights, reports = self._advanced(state, stage, number)
         state = replace(state, weights=weights)
@@ -105,7 +105,8 @@ class Driver:
         mixed = self._step(state, stage, number)
         with ThreadPoolExecutor(self.runner.cores) as pool:
             old = state.weights.split(len(mixed))
-            blocks = list(pool.map(lambda weights, new: advance(weights, new.changes, number), old, mixed))
+            shards = state.identity.shards
+            blocks = list(pool.map(lambda weights, new: advance(weights, new.changes, number, shards), old, mixed))
         reports = mixed[0].reports
         mixed.clear()  # makes room for the joined copy
         return Table.join(blocks), reports

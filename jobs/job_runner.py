@@ -24,11 +24,13 @@ from shardtag.jobs.manifest import manifest_entry
 from shardtag.jobs.predict import PredictJob
 from shardtag.jobs.prepare import PrepareJob
 from shardtag.jobs.runner import Corpus, Runner
+from shardtag.jobs.sharding import Deal
 from shardtag.jobs.shards import SpooledCorpus
 from shardtag.jobs.step import Broadcast, MixedBlock
 from shardtag.jobs.storage import is_remote
 from shardtag.jobs.survey import Survey
 from shardtag.jobs.wire import read_output, write_records
+from shardtag.learning.own_rules import rule_files
 from shardtag.tasks.container import Bytes, pack
 from shardtag.tasks.model import Model
 from shardtag.tasks.task import Task
@@ -51,6 +53,7 @@ class Step:
     reducers: int  # how many suit a cluster, unless the user says otherwise
     data_bytes: int = 0  # the size of what a task holds in memory, as it is stored
     makes_shards: bool = False
+    modules: Sequence[str] = ()  # files of the user's Python that tasks import
 
 
 class JobRunner(Runner):
@@ -104,7 +107,8 @@ class JobRunner(Runner):
                 file.writelines(pieces)
             # Not through the arguments, where a "#" in the path would be misread.
             options["extra_args"] += [f"--{name}", {"type": "file", "path": path, "name": name}]
-        return {**options, "input_paths": step.inputs}
+        modules = [shutil.copy(path, directory) for path in step.modules]
+        return {**options, "input_paths": step.inputs, "upload_files": [*(options["upload_files"] or []), *modules]}
 
     def results(self, step: Step) -> Iterator[Any]:
         # A fresh directory each time: mrjob would mix stale output in with the new.
@@ -127,8 +131,8 @@ class JobRunner(Runner):
 
     def epoch(self, broadcast: Broadcast, inputs: list[str]) -> Iterable[MixedBlock]:
         reducers = min(-(-broadcast.shards * broadcast.blocks // 128), broadcast.blocks, MOST_REDUCERS)
-        files = {"broadcast": broadcast.pack()}
-        step = Step(EpochJob, broadcast.title, inputs, files, reducers, broadcast.data_bytes)
+        files, modules = {"broadcast": broadcast.pack()}, rule_files(broadcast.options.mixing)
+        step = Step(EpochJob, broadcast.title, inputs, files, reducers, broadcast.data_bytes, modules=modules)
         return list(itertools.starmap(MixedBlock, self.results(step)))
 
     def predict(self, model: Model, sources: Sequence[Source]) -> Iterator[bytes]:
@@ -155,24 +159,22 @@ class _RemoteCorpus:
     def __init__(self, runner: JobRunner, task: Task, sources: Sequence[Source]) -> None:
         self._runner, self._manifest = runner, runner.manifest(sources)
         self._bytes = sum(source.size for source in sources)
-        self._first_ordinals = [0]
         self.survey = Survey()
         plan = pack("plan", {"options": asdict(task.options)})
         for record in runner.results(Step(PrepareJob, "survey", self._manifest, {"plan": plan}, 1)):
             self.survey.add(Survey.from_record(record))
-            self._first_ordinals.append(self.survey.examples)
-        if len(self._first_ordinals) != len(sources) + 1:
-            raise ShardtagError(f"the survey failed: {len(self._first_ordinals) - 1} of {len(sources)} files reported")
+        if len(self.survey.file_sizes) != len(sources):
+            raise ShardtagError(f"the survey failed: {len(self.survey.file_sizes)} of {len(sources)} files reported")
 
-    def shard(self, task: Task, shards: int) -> list[str]:
+    def shard(self, task: Task, deal: Deal) -> list[str]:
         plan = {
             "options": asdict(task.options),
             "inventory": task.inventory,
-            "shards": shards,
-            "first_ordinals": self._first_ordinals,
+            "deal": deal,
+            "first_ordinals": list(itertools.accumulate(self.survey.file_sizes, initial=0)),
         }
-        files = {"plan": pack("plan", plan)}
-        step = Step(PrepareJob, "prepare", self._manifest, files, shards, self._bytes // shards, makes_shards=True)
+        files, size = {"plan": pack("plan", plan)}, self._bytes // deal.shards
+        step = Step(PrepareJob, "prepare", self._manifest, files, deal.shards, size, makes_shards=True)
         with tempfile.TemporaryDirectory(dir=self._runner.scratch) as directory:
             return self._runner.make_shards(step, directory)
 

@@ -8,15 +8,13 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-import msgpack
-
 from shardtag.corpus.errors import ShardtagError
 from shardtag.corpus.sources import Source
 from shardtag.jobs.manifest import ManifestJob
-from shardtag.jobs.sharding import shard_count
+from shardtag.jobs.sharding import Deal
 from shardtag.jobs.shards import gather, scatter, shard_name
 from shardtag.jobs.step import Broadcast
-from shardtag.jobs.survey import Survey, read_examples
+from shardtag.jobs.survey import Survey
 from shardtag.jobs.wire import Record, spreading_key
 from shardtag.learning.averaging import starting_weights
 from shardtag.tasks.container import unpack
@@ -50,21 +48,17 @@ class PrepareJob(ManifestJob):
         return make_task(Options(**self.plan["options"]), self.plan.get("inventory"))
 
     def map_source(self, index: str, source: Source) -> Iterator[Record]:
-        blocks = read_examples(self.task, [source])
-        if "shards" not in self.plan:
-            survey = Survey()
-            for formats, examples in blocks:
-                survey.take_in(self.task, formats, examples)
-            self.increment_counter("shardtag", "examples", survey.examples)
+        survey = Survey()
+        batches = survey.take_in(self.task, [source])
+        if "deal" in self.plan:
+            dealt = scatter(batches, self.plan["first_ordinals"][int(index)], Deal(*self.plan["deal"]))
+            yield from ((spreading_key(shard), placed) for shard, placed in dealt)
+        else:
+            self.increment_counter("shardtag", "examples", sum(map(len, batches)))
             yield index, survey.as_record()
-            return
-        packed = (list(map(msgpack.packb, examples)) for _, examples in blocks)
-        first, size = self.plan["first_ordinals"][int(index)], self.plan["first_ordinals"][-1]
-        for shard, placed in scatter(packed, first, size, self.plan["shards"], self.task.options.seed):
-            yield spreading_key(shard), placed
 
     def reduce(self, key: str, values: Iterator[Any]) -> Iterator[Record]:
-        results = gather(self.task, values) if "shards" in self.plan else values
+        results = gather(self.task, values) if "deal" in self.plan else values
         return ((key, result) for result in results)
 
     def run_alone(self, runner: "JobRunner", sources: list[Source]) -> None:
@@ -76,11 +70,11 @@ class PrepareJob(ManifestJob):
         corpus = runner.survey(reader, sources)
         survey = corpus.survey.checked(sources)
         task = make_task(options, reader.take_stock(survey.labels, survey.formats))
-        shards = shard_count(survey, self.options.shards)
-        for number, source in enumerate(runner.files.sources(corpus.shard(task, shards), None, None)):
+        deal = Deal.of(survey, options, self.options.shards)
+        for number, source in enumerate(runner.files.sources(corpus.shard(task, deal), None, None)):
             with source.open() as shard, runner.files.writing_into(output, shard_name(number)) as file:
                 shutil.copyfileobj(shard, file)
-        first = Broadcast(options, task.inventory, 0, 1, shards, 16, {}, starting_weights(average=False))
+        first = Broadcast(options, task.inventory, 0, 1, deal.shards, 16, {}, starting_weights(average=False))
         with runner.files.writing_into(output, "_broadcast") as file:
             file.writelines(first.pack())
 

@@ -11,6 +11,7 @@ from typing import Protocol
 from shardtag.corpus.errors import ShardtagError
 from shardtag.corpus.scores import Counts, Scores
 from shardtag.corpus.sources import Source
+from shardtag.jobs.sharding import Deal
 from shardtag.jobs.step import Broadcast, MixedBlock
 from shardtag.jobs.storage import Files
 from shardtag.jobs.survey import Survey, empty_error
@@ -41,7 +42,7 @@ class Corpus(Protocol):
 
     survey: Survey
 
-    def shard(self, task: Task, shards: int) -> list[str]:
+    def shard(self, task: Task, deal: Deal) -> list[str]:
         """Make the shards, where the runner's epochs can read them. Returns those epochs' inputs."""
 
 

@@ -1,13 +1,16 @@
 """Which shard an example goes to, and where in it: a pure function of the seed, its ordinal and the corpus size."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from shardtag.corpus.errors import ShardtagError
 from shardtag.corpus.sources import Source
 from shardtag.jobs.survey import Survey
+from shardtag.tasks.options import Options
 
 log = logging.getLogger(__name__)
 
@@ -17,11 +20,37 @@ BYTES_PER_TOKEN = 10
 CHUNK_EXAMPLES = 512
 
 
-def shard_count(survey: Survey, wanted: int | None) -> int:
-    wanted = wanted or default_shards(survey.tokens)
-    if wanted > survey.examples:
-        log.warning("using %d shards, not %d: each needs a sentence", survey.examples, wanted)
-    return min(wanted, survey.examples)
+class Deal(NamedTuple):
+    """How a corpus is dealt out: runs of examples, each shuffled on its own into the same number of shards."""
+
+    runs: list[int]
+    shards_per_run: int
+    seed: int
+
+    @staticmethod
+    def of(survey: Survey, options: Options, wanted: int | None) -> "Deal":
+        if options.shard_by == "file":
+            runs = list(filter(None, survey.file_sizes))
+            if wanted not in (None, len(runs)):
+                raise ShardtagError(f"--shard-by file gives {len(runs)} shards here, not --shards {wanted}")
+            return Deal(runs, 1, options.seed)
+        wanted = wanted or default_shards(survey.tokens)
+        if wanted > survey.examples:
+            log.warning("using %d shards, not %d: each needs a sentence", survey.examples, wanted)
+        return Deal([survey.examples], min(wanted, survey.examples), options.seed)
+
+    @property
+    def shards(self) -> int:
+        return len(self.runs) * self.shards_per_run
+
+    def place(self, first: int, count: int) -> Iterator[tuple[int, int]]:
+        """The shard and the position of each of some consecutive examples."""
+        for run, size in enumerate(self.runs):
+            if (start := max(first, 0)) < (end := min(first + count, size)):
+                shuffled = permute(np.arange(start, end, dtype=np.uint64), size, self.seed)
+                positions, shards = np.divmod(shuffled.astype(np.int64), self.shards_per_run)
+                yield from zip((shards + run * self.shards_per_run).tolist(), positions.tolist(), strict=True)
+            first -= size
 
 
 def guess_shards(sources: Iterable[Source]) -> int:
@@ -32,12 +61,6 @@ def guess_shards(sources: Iterable[Source]) -> int:
 
 def default_shards(tokens: int) -> int:
     return min(max(-(-tokens // TOKENS_PER_SHARD), 2), MOST_DEFAULT_SHARDS)
-
-
-def place(ordinals: NDArray[np.uint64], size: int, shards: int, seed: int) -> list[tuple[int, int]]:
-    """The shard and the position of each example."""
-    positions, numbers = np.divmod(permute(ordinals, size, seed), np.uint64(shards))
-    return list(zip(numbers.tolist(), positions.tolist(), strict=True))
 
 
 def permute(ordinals: NDArray[np.uint64], size: int, seed: int) -> NDArray[np.uint64]:

@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import msgpack
-import numpy as np
 
+from shardtag.corpus.packing import unpack_sentences
 from shardtag.corpus.sources import Source
-from shardtag.jobs.sharding import CHUNK_EXAMPLES, place
-from shardtag.jobs.survey import Survey, read_examples
+from shardtag.jobs.sharding import CHUNK_EXAMPLES, Deal
+from shardtag.jobs.survey import Survey
 from shardtag.jobs.wire import write_records
 from shardtag.tasks.stages import Chunk
 from shardtag.tasks.task import Task
@@ -25,14 +25,11 @@ def shard_name(shard: int) -> str:
     return f"part-{shard:05d}.gz"
 
 
-def scatter(
-    batches: Iterable[list[bytes]], ordinal: int, size: int, shards: int, seed: int
-) -> Iterator[tuple[int, list[Placed]]]:
+def scatter(batches: Iterable[list[bytes]], ordinal: int, deal: Deal) -> Iterator[tuple[int, list[Placed]]]:
     """Deal packed examples, numbered from `ordinal`, out to their shards."""
     for examples in _merged(batches):
-        ordinals = np.arange(ordinal, ordinal + len(examples), dtype=np.uint64)
         dealt = defaultdict(list)
-        for (shard, position), example in zip(place(ordinals, size, shards, seed), examples, strict=True):
+        for (shard, position), example in zip(deal.place(ordinal, len(examples)), examples, strict=True):
             dealt[shard].append((position, example))
         yield from dealt.items()
         ordinal += len(examples)
@@ -54,8 +51,8 @@ def gather(task: Task, dealt: Iterable[Sequence[Placed]]) -> Iterator[Chunk]:
     """Put what was dealt to one shard in order, and encode it."""
     placed = sorted(item for items in dealt for item in items)
     for start in range(0, len(placed), CHUNK_EXAMPLES):
-        examples = [msgpack.unpackb(example) for _, example in placed[start : start + CHUNK_EXAMPLES]]
-        yield {"examples": len(examples), **task.encode(examples)}
+        examples = unpack_sentences(b"".join(example for _, example in placed[start : start + CHUNK_EXAMPLES]))
+        yield {"examples": examples.sentences, **task.encode(examples)}
 
 
 class SpooledCorpus:
@@ -68,15 +65,14 @@ class SpooledCorpus:
         self._path = os.path.join(scratch, "corpus")
         self.survey = Survey()
         with open(self._path, "wb") as spool:
-            for formats, examples in read_examples(task, sources):
-                msgpack.pack(self.survey.take_in(task, formats, examples), spool)
+            spool.writelines(map(msgpack.packb, self.survey.take_in(task, sources)))
 
-    def shard(self, task: Task, shards: int) -> list[str]:
-        for shard, placed in scatter(_drain(self._path), 0, self.survey.examples, shards, task.options.seed):
+    def shard(self, task: Task, deal: Deal) -> list[str]:
+        for shard, placed in scatter(_drain(self._path), 0, deal):
             with open(f"{self._path}.{shard}", "ab") as spool:
                 msgpack.pack(placed, spool)
         directory = tempfile.mkdtemp(dir=self._scratch)
-        paths = [os.path.join(directory, shard_name(shard)) for shard in range(shards)]
+        paths = [os.path.join(directory, shard_name(shard)) for shard in range(deal.shards)]
         for shard, path in enumerate(paths):
             write_records(path, ((str(shard), chunk) for chunk in gather(task, _drain(f"{self._path}.{shard}"))))
         return self._stage(paths)

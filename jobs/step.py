@@ -16,7 +16,8 @@ from shardtag.features.store import Store
 from shardtag.features.table import Table
 from shardtag.jobs.sharding import permute
 from shardtag.learning.learner import Learner
-from shardtag.learning.mixing import RULES, mix, total
+from shardtag.learning.mixing import mix, total
+from shardtag.learning.own_rules import find_rule
 from shardtag.tasks.container import Bytes, pack, unpack
 from shardtag.tasks.options import TRIGGERS, Options
 from shardtag.tasks.registry import make_task
@@ -104,7 +105,8 @@ def map_shard(
 
     stage = broadcast.stage
     if isinstance(stage, Gather):
-        changes = stage.count(broadcast.tables, counted())
+        changes = stage.count(broadcast.tables, counted()).take()
+        changes = changes.holding(count=changes["count"])
     else:
         learner = _learn(broadcast, stage, shard, counted(), spare)
         changes = learner.take_changes(broadcast.options.average)
@@ -140,7 +142,7 @@ def mix_block(broadcast: Broadcast, block: int, parts: Iterable[ShardBlock]) -> 
     parts = sorted(parts, key=lambda part: part.shard)
     _expect_once("shard", [part.shard for part in parts], broadcast.shards)
     stage, reports = broadcast.stage, [part.report for part in parts]
-    rule = total if isinstance(stage, Gather) else RULES[broadcast.options.mixing]
+    rule = total if isinstance(stage, Gather) else find_rule(broadcast.options.mixing)
     mixed = mix([part.changes for part in parts], [report["errors"] for report in reports], rule)
     if isinstance(stage, Gather):
         mixed = mixed.where(mixed["count"] >= stage.least)

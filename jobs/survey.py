@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import msgpack
 import xxhash
 
+from shardtag.corpus.cells import Cells
 from shardtag.corpus.errors import ShardtagError
+from shardtag.corpus.packing import pack_sentences
 from shardtag.corpus.sources import Source
-from shardtag.tasks.examples import Example
 from shardtag.tasks.task import Task
 
 _PRIME = (1 << 61) - 1
@@ -26,6 +26,7 @@ class Survey:
     formats: dict[str, str] = field(default_factory=dict)  # the first file of each
     hash_sum: int = 0
     ordered_hash_sum: int = 0  # each example's hash times its ordinal
+    file_sizes: list[int] = field(default_factory=list)  # in examples
 
     def add(self, other: "Survey") -> None:
         self.ordered_hash_sum += other.ordered_hash_sum + self.examples * other.hash_sum
@@ -34,6 +35,7 @@ class Survey:
         self.examples += other.examples
         self.tokens += other.tokens
         self.labels += other.labels
+        self.file_sizes += other.file_sizes
         self.formats = other.formats | self.formats
 
     @property
@@ -52,24 +54,23 @@ class Survey:
     def from_record(record: dict[str, Any]) -> "Survey":
         return Survey(**{**record, "labels": Counter(record["labels"])})
 
-    def take_in(self, task: Task, formats: dict[str, str], examples: list[Example]) -> list[bytes]:
-        """Count some more examples, and return them packed."""
-        packed = list(map(msgpack.Packer().pack, examples))
+    def take_in(self, task: Task, sources: Iterable[Source]) -> Iterator[list[bytes]]:
+        """Count the examples of some files, and pass them on packed."""
+        for source in sources:
+            before = self.examples
+            format, blocks = task.open(source, gold=True)
+            for block in blocks:
+                yield self._count(task, {format: source.name}, task.read(block, format))
+            self.file_sizes.append(self.examples - before)
+
+    def _count(self, task: Task, formats: dict[str, str], examples: Cells) -> list[bytes]:
+        packed = pack_sentences(examples)
         hashes = list(map(xxhash.xxh3_64_intdigest, packed))
-        if examples:
-            tokens = sum(len(example[0]) for example in examples)
+        if packed:
             ordered = sum(ordinal * value for ordinal, value in enumerate(hashes))
-            self.add(Survey(len(examples), tokens, task.count_labels(examples), formats, sum(hashes), ordered))
+            self.add(Survey(len(packed), examples.tokens, task.count_labels(examples), formats, sum(hashes), ordered))
         return packed
 
 
 def empty_error(sources: Sequence[Source]) -> ShardtagError:
     return ShardtagError(f"{', '.join(source.name for source in sources)}: empty: there are no sentences")
-
-
-def read_examples(task: Task, sources: Iterable[Source]) -> Iterator[tuple[dict[str, str], list[Example]]]:
-    """The examples of some files, block by block, with the name of their file under its format."""
-    for source in sources:
-        format, blocks = task.open(source, gold=True)
-        for block in blocks:
-            yield {format: source.name}, task.read(block, format)

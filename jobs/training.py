@@ -5,18 +5,20 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from shardtag.corpus.cells import Cells
 from shardtag.corpus.errors import ShardtagError
+from shardtag.corpus.packing import unpack_sentences
 from shardtag.corpus.sources import Source
 from shardtag.jobs.checkpoint import Checkpoint, Identity
 from shardtag.jobs.driver import Driver
 from shardtag.jobs.progress import Progress
 from shardtag.jobs.runner import Runner
-from shardtag.jobs.sharding import guess_shards, shard_count
+from shardtag.jobs.sharding import Deal, guess_shards
 from shardtag.jobs.stopping import Limits
-from shardtag.jobs.survey import Survey, read_examples
+from shardtag.jobs.survey import Survey
 from shardtag.jobs.work_dir import WorkDir, open_work_dir
 from shardtag.learning.averaging import starting_weights
-from shardtag.tasks.examples import Example
+from shardtag.learning.own_rules import find_rule
 from shardtag.tasks.files import check_writable, refuse_overwriting
 from shardtag.tasks.model import Model
 from shardtag.tasks.options import Options
@@ -39,6 +41,7 @@ class Training:
     history: str | None = None
 
     def run(self, runner: Runner) -> Model:
+        find_rule(self.options.mixing)  # fails now if it cannot be found
         inputs = [source.name for source in (*self.sources, *self.dev)]
         refuse_overwriting(self.output, inputs)
         runner.files.check_writable(self.output)
@@ -72,25 +75,24 @@ class Training:
         task = make_task(self.options, reader.take_stock(survey.labels, survey.formats))
         task.plan()  # fails now if the options do not suit the data
         dev, dev_fingerprint = self._read_dev(task)
-        shards = shard_count(survey, self.shards)
-        log.info(f"{survey.examples:,} sentences, {survey.tokens:,} tokens, {shards} shards")
-        identity = Identity(self.options, task.inventory, shards, survey.fingerprint, dev_fingerprint)
+        deal = Deal.of(survey, self.options, self.shards)
+        log.info(f"{survey.examples:,} sentences, {survey.tokens:,} tokens, {deal.shards} shards")
+        identity = Identity(
+            self.options, task.inventory, deal.shards, f"{survey.fingerprint} {deal.runs}", dev_fingerprint
+        )
         if state is None:
             state = Checkpoint(identity, starting_weights(self.options.average))
         else:
             identity.check_resumes(state.identity, work.path)
             log.info("resuming after %d epochs", len(state.history))
-        runner.expect_tasks(shards)
-        inputs = corpus.shard(task, shards)
+        runner.expect_tasks(deal.shards)
+        inputs = corpus.shard(task, deal)
         with Progress(state.history, self.limits.epochs, task.headline, self.history) as progress:
             return Driver(task, survey, inputs, dev, runner, work, progress).run(state, self.limits)
 
-    def _read_dev(self, task: Task) -> tuple[list[Example] | None, str | None]:
+    def _read_dev(self, task: Task) -> tuple[Cells | None, str | None]:
         if not self.dev:
             return None, None
         survey = Survey()
-        dev: list[Example] = []
-        for formats, examples in read_examples(task, self.dev):
-            survey.take_in(task, formats, examples)
-            dev += examples
+        dev = unpack_sentences(b"".join(map(b"".join, survey.take_in(task, self.dev))))
         return dev, survey.checked(self.dev).fingerprint

@@ -50,12 +50,17 @@ def per_weight(changes: Changes) -> Floats:
     return changes.total(changes.change) / changes.total(np.ones_like(changes.change))
 
 
+def momentum(changes: Changes) -> Floats:
+    """As `per_weight` here. The driver, which knows the earlier epochs, adds the rest: see momentum.py."""
+    return per_weight(changes)
+
+
 def total(changes: Changes) -> Floats:
     """Not a rule for weights: it adds up counts."""
     return np.minimum(changes.total(changes.change), np.iinfo(np.int32).max)
 
 
-RULES: dict[str, MixingRule] = {"uniform": uniform, "error": error, "per-weight": per_weight}
+RULES: dict[str, MixingRule] = {"uniform": uniform, "error": error, "per-weight": per_weight, "momentum": momentum}
 
 
 def mix(tables: Sequence[Table], errors: Sequence[int], rule: MixingRule) -> Table:
@@ -68,4 +73,6 @@ def mix(tables: Sequence[Table], errors: Sequence[int], rule: MixingRule) -> Tab
         change = np.concatenate([table[name] for table in tables], dtype=np.float64)
         changes = Changes(len(entries), shard, weight, change, np.array(errors, np.int64))
         mixed[name] = np.rint(rule(changes)).astype(np.int32)
+    if rule is momentum:
+        mixed["shards"] = np.bincount(weight, minlength=len(entries)).astype(np.int32)
     return entries.holding(**mixed)

@@ -8,7 +8,7 @@ from typing import Any
 from shardtag.corpus.formats import FORMATS
 from shardtag.jobs.runners import RUNNERS
 from shardtag.learning.mixing import RULES
-from shardtag.tasks.options import COLUMNS, LEARNERS, SEARCHES, TRIGGERS, UPDATES
+from shardtag.tasks.options import COLUMNS, LEARNERS, SEARCHES, SPLITS, TRIGGERS, UPDATES
 from shardtag.tasks.registry import PRESETS, TASKS
 from shardtag.version import VERSION
 
@@ -60,8 +60,9 @@ def _train(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("learning").add_argument
     add("--preset", choices=PRESETS, help="the paper's Algorithm 2 in place of our defaults")
     add("--shards", **_COUNT, help="default: one for each 500,000 tokens, from 2 to 256")
+    add("--shard-by", choices=SPLITS, help="file: make each file a shard (default: random)")
     add("--seed", type=int, metavar="N", help="of the shuffle (default: 0)")
-    add("--mixing", metavar="RULE", help=" | ".join(RULES))
+    add("--mixing", metavar="RULE", help=" | ".join([*RULES, "module:function"]))
     add("--learner", choices=LEARNERS, help="default: pa")
     add("-C", type=float, metavar="FLOAT", help="PA's largest step (default: 1)")
     add("--trigger", choices=TRIGGERS, help="update on mistakes, on thin margins, or by cost-augmented search")

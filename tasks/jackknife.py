@@ -10,16 +10,16 @@ from shardtag.decoding.search import Search
 from shardtag.features.keys import named_key
 from shardtag.features.store import Store
 from shardtag.features.table import Table
-from shardtag.tasks.examples import Example, cells_of
+from shardtag.tasks.examples import cells_of
 from shardtag.tasks.stages import Chunk, Tables
 from shardtag.tasks.tagger import Tagger
 
 FOLDS = 5
 
 
-def folds_of(examples: list[Example]) -> NDArray[np.uint8]:
+def folds_of(examples: Cells) -> NDArray[np.uint8]:
     """By their words, so that copies of a sentence share a fold."""
-    return np.array([named_key(" ".join(example[0])) % FOLDS for example in examples], np.uint8)
+    return np.array([named_key(" ".join(words)) % FOLDS for words in examples.column(0)], np.uint8)
 
 
 class Jackknife:
@@ -31,10 +31,10 @@ class Jackknife:
     def searches(self, weights: Store, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[Search]:
         chains = [tagger.chain(weights) for tagger in self._taggers]
         for chunk in chunks:
-            words = cells_of(chunk, 1)
+            words = cells_of(chunk)
             for fold, (tagger, chain) in enumerate(zip(self._taggers, chains, strict=True)):
                 others = chunk["folds"] != fold
-                gold = chunk["gold"][np.repeat(others, chunk["sizes"])]
+                gold = chunk["gold"][np.repeat(others, words.sizes())]
                 yield tagger.search(chain, words.where(others), gold, chunk.get("seed"))
 
     def tag(self, table: Table, chunks: Iterable[Chunk]) -> Iterator[tuple[Chunk, Cells, NDArray[np.uint16]]]:
@@ -42,9 +42,9 @@ class Jackknife:
         weights = Store(table, self._taggers[0].size)
         chains = [tagger.chain(weights) for tagger in self._taggers]
         for chunk in chunks:
-            words = cells_of(chunk, 1)
+            words = cells_of(chunk)
             tags = np.empty(words.tokens, np.uint16)
             for fold, (tagger, chain) in enumerate(zip(self._taggers, chains, strict=True)):
                 own = chunk["folds"] == fold
-                tags[np.repeat(own, chunk["sizes"])] = tagger.decode(chain, words.where(own))
+                tags[np.repeat(own, words.sizes())] = tagger.decode(chain, words.where(own))
             yield chunk, words, tags

@@ -18,7 +18,7 @@ from shardtag.corpus.sources import Block
 from shardtag.corpus.tagged import read_tagged
 from shardtag.corpus.tokens import Token, json_line, spaced_tokens
 from shardtag.corpus.words import WordWriter
-from shardtag.tasks.examples import Example, cells_of, chunk_of, examples_of, joined_column, sentence_sizes
+from shardtag.tasks.examples import chunk_of
 from shardtag.tasks.stages import Chunk, Stage, Tables, Train
 from shardtag.tasks.tagger import Tagger, TrainedTagger
 from shardtag.tasks.task import Inventory, Predictor, Task
@@ -27,7 +27,7 @@ from shardtag.tasks.task import Inventory, Predictor, Task
 class Label(Task):
     """An example is the columns that features read, the words first, and then the labels."""
 
-    defaults: ClassVar[dict[str, Any]] = {"average": True, "mixing": "per-weight", "dropout": 0.3, "shuffle": True}
+    defaults: ClassVar[dict[str, Any]] = {"average": True, "mixing": "momentum", "dropout": 0.3, "shuffle": True}
     default_templates = ("label",)
     gold_formats = ("columns", "conllu", *SEPARATORS)
     input_formats = ("columns", "conllu", "text")
@@ -43,17 +43,17 @@ class Label(Task):
             return "columns"
         return "columns" if looks_tabular(sample) else "text"
 
-    def read(self, block: Block, format: str) -> list[Example]:
+    def read(self, block: Block, format: str) -> Cells:
         if width := columns_in(format):
             cells = read_columns(block, width)
             self.check_columns(block, cells, [self.columns + 1] if self.inventory else [max(width, 2)])
-            return examples_of(*map(cells.column, range(width)))
+            return cells
         self.check_words_suffice(block)
         if format == "conllu":
             treebank = conllu.Treebank(block)
-            return examples_of(treebank.cells.column(conllu.FORM), treebank.gold_column(self.conllu_column()))
-        lines = (read_tagged(block, index, SEPARATORS[format]) for index in range(len(block.lines)))
-        return [[words, tags] for words, tags in lines if words]
+            treebank.check_filled(self.conllu_column())
+            return treebank.cells.pick([conllu.FORM, self.conllu_column()])
+        return read_tagged(block, SEPARATORS[format])
 
     def check_words_suffice(self, block: Block) -> None:
         if self.inventory and self.columns > 1:
@@ -65,8 +65,8 @@ class Label(Task):
             cause = f"expected {' or '.join(map(str, allowed))} columns, found {cells.columns}"
             raise block.fault(int(cells.lines()[0]), cause)
 
-    def count_labels(self, examples: list[Example]) -> Counter[str]:
-        return schemes.count_labels(joined_column(examples, -1), sentence_sizes(examples))
+    def count_labels(self, examples: Cells) -> Counter[str]:
+        return schemes.count_labels(examples)
 
     def take_stock(self, labels: Counter[str], formats: dict[str, str]) -> Inventory:
         widths = {columns_in(format) or 2: name for format, name in formats.items()}
@@ -95,9 +95,8 @@ class Label(Task):
     def tagger(self) -> Tagger:
         return Tagger(self.options, self.scheme.segment_labels, self.columns)
 
-    def encode(self, examples: list[Example]) -> Chunk:
-        gold = self.scheme.encode(joined_column(examples, -1), sentence_sizes(examples))
-        return {**chunk_of(examples, self.columns), "gold": gold}
+    def encode(self, examples: Cells) -> Chunk:
+        return {**chunk_of(examples.pick([*range(self.columns)])), "gold": self.scheme.encode(examples)}
 
     def stages(self) -> list[Stage]:
         return [Train("tagger", self.tagger.size, self.tagger.searches)]
@@ -105,8 +104,8 @@ class Label(Task):
     def predictor(self, tables: Tables) -> "Labeller":
         return Labeller(self, TrainedTagger(self.tagger, tables["tagger"]))
 
-    def compare(self, gold: list[Example], predicted: list[Example]) -> Counts:
-        return count_segments([e[-1] for e in gold], [e[-1] for e in predicted], self.scheme.spans)
+    def compare(self, gold: Cells, predicted: Cells) -> Counts:
+        return count_segments(gold, predicted, self.scheme.spans)
 
     def scores(self, counts: Counts) -> Scores:
         return label_scores(counts, self.scheme.spans)
@@ -129,9 +128,9 @@ class Labeller(Predictor):
         labels = map(self._task.scheme.names.__getitem__, self._decode(cells).tolist())
         return [list(islice(labels, size)) for size in cells.sizes().tolist()]
 
-    def annotate(self, examples: list[Example]) -> list[Example]:
-        labels = self._labels(cells_of(chunk_of(examples, self._task.columns), self._task.columns))
-        return [[*example[:-1], answer] for example, answer in zip(examples, labels, strict=True)]
+    def annotate(self, examples: Cells) -> Cells:
+        cells = examples.pick([*range(self._task.columns)])
+        return cells.with_column(self._names, self._decode(cells))
 
     def render(self, block: Block, format: str) -> str:
         columns, output = self._task.columns, self._task.settings.output

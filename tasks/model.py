@@ -4,11 +4,11 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
+from shardtag.corpus.cells import Cells
 from shardtag.corpus.scores import Counts
 from shardtag.features.compact import compact, expand
 from shardtag.features.table import Table
 from shardtag.tasks.container import VERSION, Bytes, damage_check, pack, unpack
-from shardtag.tasks.examples import Example
 from shardtag.tasks.files import read_file
 from shardtag.tasks.options import Options
 from shardtag.tasks.registry import make_task
@@ -32,7 +32,7 @@ class Model:
     def predictor(self) -> Predictor:
         return self.task.predictor(self.tables)
 
-    def count(self, gold: list[Example]) -> Counts:
+    def count(self, gold: Cells) -> Counts:
         return self.task.compare(gold, self.predictor.annotate(gold))
 
     def describe(self) -> dict[str, Any]:

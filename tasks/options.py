@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +15,7 @@ from shardtag.learning.mixing import RULES
 
 LEARNERS = ("pa", "perceptron")
 TRIGGERS = {"mistake": Rival.BEST, "margin": Rival.RUNNER_UP, "cost": Rival.COST_AUGMENTED}
+SPLITS = ("random", "file")
 SEARCHES = ("exact", "beam")
 UPDATES = {rule.name.lower().replace("_", "-"): rule for rule in Update}
 COLUMNS = tuple(field for field in FIELDS if field not in ("id", "form", "head"))
@@ -50,11 +52,14 @@ class Options:
     merge: bool = False
     gold_tags: bool = False
     prune: float = 0.0
+    shard_by: str = "random"
 
     def __post_init__(self) -> None:
         self._check("learner", LEARNERS)
         self._check("trigger", TRIGGERS)
-        self._check("mixing", RULES)
+        if self.mixing not in RULES and not re.fullmatch(r"\w+(\.\w+)*:\w+", self.mixing):
+            raise ShardtagError(f"--mixing must be one of {', '.join(RULES)} or module:function, not {self.mixing!r}")
+        self._check("shard_by", SPLITS)
         self._check("search", SEARCHES)
         self._check("update", UPDATES)
         self._check("order", (1, 2))
@@ -75,4 +80,5 @@ class Options:
 
     def _check(self, name: str, choices: Any) -> None:
         if getattr(self, name) not in choices:
-            raise ShardtagError(f"--{name} must be one of {', '.join(map(str, choices))}, not {getattr(self, name)!r}")
+            listed = ", ".join(map(str, choices))
+            raise ShardtagError(f"--{name.replace('_', '-')} must be one of {listed}, not {getattr(self, name)!r}")

@@ -14,6 +14,7 @@ from shardtag.corpus import conllu, rows
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.errors import ShardtagError
 from shardtag.corpus.formats import looks_like_conllu
+from shardtag.corpus.numbering import count_cells
 from shardtag.corpus.schemes import Scheme
 from shardtag.corpus.scores import Counts, Scores, count_arcs, tree_scores
 from shardtag.corpus.sources import Block
@@ -22,7 +23,7 @@ from shardtag.corpus.words import WordWriter
 from shardtag.decoding.search import Search
 from shardtag.features.parser_template import parse_parser_template, tagger_part
 from shardtag.features.store import Store
-from shardtag.tasks.examples import Example, cells_of, chunk_of, examples_of, joined_column, sentence_sizes
+from shardtag.tasks.examples import cells_of, chunk_of
 from shardtag.tasks.jackknife import FOLDS, Jackknife, folds_of
 from shardtag.tasks.label import Label
 from shardtag.tasks.parser import Parser, Tree, learnable
@@ -33,8 +34,9 @@ from shardtag.tasks.task import Inventory, Predictor, Task
 LONGEST = 50_000  # words in a sentence
 
 
-def tree_of(example: Example) -> Tree:
-    return list(map(int, example[-2])), example[-1]
+def trees_of(examples: Cells) -> Iterator[Tree]:
+    heads, relations = examples.column(examples.columns - 2), examples.column(examples.columns - 1)
+    return ((list(map(int, numbers)), names) for numbers, names in zip(heads, relations, strict=True))
 
 
 class Parse(Task):
@@ -66,16 +68,17 @@ class Parse(Task):
         # Another table is better refused as bad CoNLL-U than parsed line by line.
         return "conllu" if looks_like_conllu(sample) or (sample and all("\t" in line for line in sample)) else "text"
 
-    def read(self, block: Block, format: str) -> list[Example]:
+    def read(self, block: Block, format: str) -> Cells:
         treebank = conllu.Treebank(block)
         check_lengths(block, treebank.cells)
-        words, tags = treebank.cells.column(conllu.FORM), treebank.gold_column(self.fields[1])
-        further = map(treebank.cells.column, self.fields[2:])
-        return examples_of(words, tags, *further, treebank.gold_heads(), treebank.gold_column(conllu.DEPREL))
+        treebank.check_filled(self.fields[1])
+        heads = treebank.gold_heads()
+        treebank.check_filled(conllu.DEPREL)
+        return Cells.of_columns(*map(treebank.cells.column, self.fields), heads, treebank.cells.column(conllu.DEPREL))
 
-    def count_labels(self, examples: list[Example]) -> Counter[str]:
-        counts = Counter(chain.from_iterable(learnable(tree_of(example))[1] for example in examples))
-        return counts + Counter(f"tag {tag}" for tag in joined_column(examples, 1))
+    def count_labels(self, examples: Cells) -> Counter[str]:
+        counts = Counter(chain.from_iterable(learnable(tree)[1] for tree in trees_of(examples)))
+        return counts + Counter({f"tag {tag}": count for tag, count in count_cells(examples, 1).items()})
 
     def take_stock(self, labels: Counter[str], formats: dict[str, str]) -> Inventory:
         tags = sorted(label[4:] for label in labels if label.startswith("tag "))
@@ -96,12 +99,15 @@ class Parse(Task):
     def parser(self) -> Parser:
         return Parser(self.options, self.inventory["arcs"], len(self.fields))
 
-    def encode(self, examples: list[Example]) -> Chunk:
-        chunk = self.parser.encode(map(tree_of, examples))
+    def encode(self, examples: Cells) -> Chunk:
+        chunk = self.parser.encode(trees_of(examples))
         if self.options.gold_tags:
-            return chunk | chunk_of(examples, len(self.fields))
-        tags = self.scheme.encode(joined_column(examples, 1), sentence_sizes(examples))
-        return chunk | chunk_of(examples, 1) | {"gold": tags, "folds": folds_of(examples)}
+            return chunk | chunk_of(examples.pick([*range(len(self.fields))]))
+        return (
+            chunk
+            | chunk_of(examples.pick([0]))
+            | {"gold": self.scheme.encode(examples, 1), "folds": folds_of(examples)}
+        )
 
     def stages(self) -> list[Stage]:
         parser = Train("parser", self.parser.size, self._searches, bytes_per_token=500)
@@ -113,7 +119,7 @@ class Parse(Task):
 
     def _searches(self, weights: Store, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[Search]:
         if self.options.gold_tags:
-            return (self.parser.search(weights, cells_of(chunk, len(self.fields)), chunk) for chunk in chunks)
+            return (self.parser.search(weights, cells_of(chunk), chunk) for chunk in chunks)
         # Tagging again in every epoch costs little beside parsing, and leaves the shards as they are.
         names, tagged = Cells.of_strings(self.scheme.names), Jackknife(self.tagger).tag(tables["folds"], chunks)
         return (self.parser.search(weights, words.with_column(names, tags), chunk) for chunk, words, tags in tagged)
@@ -127,9 +133,8 @@ class Parse(Task):
         if self.options.gold_tags and not self.settings.gold_tags:
             raise ShardtagError("this model was trained with --gold-tags and has no tagger: add --gold-tags")
 
-    def compare(self, gold: list[Example], predicted: list[Example]) -> Counts:
-        ours, theirs = ([joined_column(examples, column) for column in (1, -2, -1)] for examples in (gold, predicted))
-        return count_arcs(ours, theirs, punctuation=not self.settings.no_punct)
+    def compare(self, gold: Cells, predicted: Cells) -> Counts:
+        return count_arcs(gold, predicted, punctuation=not self.settings.no_punct)
 
     def scores(self, counts: Counts) -> Scores:
         return tree_scores(counts)
@@ -159,11 +164,10 @@ class TreeWriter(Predictor):
             cells = words.with_column(self._tag_names, tags := self._tagger.decode(words))
         return cells, tags, self._task.parser.decode(self._weights, cells)
 
-    def annotate(self, examples: list[Example]) -> list[Example]:
-        columns = len(self._task.fields)
-        cells, _, trees = self._parse(cells_of(chunk_of(examples, columns), columns))
+    def annotate(self, examples: Cells) -> Cells:
+        cells, _, trees = self._parse(examples.pick([*range(len(self._task.fields))]))
         heads = [list(map(str, heads)) for heads, _ in trees]
-        return examples_of(cells.column(0), cells.column(1), heads, [relations for _, relations in trees])
+        return Cells.of_columns(cells.column(0), cells.column(1), heads, [relations for _, relations in trees])
 
     def render(self, block: Block, format: str) -> str:
         jsonl, fields = self._task.settings.output == "jsonl", self._task.fields
@@ -179,7 +183,7 @@ class TreeWriter(Predictor):
         treebank = conllu.Treebank(block)
         check_lengths(block, treebank.cells)
         if not self._tagger:
-            treebank.gold_column(fields[1])
+            treebank.check_filled(fields[1])
         if jsonl:
             return "".join(map(json_line, self._tokens(treebank.cells.pick(fields))))
         _, tags, trees = self._parse(treebank.cells.pick(fields))

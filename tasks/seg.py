@@ -1,8 +1,11 @@
 """Word segmentation alone: `segtag` with the empty string as its only tag."""
 
+import numpy as np
+
+from shardtag.corpus.cells import Cells
 from shardtag.corpus.formats import looks_like_conllu, tagged_format
 from shardtag.corpus.sources import Block
-from shardtag.tasks.examples import Example
+from shardtag.corpus.tagged import read_words
 from shardtag.tasks.segtag import SegTag
 
 
@@ -13,9 +16,6 @@ class Seg(SegTag):
     def recognise(self, sample: list[str], gold: bool) -> str:
         return "conllu" if looks_like_conllu(sample) else tagged_format(sample) or "words"
 
-    def read(self, block: Block, format: str) -> list[Example]:
-        if format == "words":
-            sentences = list(filter(None, map(str.split, block.lines)))
-        else:
-            sentences = [words for words, _ in super().read(block, format)]
-        return [[words, [""] * len(words)] for words in sentences]
+    def read(self, block: Block, format: str) -> Cells:
+        words = read_words(block.lines) if format == "words" else super().read(block, format).pick([0])
+        return words.with_column(Cells.of_strings([""]), np.zeros(words.tokens, np.uint16))

@@ -32,10 +32,10 @@ class Train:
 
 @dataclass(frozen=True)
 class Gather:
-    """Counts something over the corpus. `count` gives a shard's "count" array; sums below `least` are dropped."""
+    """Counts something over the corpus. `count` gives a shard's counts; sums below `least` are dropped."""
 
     name: str
-    count: Callable[[Tables, Iterable[Chunk]], Table]
+    count: Callable[[Tables, Iterable[Chunk]], Tally]
     least: int = 1
     bytes_per_token: int = 32
     kept: bool = True
@@ -47,12 +47,11 @@ Stage = Train | Gather
 def with_vocabulary(stage: Train, least: int) -> list[Stage]:
     """The stage, limited to the features that the gold outputs have at least `least` times."""
 
-    def count(tables: Tables, chunks: Iterable[Chunk]) -> Table:
+    def count(tables: Tables, chunks: Iterable[Chunk]) -> Tally:
         tally = Tally()
         for search in stage.searches(Store(Table.empty("weight"), stage.labels), tables, chunks):
             search.count_features(tally)
-        table = tally.take()
-        return table.holding(count=table["count"])
+        return tally
 
     name = f"{stage.name} features"
     return [Gather(name, count, least, stage.bytes_per_token, kept=False), replace(stage, vocabulary=name)]

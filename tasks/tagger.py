@@ -22,6 +22,7 @@ from shardtag.decoding.viterbi import Viterbi
 from shardtag.features.dropout import Dropout
 from shardtag.features.extraction import Extractor, TemplateFeatures
 from shardtag.features.keys import named_key
+from shardtag.features.lexicon import Lexicon
 from shardtag.features.source import FeatureSource
 from shardtag.features.store import Store
 from shardtag.features.table import Table
@@ -32,11 +33,13 @@ from shardtag.tasks.stages import Chunk, Tables
 
 
 class Tagger:
-    def __init__(self, options: Options, labels: SegmentLabels, columns: int = 1, salt: str = "") -> None:
+    def __init__(
+        self, options: Options, labels: SegmentLabels, columns: int = 1, salt: str = "", lexicon: Lexicon | None = None
+    ) -> None:
         """Taggers with different salts can keep their weights in one table."""
-        template = parse_template(options.template, columns)
+        template = parse_template(options.template, columns, lexicon=True)
         self.labels, self.size = labels, len(labels.names)
-        self._options, self._columns, self._extractor = options, columns, Extractor(template, salt)
+        self._options, self._extractor, self._lexicon = options, Extractor(template, salt), lexicon
         self._chain_class: type[Chain] = Chain
         if options.search == "exact":
             self._chain_class = trellis.Trellis if options.order == 2 or template.pair_rules else Viterbi
@@ -50,7 +53,7 @@ class Tagger:
         self.structure = Structure(len(labels.long_kinds), keys, masks, template.transitions, options.order)
 
     def features(self, cells: Cells) -> TemplateFeatures:
-        return TemplateFeatures(self._extractor, cells)
+        return TemplateFeatures(self._extractor, cells, self._lexicon)
 
     def chain(self, weights: Store) -> Chain:
         return self._chain_class(weights, self.structure)
@@ -67,7 +70,7 @@ class Tagger:
     def searches(self, weights: Store, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[Search]:
         chain = self.chain(weights)
         for chunk in chunks:
-            yield self.search(chain, cells_of(chunk, self._columns), chunk["gold"], chunk.get("seed"))
+            yield self.search(chain, cells_of(chunk), chunk["gold"], chunk.get("seed"))
 
     def decode(self, chain: Chain, cells: Cells, masks: NDArray[np.int32] | None = None) -> NDArray[np.uint16]:
         if isinstance(chain, Exact):

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, ClassVar
 
+from shardtag.corpus.cells import Cells
 from shardtag.corpus.conllu import FIELDS
 from shardtag.corpus.errors import ShardtagError
 from shardtag.corpus.formats import open_records
 from shardtag.corpus.scores import Counts, Scores
 from shardtag.corpus.sources import Block, Source
 from shardtag.features.template import parse_template
-from shardtag.tasks.examples import Example
 from shardtag.tasks.options import Options
 from shardtag.tasks.settings import Settings
 from shardtag.tasks.stages import Chunk, Stage, Tables, Train, with_vocabulary
@@ -24,7 +24,7 @@ class Predictor(ABC):
     """A trained task. Any number of threads may use one."""
 
     @abstractmethod
-    def annotate(self, examples: list[Example]) -> list[Example]:
+    def annotate(self, examples: Cells) -> Cells:
         """The examples with predicted answers in place of their own."""
 
     @abstractmethod
@@ -76,7 +76,7 @@ class Task(ABC):
         """The format of a file that starts with these lines."""
 
     @abstractmethod
-    def read(self, block: Block, format: str) -> list[Example]:
+    def read(self, block: Block, format: str) -> Cells:
         """The examples in a block with answers. A bad one raises DataError."""
 
     def column_for(self, formats: dict[str, str]) -> str:
@@ -88,14 +88,14 @@ class Task(ABC):
         return FIELDS.index(self.options.column or self.inventory.get("column", "upos"))
 
     @abstractmethod
-    def count_labels(self, examples: list[Example]) -> Counter[str]: ...
+    def count_labels(self, examples: Cells) -> Counter[str]: ...
 
     @abstractmethod
     def take_stock(self, labels: Counter[str], formats: dict[str, str]) -> Inventory:
         """The inventory of a corpus with these labels. `formats` has the first file of each format."""
 
     @abstractmethod
-    def encode(self, examples: list[Example]) -> Chunk: ...
+    def encode(self, examples: Cells) -> Chunk: ...
 
     @abstractmethod
     def stages(self) -> list[Stage]:
@@ -115,7 +115,7 @@ class Task(ABC):
     def predictor(self, tables: Tables) -> Predictor: ...
 
     @abstractmethod
-    def compare(self, gold: list[Example], predicted: list[Example]) -> Counts: ...
+    def compare(self, gold: Cells, predicted: Cells) -> Counts: ...
 
     @abstractmethod
     def scores(self, counts: Counts) -> Scores: ...

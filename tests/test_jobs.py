@@ -18,6 +18,7 @@ from shardtag.jobs.cluster import explain_failure
 from shardtag.jobs.manifest import manifest_entry
 from shardtag.jobs.runner import Resources
 from shardtag.jobs.runners import make_runner
+from shardtag.jobs.sharding import Deal
 from shardtag.jobs.shards import SpooledCorpus
 from shardtag.jobs.step import Broadcast
 from shardtag.jobs.wire import RecordProtocol, hadoop_partition, key_number, read_output, read_records, spreading_key
@@ -74,7 +75,9 @@ def test_the_prepare_job_makes_the_shards_that_one_machine_does(gold, shards, br
     task = make_task(broadcast.options, broadcast.inventory)
     sources = [local_source(str(path)) for path in sorted(gold.iterdir())]
     corpus = SpooledCorpus(task, sources, str(tmp_path))
-    for ours, theirs in zip(sorted(shards.glob("part-*")), corpus.shard(task, 3), strict=True):
+    for ours, theirs in zip(
+        sorted(shards.glob("part-*")), corpus.shard(task, Deal([corpus.survey.examples], 3, 5)), strict=True
+    ):
         made, expected = ([(key_number(k), v) for k, v in read_records(str(path))] for path in (ours, theirs))
         assert as_bytes(made) == as_bytes(expected)
     assert broadcast.options.seed == 5
@@ -92,7 +95,7 @@ def test_the_epoch_job_alone_gives_the_changes_that_threads_do(shards, broadcast
         expected = runner.epoch(broadcast, sorted(map(str, shards.glob("part-*"))))
     changes = [changes for _, (_, _, changes) in read_records(str(tmp_path / "part-00000"))]
     assert as_bytes(changes) == as_bytes(block.changes for block in expected)
-    assert all(len(table.keys) for table in changes)
+    assert sum(map(len, changes)) > 50
 
 
 @pytest.mark.parametrize("runner", ["inline", "local"])

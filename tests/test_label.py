@@ -5,6 +5,7 @@ import pytest
 from helpers import fail, read_json_lines, succeed, write_lines
 from seqeval.metrics import classification_report
 
+from shardtag.corpus.cells import Cells
 from shardtag.corpus.errors import ShardtagError
 from shardtag.corpus.scores import count_segments, label_scores
 from shardtag.corpus.sources import Block, local_source
@@ -76,7 +77,8 @@ def test_scores_agree_with_seqeval_even_on_ill_formed_labels(letters):
     rng, names = random.Random(0), ["O", "O", *(f"{letter}-{kind}" for letter in letters for kind in ("X", "Y-Z"))]
     gold = [rng.choices(names, k=rng.randint(1, 9)) for _ in range(300)]
     predicted = [[rng.choice(names) if rng.random() < 0.2 else label for label in labels] for labels in gold]
-    counts = count_segments(gold[:99], predicted[:99], True) + count_segments(gold[99:], predicted[99:], True)
+    parts = [[Cells.of_columns(labels[part]) for labels in (gold, predicted)] for part in (slice(99), slice(99, None))]
+    counts = count_segments(*parts[0], True) + count_segments(*parts[1], True)
     ours, theirs = label_scores(counts, True), classification_report(gold, predicted, output_dict=True)
     for name, scores in [("micro avg", ours), *ours["labels"].items()]:
         expected = [100 * theirs[name][measure] for measure in ("precision", "recall", "f1-score")]

@@ -11,6 +11,7 @@ from shardtag.jobs.sharding import permute
 from shardtag.learning.averaging import advance, predicting_weights, starting_weights
 from shardtag.learning.mixing import RULES, mix
 from shardtag.tasks.model import Model
+from shardtag.tasks.tagger import Tagger
 
 
 @pytest.mark.parametrize("learner", ["pa", "perceptron"])
@@ -75,9 +76,25 @@ def test_the_average_counts_each_epoch_by_its_number():
     for epoch, (change, mean_change) in enumerate([(600, 300), (600, 0), (-300, -600)], 1):
         mixed = table_of({(1, 0): change}, "change")
         mixed.arrays["mean_change"] = np.array([mean_change], np.int32)
-        weights = advance(weights, mixed, epoch)
+        weights = advance(weights, mixed, epoch, shards=2)
     assert dict_of(weights) == {(1, 0): 900}
     assert dict_of(predicting_weights(weights)) == {(1, 0): (1 * 300 + 2 * 600 + 3 * 600) / 6}
+
+
+def test_momentum_worked_out_by_hand():
+    def epoch(weights, number, *shards):
+        tables = [table_of(shard, "change") for shard in shards]
+        tables = [table.holding(change=table["change"], mean_change=table["change"] // 2) for table in tables]
+        return advance(weights, mix(tables, [1, 1], RULES["momentum"]), number, shards=2)
+
+    both, one = (1, 0), (2, 0)
+    weights = epoch(starting_weights(average=True), 1, {both: 1000, one: 400}, {both: 3000})
+    assert dict_of(weights) == {both: 2000 + 700, one: 400}  # 700 = 0.7 * (1 - 1/2) * 2000
+    assert dict_of(weights, "average") == {both: (1000 + 2700) / 2, one: 300}
+    weights = epoch(weights, 2, {both: 300}, {both: 300})
+    assert dict_of(weights) == {both: 2700 + 300 + 350, one: 400}  # 350 = 0.35 * (700 + 300)
+    assert dict_of(weights, "average") == {both: (2 * 1850 + 6 * 3100) / 8 + 0.5, one: (2 * 300 + 6 * 400) / 8}
+    assert dict_of(epoch(weights, 3, {one: 2}, {}), "velocity") == {}
 
 
 def distance(weights, u):
@@ -130,7 +147,7 @@ def test_training_on_one_shard_is_the_serial_twin(train, tmp_path):
     lines = [" ".join(line.split()[:2]) for line in tagged_lines(200, noise=0) if line.split()[0][-1] == "r"]
     lines = [line for line in lines if len(line) <= 8][:15]
     model = Model.load(str(train("segtag", write_lines(tmp_path / "t", lines), preset="paper", shards=1, epochs=2)))
-    tagger = model.task.tagger
+    tagger = Tagger(model.options, model.task.labels)
     examples = [None] * len(lines)
     for line, position in zip(lines, permute(np.arange(len(lines), dtype=np.uint64), len(lines), 0), strict=True):
         items = [item.split("/") for item in line.split()]

@@ -9,9 +9,10 @@ from helpers import succeed, write_lines
 from shardtag.corpus import sources
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.errors import DataError, ShardtagError
+from shardtag.corpus.packing import unpack_sentences
 from shardtag.corpus.scores import count_words, word_scores
 from shardtag.corpus.sources import Source
-from shardtag.jobs.survey import read_examples
+from shardtag.jobs.survey import Survey
 from shardtag.tasks.registry import choose_options, make_task
 
 CONLLU = """# text = 我看10 000书
@@ -27,8 +28,9 @@ CONLLU = """# text = 我看10 000书
 def read(content, task="segtag", encoding=None, **options):
     data = content.encode() if isinstance(content, str) else content
     source = Source("file", lambda: io.BufferedReader(io.BytesIO(data)), encoding)
-    blocks = read_examples(make_task(choose_options(task, **options)), [source])
-    return [example for _, examples in blocks for example in examples]
+    batches = Survey().take_in(make_task(choose_options(task, **options)), [source])
+    cells = unpack_sentences(b"".join(map(b"".join, batches)))
+    return list(map(list, zip(*map(cells.column, range(cells.columns)), strict=True)))
 
 
 @pytest.mark.parametrize(
@@ -117,8 +119,8 @@ def test_grapheme_clusters_agree_with_the_regex_package():
 
 
 def test_scores_worked_out_by_hand():
-    gold = [[["研究", "生命", "的", "起源"], ["v", "n", "u", "n"]]]
-    predicted = [[["研究生", "命", "的", "起", "源"], ["v", "n", "x", "n", "n"]]]
+    gold = Cells.of_columns([["研究", "生命", "的", "起源"]], [["v", "n", "u", "n"]])
+    predicted = Cells.of_columns([["研究生", "命", "的", "起", "源"]], [["v", "n", "x", "n", "n"]])
     assert word_scores(count_words(gold, predicted), tagged=True) == pytest.approx(
         {"seg_f1": 200 / 9, "joint_f1": 0, "seg_accuracy": 200 / 7, "tag_accuracy": 100 / 7}
     )

@@ -6,7 +6,7 @@ from helpers import dict_of, table_of
 
 from shardtag.features.compact import compact, expand
 from shardtag.features.table import Table, align
-from shardtag.jobs.sharding import default_shards, permute, place
+from shardtag.jobs.sharding import Deal, default_shards, permute
 from shardtag.learning.pruning import pruned
 
 
@@ -53,11 +53,17 @@ def test_the_shuffle_is_a_permutation_computed_per_index(size):
 
 
 def test_the_shuffle_follows_the_seed_and_fills_shards_evenly():
-    ordinals = np.arange(1000, dtype=np.uint64)
-    placed = place(ordinals, 1000, 3, seed=0)
-    assert placed != place(ordinals, 1000, 3, seed=1)
+    placed = list(Deal([1000], 3, seed=0).place(0, 1000))
+    assert placed != list(Deal([1000], 3, seed=1).place(0, 1000))
     assert np.bincount([shard for shard, _ in placed]).tolist() == [334, 333, 333]
     assert len({shard for shard, _ in placed[:20]}) == 3
+
+
+def test_runs_keep_their_own_shards_wherever_a_batch_starts():
+    deal = Deal([5, 3], 1, seed=0)
+    placed = [*deal.place(0, 4), *deal.place(4, 4)]
+    assert sorted(placed[:5]) == [(0, i) for i in range(5)]
+    assert sorted(placed[5:]) == [(1, i) for i in range(3)]
 
 
 def test_default_shards():

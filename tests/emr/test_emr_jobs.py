@@ -20,7 +20,7 @@ def test_a_training_takes_one_cluster_and_gives_the_same_bytes(aws, shardtag, co
     shardtag(*TRAIN, corpus, "-o", model, "--epochs", 2, "-r", "emr")
     assert model.read_bytes() == train("segtag", corpus, epochs=2).read_bytes()
     (cluster,) = aws.clusters.values()
-    assert [step.state for step in cluster.steps] == ["COMPLETED"] * 2
+    assert [step.state for step in cluster.steps] == ["COMPLETED"] * 3
     assert cluster.state == "TERMINATED"
     assert aws.objects() == []
     assert f"the cluster's logs, in s3://bucket/tmp/logs/{cluster.id}/" in caplog.text
@@ -53,7 +53,7 @@ def test_from_the_real_bootstrap_to_the_local_runners_bytes(aws, corpus, tmp_pat
     succeed(*TRAIN, corpus, "-o", tmp_path / "model", *options, "-r", "local")
     assert aws.get("model") == (tmp_path / "model").read_bytes()
     (cluster,) = aws.clusters.values()
-    assert (cluster.state, len(cluster.steps)) == ("TERMINATED", 4)
+    assert (cluster.state, len(cluster.steps)) == ("TERMINATED", 5)
     assert [key for key in aws.objects() if not key.startswith("data/")] == ["model"]
     where = [f"{aws.node}{PREFIX}/bin/python", "-Ic", "import shardtag; print(shardtag.__file__)"]
     assert subprocess.check_output(where, text=True).startswith(str(aws.node))
@@ -61,12 +61,12 @@ def test_from_the_real_bootstrap_to_the_local_runners_bytes(aws, corpus, tmp_pat
 
 @pytest.mark.usefixtures("slow")
 def test_the_checkpoint_outlives_a_failed_cluster(aws, shardtag, corpus, train, tmp_path, caplog):
-    def fail_the_second_step():
-        if len(aws.called("AddJobFlowSteps")) == 2:
+    def fail_the_second_epoch():
+        if len(aws.called("AddJobFlowSteps")) == 3:
             (aws.node / "failure").write_text("Error: no luck")
 
     caplog.set_level(logging.INFO, "shardtag")
-    aws.hooks["AddJobFlowSteps"] = fail_the_second_step
+    aws.hooks["AddJobFlowSteps"] = fail_the_second_epoch
     command = (*TRAIN, corpus, "-o", tmp_path / "model", "--epochs", 3, "-r", "emr")
     with pytest.raises(ShardtagError, match="no luck"):
         shardtag(*command)
@@ -75,7 +75,7 @@ def test_the_checkpoint_outlives_a_failed_cluster(aws, shardtag, corpus, train, 
     (aws.node / "failure").unlink()
     shardtag(*command, "--resume")
     assert (tmp_path / "model").read_bytes() == train("segtag", corpus, epochs=3).read_bytes()
-    assert [len(cluster.steps) for cluster in aws.clusters.values()] == [2, 2]
+    assert [len(cluster.steps) for cluster in aws.clusters.values()] == [3, 2]
     assert aws.objects() == []
 
 

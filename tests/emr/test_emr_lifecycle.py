@@ -16,7 +16,7 @@ from shardtag.corpus.errors import ShardtagError
 
 @pytest.fixture
 def training(aws, corpus, tmp_path):
-    return ("train", "segtag", corpus, "-o", tmp_path / "model", "--epochs", 1, "-r", "emr")
+    return ("train", "segtag", corpus, "-o", tmp_path / "model", "--preset", "paper", "--epochs", 1, "-r", "emr")
 
 
 @pytest.fixture

@@ -26,11 +26,12 @@ def test_an_installed_driver_and_a_bundle_of_another_python_train_the_same_model
     slow, hadoop, bundle, installed, corpus, train, tmp_path
 ):
     command = [installed, "train", "segtag", corpus, "-o", "model", "--epochs", "1", "--shards", "2"]
+    command += ["--preset", "paper"]  # one step, with no lexicon before it
     # The cluster's own setting would let tasks run in this Python.
     cluster = ["-r", "hadoop", "-c", hadoop.conf, "--bundle", bundle, "--", "--python-bin", "false"]
     result = subprocess.run([*command, *cluster], cwd=tmp_path, env=without_checkout(), capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
-    assert (tmp_path / "model").read_bytes() == train("segtag", corpus, epochs=1, shards=2).read_bytes()
+    assert (tmp_path / "model").read_bytes() == train("segtag", corpus, epochs=1, shards=2, preset="paper").read_bytes()
 
 
 def test_a_bundle_that_yarn_would_not_unpack_is_refused(hadoop, corpus, tmp_path):

@@ -150,13 +150,13 @@ def test_a_killed_driver_leaves_no_job_and_after_resuming_no_scratch(training, f
 def test_the_queue_and_the_users_settings_reach_every_job(training):
     assert {application["queue"] for application in training.applications} == {"root.research"}
     tasks = environments(training.first).values()
-    assert len({task["mapreduce_job_id"] for task in tasks}) == 4
+    assert len({task["mapreduce_job_id"] for task in tasks}) == 5
     settings = ("mapreduce_map_memory_mb", "NOTE", "mapreduce_map_speculative")
     assert {tuple(task[name] for name in settings) for task in tasks} == {("1111", "mine", "false")}
 
 
 def test_jobs_are_named_and_can_be_tracked(training):
-    steps = ["survey", "prepare", "tagger epoch 1", "tagger epoch 2"]
+    steps = ["survey", "prepare", "lexicon", "tagger epoch 1", "tagger epoch 2"]
     run = training.applications[0]["name"].split()[2]
     for application, step in zip(training.applications, steps, strict=True):
         assert application["name"] == f"shardtag m {run} {step}"

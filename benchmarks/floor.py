@@ -1,0 +1,52 @@
+"""How far tagging is from the floor: the time that it takes merely to fetch and add a model's weight rows.
+
+python benchmarks/floor.py SEGTAG_MODEL RAW_TEXT
+"""
+
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from measure import print_table
+
+from shardtag.corpus.cells import Cells
+from shardtag.corpus.sources import Block
+from shardtag.features.stored import StoredFeatures
+from shardtag.tasks.model import Model
+from shardtag.tasks.segtag import Segmenter
+
+ROUNDS = 15
+
+
+def print_floor(model: Path, text: Path) -> None:
+    segmenter, block = Model.load(str(model)).predictor, Block(str(text), 1, text.read_text("utf-8"))
+    assert isinstance(segmenter, Segmenter)
+    trained, cells = segmenter.trained, Cells.of_text(block.lines)
+    chain, features = trained.tagger.chain(trained.weights), trained.tagger.features(cells)
+    tokens = [keys for sentence in range(cells.sentences) for keys in features.keys(sentence)]
+    counts = np.array(list(map(len, tokens)), np.uint32)
+    stored = StoredFeatures(cells.sizes(), counts, np.array(tokens, np.uint64).ravel(), np.empty(0))
+    work: dict[str, Callable[[], object]] = {
+        "Fetching and adding the rows of ready keys: the floor": lambda: chain.score(stored),
+        "With feature extraction and the lexicon": lambda: chain.score(features),
+        "With exact search": lambda: trained.decode(cells),
+        "From a line of text to a line of words": lambda: segmenter.render(block, "text"),
+    }
+    # In turns, so that a slow spell of the machine meets them all.
+    seconds = np.median([[timed(part) for part in work.values()] for _ in range(ROUNDS)], axis=0)
+    rows = [
+        [name, f"{1e9 * s / cells.tokens:.0f}", f"{s / seconds[0]:.2f}x"] for name, s in zip(work, seconds, strict=True)
+    ]
+    print_table(["", "ns a character", "To the floor"], rows)
+
+
+def timed(part: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    part()
+    return time.perf_counter() - started
+
+
+if __name__ == "__main__":
+    print_floor(*map(Path, sys.argv[1:]))
