@@ -3,8 +3,11 @@
 python benchmarks/segtag.py [FOLDER with train.txt and test.txt]
 """
 
+import statistics
+import subprocess
 import sys
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
@@ -30,13 +33,21 @@ def faster(name: str, seconds: float, peer_seconds: float) -> list[str]:
     return [name, f"{seconds:.2f} s", f"{peer_seconds:.1f} s", f"{peer_seconds / seconds:.1f}x"]
 
 
+def seconds_to_first_output(model: Path, line: str) -> float:
+    started, command = time.perf_counter(), [sys.executable, "-m", "shardtag", "predict", str(model)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8") as process:
+        print(line, file=process.stdin, flush=True)
+        if not (process.stdout and process.stdout.readline()):
+            sys.exit("predict gave no output")
+        return time.perf_counter() - started
+
+
 def main(corpus: Path, scratch: Path) -> None:
-    train, test, raw, line = corpus / "train.txt", corpus / "test.txt", scratch / "raw.txt", scratch / "line.txt"
+    train, test, raw = corpus / "train.txt", corpus / "test.txt", scratch / "raw.txt"
     ours, whole_model, crf_model, ltp_model = (scratch / name for name in ("ours", "unpruned", "crf", "ltp"))
     gold = words_and_tags(test)
     texts = list(map("".join, gold.column(0)))
     raw.write_text("".join(f"{text}\n" for text in texts), "utf-8")
-    line.write_text(texts[0], "utf-8")
 
     def crf_tagger(source: Path, out: Path) -> Run:
         return peer("crfsuite_segtag.py", "tag", crf_model, source, out)
@@ -57,7 +68,7 @@ def main(corpus: Path, scratch: Path) -> None:
         sum(map(len, texts)) * copies_per_second(tagger, raw, scratch)
         for tagger in (our_tagger(ours), ltp_tagger, crf_tagger)
     )
-    start = median_run(partial(shardtag, "predict", ours, line), times=9)
+    start = statistics.median(seconds_to_first_output(ours, texts[0]) for _ in range(15))
     crf_tagger(raw, scratch / "tagged")
     crf_scores = word_scores(count_words(gold, words_and_tags(scratch / "tagged")), tagged=True)
 
@@ -71,7 +82,7 @@ def main(corpus: Path, scratch: Path) -> None:
             faster("Defaults, to convergence", default.seconds, crf.seconds),
             ["Tagging, characters/s", f"{speed:,.0f}", f"{crf_speed:,.0f}", f"{speed / crf_speed:.1f}x"],
             ["The same, against LTP", f"{speed:,.0f}", f"{ltp_speed:,.0f}", f"{speed / ltp_speed:.1f}x"],
-            ["`predict` of one line, from start to end", f"{start.seconds:.2f} s", "", ""],
+            ["Start of `predict` to its first output", f"{start:.2f} s", "", ""],
             ["Peak memory, `--preset paper`", f"{threads.megabytes:.0f} MB", f"{crf.megabytes:.0f} MB", ""],
             ["Peak memory, defaults", f"{default.megabytes:.0f} MB", "", ""],
         ],

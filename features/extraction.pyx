@@ -1,7 +1,8 @@
 """Applies a template to sentences, one at a time, so that the keys never leave the cache.
 
-Each distinct view of a cell is hashed once into an atom. A key is the hash of a rule's name and the
-atoms that its macros point at.
+Each distinct view of a cell is hashed once into an atom. A key is the hash of the atoms that a rule's macros point at,
+plus a smaller hash of the rule's name. So the features of one word or pair, which neighbouring tokens look up,
+lie close together in the weight store.
 """
 
 from libc.stdint cimport int32_t, int64_t, uint64_t
@@ -18,6 +19,8 @@ import numpy as np
 
 from shardtag.features.template import LEXICON_VIEWS, VIEWS
 
+cdef uint64_t START = key_of("")
+NEARNESS = 15  # high bits of a key that its rule hardly touches
 cdef const Unicode* UNICODE = unicode_tables()
 
 
@@ -43,7 +46,7 @@ cdef class Extractor:
         self.macro_views = np.array([views.index(view) for view in read], np.int32)
         self.macro_offsets = np.array([macro.offset for macro in macros], np.int32)
         self.first_macros = np.cumsum([0] + [len(rule.macros) for rule in rules], dtype=np.int32)
-        self.seeds = np.array([key_of(salt + rule.name) for rule in rules], np.uint64)
+        self.seeds = np.array([key_of(salt + rule.name) >> NEARNESS for rule in rules], np.uint64)
         self.reach = max([abs(macro.offset) for macro in macros], default=0)
         self.columns = max([macro.column for macro in macros], default=0) + 1
         self.pairs = len(template.pair_rules)
@@ -117,11 +120,13 @@ cdef class TemplateFeatures(FeatureSource):
         for rule in range(rules):
             seed = self.extractor.seeds[first_rule + rule]
             for t in range(length):
-                keys[t * rules + rule] = seed
+                keys[t * rules + rule] = START
             for macro in range(first_macros[rule], first_macros[rule + 1]):
                 row = atoms + self.extractor.macro_views[macro] * stride + self.extractor.macro_offsets[macro]
                 for t in range(length):
                     keys[t * rules + rule] = combine(keys[t * rules + rule], row[t])
+            for t in range(length):
+                keys[t * rules + rule] += seed
 
     def keys(self, Py_ssize_t sentence, bint pairs=False):
         """For each token of one sentence, the keys of its features, or of those that read a pair of labels."""

@@ -57,12 +57,13 @@ class Driver:
         done, limit = len(state.epochs_of(stage.name)), limits.epochs or limits.max_epochs
         if done > limit:
             raise ShardtagError(f"cannot resume: the checkpoint has {done} epochs, more than the limit of {limit}")
+        examples, by_loss = stage.passes * self.survey.examples, self.task.options.trigger == "cost"
         # Each checkpoint is written while the next epoch runs.
         with ThreadPoolExecutor(1) as writer:
             saving: Future[None] = writer.submit(lambda: None)
             while True:
                 epochs = state.epochs_of(stage.name)
-                if reason := reason_to_stop(epochs, limits, state.best_epoch, stage.passes * self.survey.examples):
+                if reason := reason_to_stop(epochs, limits, state.best_epoch, examples, by_loss):
                     break
                 state = self._epoch(state, stage, len(epochs) + 1, dev)
                 saving.result()

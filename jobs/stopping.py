@@ -9,6 +9,7 @@ from shardtag.jobs.checkpoint import Epoch
 DEV_PATIENCE = 5
 ERROR_PATIENCE = 3
 LEAST_FALL = 0.01  # of the examples, over ERROR_PATIENCE epochs
+LEAST_LOSS_FALL = 0.025  # of the first epoch's loss, likewise
 
 
 @dataclass(frozen=True)
@@ -18,8 +19,11 @@ class Limits:
     deadline: float = math.inf  # on the monotonic clock
 
 
-def reason_to_stop(epochs: list[Epoch], limits: Limits, best_epoch: int, examples: int) -> str | None:
-    """The rule that ends the stage after these epochs, if one does. Without dev data `best_epoch` is 0."""
+def reason_to_stop(epochs: list[Epoch], limits: Limits, best_epoch: int, examples: int, by_loss: bool) -> str | None:
+    """The rule that ends the stage after these epochs, if one does. Without dev data `best_epoch` is 0.
+
+    `by_loss` is for cost-augmented search, whose errors go on falling long after the model has stopped improving.
+    """
     if len(epochs) == limits.epochs:
         return f"--epochs {limits.epochs} is reached"
     if epochs and time.monotonic() + epochs[-1]["seconds"] > limits.deadline:
@@ -32,6 +36,9 @@ def reason_to_stop(epochs: list[Epoch], limits: Limits, best_epoch: int, example
     if best_epoch:
         if len(epochs) - best_epoch >= DEV_PATIENCE:
             return f"the dev score has not improved for {DEV_PATIENCE} epochs"
+    elif by_loss and len(epochs) > ERROR_PATIENCE:
+        if epochs[-1 - ERROR_PATIENCE]["loss"] - epochs[-1]["loss"] < LEAST_LOSS_FALL * epochs[0]["loss"]:
+            return "the training loss has stopped falling"
     elif len(errors) > ERROR_PATIENCE:
         fall = min(errors[:-ERROR_PATIENCE]) - min(errors[-ERROR_PATIENCE:])
         # Long sentences can all stay wrong for a while as the model improves, which the loss shows.

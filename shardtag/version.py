@@ -1,7 +1,6 @@
 """Which shardtag this is."""
 
 from functools import cache
-from pathlib import Path
 
 VERSION = "0.1.0"
 
@@ -12,6 +11,7 @@ _SOURCES = (".py", ".pyx", ".pxd", ".h", ".json", ".txt")
 def build_id() -> str:
     """The version and a hash of the source. Only tasks with the driver's own source are sure to match it."""
     import hashlib
+    from pathlib import Path
 
     package, digest = Path(__file__).parent, hashlib.sha256()
     for folder in (

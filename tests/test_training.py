@@ -53,8 +53,14 @@ def test_separable_data_ends_with_no_errors(tmp_path):
 )
 def test_stopping_without_dev_data(errors, losses, limits, reason):
     epochs = [{"errors": count, "loss": loss, "seconds": 1} for count, loss in zip(errors, losses, strict=True)]
-    found = reason_to_stop(epochs, limits, best_epoch=0, examples=1000)
+    found = reason_to_stop(epochs, limits, best_epoch=0, examples=1000, by_loss=False)
     assert found is None if reason is None else reason in found
+
+
+def test_cost_augmented_training_stops_by_its_loss():
+    epochs = [{"errors": 900, "loss": loss, "seconds": 1} for loss in (1000, 300, 100, 90, 80, 74, 70)]
+    assert reason_to_stop(epochs[:-1], Limits(), 0, 1000, by_loss=True) is None
+    assert "loss has stopped falling" in reason_to_stop(epochs, Limits(), 0, 1000, by_loss=True)
 
 
 def test_more_shards_than_sentences_is_said_aloud(tmp_path):
