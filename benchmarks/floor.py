@@ -13,9 +13,10 @@ from measure import print_table
 
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.sources import Block
+from shardtag.features.extraction import TemplateFeatures
 from shardtag.features.stored import StoredFeatures
 from shardtag.tasks.model import Model
-from shardtag.tasks.segtag import Segmenter
+from shardtag.tasks.segmenter import Segmenter
 
 ROUNDS = 15
 
@@ -25,6 +26,7 @@ def print_floor(model: Path, text: Path) -> None:
     assert isinstance(segmenter, Segmenter)
     trained, cells = segmenter.trained, Cells.of_text(block.lines)
     chain, features = trained.tagger.chain(trained.weights), trained.tagger.features(cells)
+    assert isinstance(features, TemplateFeatures)
     tokens = [keys for sentence in range(cells.sentences) for keys in features.keys(sentence)]
     counts = np.array(list(map(len, tokens)), np.uint32)
     stored = StoredFeatures(cells.sizes(), counts, np.array(tokens, np.uint64).ravel(), np.empty(0))

@@ -9,7 +9,6 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -83,12 +82,6 @@ def median_run(once: Callable[[], Run], times: int = 3) -> Run:
     return statistics.median_low(once() for _ in range(times))
 
 
-def epoch_seconds(*train_arguments: object) -> float:
-    """An epoch with all its overheads: the command with 11 epochs less that with 1, over 10."""
-    long, short = (median_run(partial(shardtag, "train", *train_arguments, "--epochs", n)) for n in (11, 1))
-    return (long.seconds - short.seconds) / 10
-
-
 def history_of(*train_arguments: object) -> list[dict[str, Any]]:
     with tempfile.TemporaryDirectory() as folder:
         shardtag("train", *train_arguments, "--history", history := Path(folder) / "history")
@@ -104,15 +97,15 @@ def scores(model: Path, gold: Path, *flags: object) -> dict[str, Any]:
     return result
 
 
-def copies_per_second(tag: Callable[[Path, Path], Run], text: Path, scratch: Path) -> float:
-    """The speed of a file-to-file command, on enough copies of a text to take LEAST_SECONDS."""
+def copies_per_second(tag: Callable[[Path, Path], Run], text: Path, scratch: Path, start: float = 0) -> float:
+    """The speed of a file-to-file command, on enough copies of a text to take LEAST_SECONDS besides its `start`."""
     source, copies = scratch / f"copies{text.suffix}", 1
     while True:
         source.write_bytes(text.read_bytes() * copies)
-        seconds = tag(source, scratch / "tagged").seconds
+        seconds = tag(source, scratch / "tagged").seconds - start
         if seconds >= LEAST_SECONDS:
             return copies / seconds
-        copies = math.ceil(copies * 1.3 * LEAST_SECONDS / seconds)
+        copies = math.ceil(copies * 1.3 * LEAST_SECONDS / max(seconds, 0.2))
 
 
 def our_tagger(model: Path, *flags: object) -> Callable[[Path, Path], Run]:

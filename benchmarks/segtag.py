@@ -16,7 +16,6 @@ from measure import (
     DATA,
     Run,
     copies_per_second,
-    epoch_seconds,
     median_run,
     our_tagger,
     peer,
@@ -30,7 +29,7 @@ from shardtag.corpus.scores import count_words, word_scores
 
 
 def faster(name: str, seconds: float, peer_seconds: float) -> list[str]:
-    return [name, f"{seconds:.2f} s", f"{peer_seconds:.1f} s", f"{peer_seconds / seconds:.1f}x"]
+    return [name, f"{seconds:.2f} s", f"{peer_seconds:.1f} s", f"{peer_seconds / seconds:.3g}x"]
 
 
 def seconds_to_first_output(model: Path, line: str) -> float:
@@ -56,18 +55,26 @@ def main(corpus: Path, scratch: Path) -> None:
         return peer("ltp_segtag.py", "tag", ltp_model, source, out)
 
     paper = ("segtag", train, "-o", ours, "--preset", "paper")
-    epoch = epoch_seconds(*paper, "--shards", 1, "--cores", 1)
     whole = partial(shardtag, "train", *paper, "--epochs", 10, "--shards", 2)
-    one_core, threads = (median_run(partial(whole, "--cores", cores)) for cores in (1, 2))
-    local = median_run(partial(whole, "--cores", 2, "-r", "local"))
-    crf = peer("crfsuite_segtag.py", "train", train, crf_model, 10)
+    serial = partial(shardtag, "train", *paper, "--shards", 1, "--cores", 1, "--epochs")
+
+    def our_runs() -> list[Run]:
+        return [serial(1), serial(11), whole("--cores", 1), whole("--cores", 2), whole("--cores", 2, "-r", "local")]
+
+    # On both sides of the peer's long run, since the machine drifts.
+    before, crf = our_runs(), peer("crfsuite_segtag.py", "train", train, crf_model, 10)
+    short, long, one_core, threads, local = map(statistics.median_low, zip(before, our_runs(), our_runs(), strict=True))
+    epoch = (long.seconds - short.seconds) / 10
     default = shardtag("train", "segtag", train, "-o", ours, "--cores", 2)
     shardtag("train", "segtag", train, "-o", whole_model, "--prune", 0)
     peer("ltp_segtag.py", "train", train, ltp_model, 3)  # only its speed is of use
-    speed, ltp_speed, crf_speed = (
-        sum(map(len, texts)) * copies_per_second(tagger, raw, scratch)
-        for tagger in (our_tagger(ours), ltp_tagger, crf_tagger)
-    )
+    # LTP takes seconds to load its models, which is left out of its time. Ours stays in.
+    (empty := scratch / "empty").touch()
+    ltp_start = median_run(partial(ltp_tagger, empty, scratch / "tagged")).seconds
+    taggers = (our_tagger(ours), 0.0), (ltp_tagger, ltp_start), (crf_tagger, 0.0)
+    # In turns, so that a slow spell of the machine meets them all.
+    rounds = [[copies_per_second(tagger, raw, scratch, start) for tagger, start in taggers] for _ in range(3)]
+    speed, ltp_speed, crf_speed = (sum(map(len, texts)) * statistics.median(each) for each in zip(*rounds, strict=True))
     start = statistics.median(seconds_to_first_output(ours, texts[0]) for _ in range(15))
     crf_tagger(raw, scratch / "tagged")
     crf_scores = word_scores(count_words(gold, words_and_tags(scratch / "tagged")), tagged=True)

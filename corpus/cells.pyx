@@ -195,6 +195,15 @@ cdef class Cells:
             lengths[i] = self.spans[i].end - self.spans[i].start
         return result
 
+    def starts(self):
+        """Where each token starts in the text."""
+        cdef Py_ssize_t i
+        result = np.empty(self.tokens, np.int64)
+        cdef int64_t[::1] starts = result
+        for i in range(self.tokens):
+            starts[i] = self.spans[i].start
+        return result
+
     def sizes(self):
         """The number of tokens in each sentence."""
         return np.diff(np.asarray(<int64_t[:self.sentences + 1]>self.first_tokens)).astype(np.uint32)

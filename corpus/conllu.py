@@ -1,11 +1,14 @@
 """CoNLL-U and CoNLL-X: ten tab-separated fields a word, and a blank line after each sentence."""
 
 import itertools
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 from shardtag.corpus import rows
 from shardtag.corpus.errors import DataError
 from shardtag.corpus.numbering import numbered
+from shardtag.corpus.records import Record, labelled_rows, read_records
 from shardtag.corpus.sources import Block
 from shardtag.corpus.tokens import Token
 from shardtag.corpus.trees import word_in_cycle
@@ -18,7 +21,7 @@ class Treebank:
     """The words of a block, without its comments, multiword tokens and empty nodes."""
 
     def __init__(self, block: Block) -> None:
-        self._block = block
+        self.block = block
         try:
             self.cells = rows.read_conllu(block.text)
         except rows.BadLine as error:
@@ -26,7 +29,7 @@ class Treebank:
             raise block.fault(index, _fault_of(block.lines[index].split("\t"), expected)) from None
 
     def fault(self, sentence: int, word: int, cause: str) -> DataError:
-        return self._block.fault(int(self.cells.lines()[int(self.cells.sizes()[:sentence].sum()) + word]), cause)
+        return self.block.fault(int(self.cells.lines()[int(self.cells.sizes()[:sentence].sum()) + word]), cause)
 
     def check_filled(self, field: int) -> None:
         """A column that is to be learnt or scored must be filled in."""
@@ -50,6 +53,29 @@ class Treebank:
             if lost := word_in_cycle(list(map(int, heads))):
                 raise self.fault(number, lost - 1, "the heads from this word on form a cycle")
         return [[head.lstrip("0") or "0" for head in heads] for heads in sentences]
+
+
+def treebank_of_records(block: Block, fields: list[int]) -> Treebank:
+    """Records whose tokens have these fields of CoNLL-U, checked as a file would be."""
+
+    def sentence(record: Record) -> str:
+        lines = []
+        for number, row in enumerate(labelled_rows(record, len(fields)), 1):
+            given = {ID: str(number), **dict(zip(fields, row, strict=True))}
+            lines.append("\t".join(re.sub("[\t\n]", " ", given.get(field, "_")) for field in range(10)) + "\n")
+        return "".join(lines) + "\n"
+
+    sentences = read_records(block, sentence)
+    origins = [index for index, text in enumerate(sentences) for _ in range(text.count("\n"))]
+    return Treebank(_Rewritten(block.source, block.first_line, "".join(sentences), origins=origins))
+
+
+@dataclass(frozen=True)
+class _Rewritten(Block):
+    origins: Sequence[int] = ()  # for each line, the index of the record that it came from
+
+    def fault(self, index: int, cause: str) -> DataError:
+        return super().fault(self.origins[index], cause)
 
 
 def _fault_of(row: list[str], expected: int) -> str:

@@ -9,8 +9,8 @@ from shardtag.corpus.columns import column_count
 from shardtag.corpus.sources import Block, Source
 
 SEPARATORS = {"tagged": "/", "tagged-underscore": "_", "tagged-hash": "#"}
-MULTI_LINE = ("conllu", "columns")
-FORMATS = ("text", "words", *SEPARATORS, *MULTI_LINE)
+MULTI_LINE = ("conllu", "columns", "crfsuite")
+FORMATS = ("text", "words", *SEPARATORS, *MULTI_LINE, "jsonl")
 
 _SAMPLE_LINES = 100
 _BLANK_LINE = re.compile(r"^\s*\n", re.MULTILINE)

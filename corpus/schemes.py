@@ -114,3 +114,7 @@ class Scheme:
             return labels
         touching = _follows_its_kind(self._kinds[labels], sentence_sizes)
         return np.where(touching, labels + len(self._kinds), labels).astype(np.uint16)
+
+    def spelt(self, name: str) -> NDArray[np.bool_]:
+        """For each BMES label, whether it may be written so."""
+        return np.asarray(np.array([each == name for each in self.names]).reshape(-1, len(self._kinds)).any(axis=0))

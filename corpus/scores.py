@@ -40,13 +40,13 @@ class _Characters:
         self.tag = np.repeat(tags, lengths)
 
 
-def count_words(gold: Cells, predicted: Cells) -> Counts:
-    """Compare two divisions of the same text into words and tags."""
+def count_words(gold: Cells, predicted: Cells, unknown: NDArray[np.bool_] | None = None) -> Counts:
+    """Compare two divisions of the same text into words and tags. `unknown` marks gold words that training lacked."""
     ours, theirs = map(_Characters, (gold, predicted), numbered_alike(gold, predicted, 1))
     same_word = ours.first & theirs.first & (ours.end == theirs.end)
     same_place = (ours.first == theirs.first) & (ours.last == theirs.last)
     same_tag: NDArray[np.bool_] = ours.tag == theirs.tag
-    return Counter(
+    counts = Counter(
         gold=ours.words,
         predicted=theirs.words,
         words=int(same_word.sum()),
@@ -55,6 +55,10 @@ def count_words(gold: Cells, predicted: Cells) -> Counts:
         places=int(same_place.sum()),
         tagged_places=int((same_place & same_tag).sum()),
     )
+    if unknown is not None:
+        found = same_word[ours.first][unknown]
+        counts.update(looked_up=ours.words, unknown=len(found), unknown_found=int(found.sum()))
+    return counts
 
 
 def word_scores(counts: Counts, tagged: bool) -> Scores:
@@ -66,6 +70,9 @@ def word_scores(counts: Counts, tagged: bool) -> Scores:
     if tagged:
         scores["joint_f1"] = f1(counts["tagged_words"], counts["gold"], counts["predicted"])
         scores["tag_accuracy"] = percent(counts["tagged_places"], counts["characters"])
+    if counts["looked_up"]:
+        scores["oov_rate"] = percent(counts["unknown"], counts["gold"])
+        scores["oov_recall"] = percent(counts["unknown_found"], counts["unknown"])
     return scores
 
 

@@ -60,6 +60,15 @@ class SegmentLabels:
         labels: NDArray[np.uint16] = self._numbers[np.repeat(kind_numbers, sizes), places]
         return labels
 
+    def may_follow(self, previous: int | None) -> NDArray[np.bool_]:
+        """For each label, whether it is well formed after this one, or at the start."""
+        if previous is None or self.names[previous][0] in "ES":
+            return self.starts_segment
+        return self.having("ME", self.names[previous][2:])
+
+    def having(self, places: str, kind: str | None = None) -> NDArray[np.bool_]:
+        return np.array([name[0] in places and kind in (None, name[2:]) for name in self.names])
+
     def closing_kinds(self) -> list[str | None]:
         """For each label, the kind of the segment that it ends, if it ends one."""
         return [name[2:] if name[0] in "ES" else None for name in self.names]

@@ -71,7 +71,7 @@ cdef class WordWriter:
                 tag = self.tags[labels[token]]
                 if tag is not None:
                     start, end = cells.spans[first].start - offset, cells.spans[token].end - offset
-                    words.append(new(Token, (text[start:end], tag or None, start, end, None, None)))
+                    words.append(new(Token, (text[start:end], tag or None, start, end, None, None, None)))
                     first = token + 1
             result.append(words)
             offset += len(text)

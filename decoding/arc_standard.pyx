@@ -15,6 +15,8 @@ from shardtag.features.source cimport Features, FeatureSource
 from shardtag.features.store cimport Row, Store
 from shardtag.features.tally cimport Tally
 
+import numpy as np
+
 cdef enum:
     SHIFT, LEFT, RIGHT, ROOT, KINDS
 
@@ -25,6 +27,7 @@ cdef class ArcStandard(System):
     cdef FeatureSource source
     cdef Features tokens  # of the sentence in hand
     cdef bint merge
+    cdef const uint16_t[::1] label_atoms
     cdef int firsts[KINDS + 1]  # the moves of a kind of arc are firsts[kind] up to firsts[kind + 1]
     cdef const int32_t[::1] gold_heads  # counted from 1
     cdef const uint16_t[::1] gold_arcs
@@ -35,9 +38,11 @@ cdef class ArcStandard(System):
     cdef Buffer memory, key_memory, row_memory
 
     def __cinit__(
-        self, Store weights not None, StateReader reader not None, FeatureSource source not None, list kinds, bint merge
+        self, Store weights not None, StateReader reader not None, FeatureSource source not None, arcs, bint merge
     ):
-        """`source` gives the tokens' attributes, and `kinds` each move's kind."""
+        """`source` gives the tokens' attributes, and `arcs` the moves."""
+        cdef list kinds = arcs.kinds
+        self.label_atoms = np.array(arcs.atoms, np.uint16).reshape(len(kinds))
         cdef size_t atoms = reader.atoms.shape[0] + 1
         if len(kinds) != weights.labels or kinds[KINDS:] != sorted(kinds[KINDS:]) or ROOT not in kinds[KINDS:]:
             raise ValueError("the moves do not fit the weights")
@@ -57,6 +62,28 @@ cdef class ArcStandard(System):
             raise ValueError("every token needs one gold head and arc")
         self.gold_heads, self.gold_arcs = heads, arcs
         self.seed, self.least_draw = seed, <uint64_t>(dropout * 2.0 ** 32)
+
+    def replay(self, Py_ssize_t example, const uint16_t[::1] moves):
+        """For each of an example's moves: the keys of the features before it, and whether each move was legal."""
+        if not 0 <= example < self.examples:
+            raise IndexError(example)
+        self.load(example)
+        cdef Buffer memory = Buffer()
+        cdef State* states = <State*>memory.reserve((moves.shape[0] + 1) * sizeof(State))
+        cdef uint64_t* keys = <uint64_t*>self.key_memory.reserve(self.features * sizeof(uint64_t))
+        cdef Item* item = &states[0].item
+        cdef int step, i
+        item[0] = Item(0, NULL, NULL, NULL, NULL, 0, 0, -1, 0)
+        found = []
+        for step in range(moves.shape[0]):
+            self.apply(item)
+            if step >= self.steps or moves[step] >= self.moves or not self.allows(item, moves[step]):
+                raise ValueError("a move is illegal")
+            self.read(item, keys)
+            found.append(([keys[i] for i in range(self.features)], [self.allows(item, i) for i in range(self.moves)]))
+            states[step + 1].item = Item(0, item, NULL, NULL, NULL, 0, step + 1, moves[step], 0)
+            item = &states[step + 1].item
+        return found
 
     cdef int load(self, Py_ssize_t example) except -1 nogil:
         self.source.load(example, &self.tokens)
@@ -84,9 +111,9 @@ cdef class ArcStandard(System):
             left = <const State*>item.detour.parent if item.detour else parent.below
             state.below, state.origin = left.below, left.origin
             if kind == LEFT:
-                state.top = with_left(parent.top, &left.top, item.move)
+                state.top = with_left(parent.top, &left.top, self.label_atoms[item.move])
             else:
-                state.top = with_right(left.top, &parent.top, item.move)
+                state.top = with_right(left.top, &parent.top, self.label_atoms[item.move])
         item.signature = self.reader.signature(state, &self.tokens) if self.merge else 0
 
     cdef inline bint allows_kind(self, const State* state, int kind) noexcept nogil:

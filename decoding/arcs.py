@@ -20,7 +20,11 @@ class Arcs:
     """Numbers the labelled moves from 4 on: the left arcs, the right arcs, and then the roots."""
 
     def __init__(self, names: Iterable[str]) -> None:
-        parts = [name.split(" ", 1) for name in sorted(names)]
+        """Features know an arc by its place in `names`, so arcs that are added at the end change none."""
+        places = {name: place for place, name in enumerate(names, 4)}
+        self.names = ["shift", *KINDS, *sorted(places)]
+        self.atoms = [places.get(name, 0) for name in self.names]
+        parts = [name.split(" ", 1) for name in sorted(places)]
         self.kinds = [SHIFT, LEFT, RIGHT, ROOT, *(KINDS[kind] for kind, _ in parts)]
         self.labels = ["", "", "", "", *(label for _, label in parts)]
         self.numbers = {" ".join(part): number for number, part in enumerate(parts, 4)}

@@ -28,6 +28,7 @@ cdef class Beam:
     cdef char* unused  # the rest of the items' memory
     cdef Buffer item_memory, list_memory, agenda_memory, score_memory, detour_memory
 
+    cdef int search(self, Py_ssize_t example) except -1 nogil
     cdef int start(self) except -1 nogil
     cdef int advance(self) except -1 nogil
     cdef int trace(self, const Item* item, uint16_t* moves) except -1 nogil

@@ -48,15 +48,20 @@ cdef class Beam:
         result = np.empty(self.system.total_steps, np.uint16)
         cdef uint16_t[::1] moves = result
         cdef Py_ssize_t example
-        self.gold, self.augmented = NULL, False
         with nogil:
             for example in range(self.system.examples):
-                self.system.load(example)
-                self.start()
-                while self.items[0].step < self.system.steps:
-                    self.advance()
+                self.search(example)
                 self.trace(self.items[0], &moves[0] + self.system.first_step)
         return result
+
+    cdef int search(self, Py_ssize_t example) except -1 nogil:
+        """Take an example to its last step, without gold."""
+        self.gold, self.augmented = NULL, False
+        self.system.load(example)
+        self.start()
+        while self.items[0].step < self.system.steps:
+            self.advance()
+        return 0
 
     cdef int start(self) except -1 nogil:
         """Hold the empty prefix of the system's example."""

@@ -29,13 +29,17 @@ cdef class Chain:
     cdef void score_all(self) noexcept nogil
     cdef void fetch_for(self, Py_ssize_t token) noexcept nogil
     cdef int take(self, FeatureSource source, Py_ssize_t sentence) except -1 nogil
-    cdef int check_masks(self, FeatureSource source, const int32_t[::1] masks) except -1
+    cdef int check_path(self, FeatureSource source, const uint16_t[::1] path) except -1
+    cdef const int32_t* checked_masks(self, FeatureSource source, const int32_t[::1] masks) except? NULL
     cdef int find_context(self, Py_ssize_t token, int earlier, int previous) noexcept nogil
     cdef void score_after(self, Py_ssize_t token, int earlier, int previous, int32_t* out) noexcept nogil
     cdef int tally_context(
         self, Py_ssize_t token, int earlier, int previous, int label, Tally tally, int sign
     ) except -1 nogil
     cdef int tally_token(self, Py_ssize_t token, int label, Tally tally, int sign) except -1 nogil
+
+    cdef inline int find_context_on(self, const uint16_t* path, Py_ssize_t token) noexcept nogil:
+        return self.find_context(token, path[token - 2] if token > 1 else -1, path[token - 1] if token else -1)
 
     cdef inline uint64_t trigram_key(self, int earlier, int previous) noexcept nogil:
         return combine(combine(self.label_keys[earlier], 3), self.label_keys[previous])

@@ -26,13 +26,31 @@ cdef class Chain:
     def __cinit__(self, Store weights not None, structure):
         self.weights, self.labels, self.inner = weights, weights.labels, structure.inner
         self.label_keys, self.transitions, self.order = structure.label_keys, structure.transitions, structure.order
-        masks = structure.masks
         if self.inner < 0 or self.labels < 4 * self.inner or self.label_keys.shape[0] != self.labels:
             raise ValueError("the labels do not fit the weights")
+        self.use_masks(structure.masks)
+        self.score_memory, self.row_memory, self.context_memory = Buffer(), Buffer(), Buffer()
+
+    def use_masks(self, masks):
+        """From now on, mask numbers are of these rows."""
         if masks.ndim != 2 or not len(masks) or masks.shape[1] != self.labels:
             raise ValueError("a mask needs a penalty for each label")
-        self.masks = np.pad(masks, ((0, 0), (0, weights.width - self.labels)))
-        self.score_memory, self.row_memory, self.context_memory = Buffer(), Buffer(), Buffer()
+        self.masks = np.pad(masks, ((0, 0), (0, self.weights.width - self.labels)))
+
+    def features_along(self, FeatureSource source not None, const uint16_t[::1] path):
+        """For each token, the key and value of its own features, and then of those that read earlier labels."""
+        cdef Py_ssize_t sentence, token, i, at
+        cdef Features f
+        self.check_path(source, path)
+        found = []
+        for sentence in range(source.sentences):
+            self.take(source, sentence)
+            f = self.features
+            for token in range(f.length):
+                own = [(f.keys[i], f.values[i] if f.values else 1) for i in range(f.starts[token], f.starts[token + 1])]
+                at = self.find_context_on(&path[f.first_token], token)
+                found.append((own, [(self.context[i], 1) for i in range(at)]))
+        return found
 
     def score(self, FeatureSource source not None):
         """Only fetch and add the weight rows of every token. No search can take less time."""
@@ -42,14 +60,21 @@ cdef class Chain:
                 self.load(source, sentence, NULL)
                 self.score_all()
 
-    cdef int check_masks(self, FeatureSource source, const int32_t[::1] masks) except -1:
+    cdef int check_path(self, FeatureSource source, const uint16_t[::1] path) except -1:
+        if path.shape[0] != source.tokens or np.max(path, initial=0) >= self.labels:
+            raise ValueError("every token needs one label")
+        return 0
+
+    cdef const int32_t* checked_masks(self, FeatureSource source, const int32_t[::1] masks) except? NULL:
         cdef Py_ssize_t i
+        if masks is None:
+            return NULL
         if masks.shape[0] != source.tokens:
             raise ValueError("every token needs one mask")
         for i in range(source.tokens):
             if not 0 <= masks[i] < self.masks.shape[0]:
                 raise ValueError("a mask's number is out of range")
-        return 0
+        return &masks[0]
 
     cdef int take(self, FeatureSource source, Py_ssize_t sentence) except -1 nogil:
         """Take a sentence's features in hand."""

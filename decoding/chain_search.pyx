@@ -8,8 +8,6 @@ from shardtag.decoding.search cimport COST_AUGMENTED, RUNNER_UP, Outcome, Rival,
 from shardtag.features.source cimport FeatureSource
 from shardtag.features.tally cimport Tally
 
-import numpy as np
-
 
 cdef class ChainSearch(Search):
     cdef Exact chain
@@ -20,10 +18,7 @@ cdef class ChainSearch(Search):
     cdef Buffer path_memory
 
     def __cinit__(self, Exact chain not None, FeatureSource source not None, const uint16_t[::1] gold):
-        if gold.shape[0] != source.tokens:
-            raise ValueError("every token needs one gold label")
-        if gold.shape[0] and np.max(gold) >= chain.labels:
-            raise ValueError("a gold label is out of range")
+        chain.check_path(source, gold)
         self.chain, self.source, self.all_gold = chain, source, gold
         self.examples = source.sentences
         self.path_memory = Buffer()

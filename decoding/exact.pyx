@@ -15,10 +15,7 @@ cdef class Exact(Chain):
     def decode(self, FeatureSource source not None, const int32_t[::1] masks=None):
         """The best label of every token. `masks` has the number of each token's mask, by default 0."""
         cdef Py_ssize_t i
-        cdef const int32_t* numbers = NULL
-        if masks is not None:
-            self.check_masks(source, masks)
-            numbers = &masks[0]
+        cdef const int32_t* numbers = self.checked_masks(source, masks)
         result = np.empty(source.tokens, np.uint16)
         cdef uint16_t[::1] labels = result
         with nogil:

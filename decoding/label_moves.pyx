@@ -18,11 +18,12 @@ cdef class LabelMoves(System):
     cdef FeatureSource source
     cdef const int32_t[::1] masks
     cdef const int32_t* mask_numbers
+    cdef bint merge
 
-    def __cinit__(self, Chain chain not None, FeatureSource source not None, const int32_t[::1] masks=None):
-        if masks is not None:
-            chain.check_masks(source, masks)
-            self.masks, self.mask_numbers = masks, &masks[0]
+    def __cinit__(
+        self, Chain chain not None, FeatureSource source not None, const int32_t[::1] masks=None, bint merge=True
+    ):
+        self.masks, self.mask_numbers, self.merge = masks, chain.checked_masks(source, masks), merge
         self.chain, self.source = chain, source
         self.examples, self.total_steps = source.sentences, source.tokens
         self.moves, self.width, self.item_size = chain.labels, chain.weights.width, sizeof(Item)
@@ -36,13 +37,20 @@ cdef class LabelMoves(System):
         return 0
 
     cdef void forbid_dead_ends(self) noexcept nogil:
-        """The beam cannot look ahead, so it must not enter a segment that the masks will not let it leave."""
-        cdef int kind, inner = self.chain.inner
+        """The beam cannot look ahead, so it must not enter a segment that the masks will not let it leave,
+        nor leave one where they let no other start.
+        """
+        cdef int kind, label, inner = self.chain.inner
         cdef Py_ssize_t token
         cdef int32_t* row
-        cdef bint goes_on
+        cdef bint goes_on, opens
         for token in reversed(range(self.steps - 1)):
             row = self.chain.scores + token * self.width
+            opens = False
+            for label in range(2 * inner, self.moves):
+                opens |= row[self.width + label] > FORBIDDING // 2
+            for label in range(inner, inner if opens else self.moves - inner):
+                row[label] = FORBIDDING
             for kind in range(inner):
                 goes_on = token + 2 < self.steps and row[self.width + kind] > FORBIDDING // 2
                 if not goes_on and row[self.width + inner + kind] <= FORBIDDING // 2:
@@ -50,7 +58,7 @@ cdef class LabelMoves(System):
 
     cdef void apply(self, Item* item) noexcept nogil:
         cdef int earlier = earlier_label(item) if self.chain.order == 2 else 0
-        item.signature = combine(combine(1, item.move), earlier) | 1ULL << 63
+        item.signature = combine(combine(1, item.move), earlier) | 1ULL << 63 if self.merge else 0
 
     cdef bint allows(self, const Item* item, int move) noexcept nogil:
         return self.chain.follows(item.move, move) and (item.step + 1 < self.steps or self.chain.follows(move, -1))

@@ -127,6 +127,21 @@ cdef class Lexicon:
         self.held_out, self.longest = held_out, longest
         self.kind_atoms = np.array([key_of(kind) for kind in kinds], np.uint64)
 
+    def matches(self, Cells cells not None):
+        """The words in sentences of grapheme clusters: each one's first token in the batch, its length and its kind."""
+        cdef Buffer atoms = Buffer(), scratch = Buffer(), found = Buffer()
+        cdef Py_ssize_t sentence, i, first, length, count
+        cdef Match match
+        result = []
+        for sentence in range(cells.sentences):
+            first = cells.first_tokens[sentence]
+            length = cells.first_tokens[sentence + 1] - first
+            count = self.match(text_atoms(cells, sentence, atoms), cells.spans + first, length, scratch, found)
+            for i in range(count):
+                match = (<Match*>found.data)[i]
+                result.append((first + match.start, match.length, match.kind))
+        return result
+
     cdef Py_ssize_t match(
         self, const uint64_t* atoms, const Span* spans, Py_ssize_t length, Buffer scratch, Buffer found
     ) except -1 nogil:

@@ -1,3 +1,6 @@
+import numpy as np
+from numpy.typing import NDArray
+
 from shardtag.features.table import Table
 
 UNIT: int
@@ -8,3 +11,4 @@ class Store:
     labels: int
     width: int
     def __init__(self, table: Table, labels: int) -> None: ...
+    def row(self, key: int) -> NDArray[np.float64]: ...

@@ -7,6 +7,8 @@ features are added by vector and rare ones take little room. Reading is safe acr
 cimport cython
 from libc.string cimport memset
 
+import numpy as np
+
 cdef extern from *:
     """
     #define sum_rows(...) DISPATCH(sum_rows, __VA_ARGS__)
@@ -64,6 +66,13 @@ cdef class Store:
                     slot.row.size = sizes[i]
                 first += sizes[i]
             self.row_count = keys.shape[0]
+
+    def row(self, uint64_t key):
+        """A key's weight for each label, as floats."""
+        result = np.zeros(self.width, np.int32)
+        cdef int32_t[::1] out = result
+        self.sum(&self.slot_of(key).row, 1, &out[0], &out[0])
+        return result[: self.labels] / ONE
 
     cdef inline Slot* slot_of(self, uint64_t key) noexcept nogil:
         """The key's slot, or the empty one where it belongs."""

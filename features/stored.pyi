@@ -1,6 +1,10 @@
+from collections.abc import Iterable
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
+from shardtag.corpus.cells import Cells
 from shardtag.features.source import FeatureSource
 
 class StoredFeatures(FeatureSource):
@@ -11,3 +15,6 @@ class StoredFeatures(FeatureSource):
         keys: NDArray[np.uint64],
         values: NDArray[np.float64],
     ) -> None: ...
+
+def hash_attributes(cells: Cells) -> dict[str, NDArray[Any]]: ...
+def name_attributes(batches: Iterable[Cells]) -> dict[int, str]: ...

@@ -2,8 +2,12 @@
 
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
+from shardtag.corpus.attributes cimport take_attribute
 from shardtag.corpus.buffer cimport Buffer
+from shardtag.corpus.cells cimport Cells, Span, string_of
+from shardtag.features.keys cimport absorb, combine
 from shardtag.features.source cimport Features, FeatureSource
+from shardtag.features.tally cimport Tally
 
 import numpy as np
 
@@ -36,3 +40,54 @@ cdef class StoredFeatures(FeatureSource):
 
 def starts_of(sizes):
     return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
+
+
+cdef inline uint64_t attribute_key(const uint32_t* text, Span name) noexcept nogil:
+    cdef uint64_t state = 1
+    cdef uint32_t i
+    for i in range(name.start, name.end):
+        state = absorb(state, text[i])
+    return combine(state, 1)
+
+
+def hash_attributes(Cells cells not None):
+    """The arguments of StoredFeatures, for a first column of ready-made features."""
+    cdef Py_ssize_t token, used = 0
+    cdef Span cell
+    cdef bint weighted = False
+    room = int(cells.lengths()[: cells.tokens].sum())  # pages that stay untouched cost nothing
+    arrays = np.zeros(cells.tokens, np.uint32), np.empty(room, np.uint64), np.empty(room)
+    cdef uint32_t[::1] counts = arrays[0]
+    cdef uint64_t[::1] keys = arrays[1]
+    cdef double[::1] values = arrays[2]
+    with nogil:
+        for token in range(cells.tokens):
+            cell = cells.spans[token]
+            while cell.start < cell.end:
+                keys[used] = attribute_key(cells.text, take_attribute(cells.text, &cell, &values[used]))
+                weighted |= values[used] != 1
+                counts[token] += 1
+                used += 1
+    found = {"counts": arrays[0], "keys": arrays[1][:used], "values": arrays[2][:used * weighted]}
+    return {"sizes": cells.sizes(), **found}
+
+
+def name_attributes(batches):
+    """The name of each key, for batches of Cells of ready-made features."""
+    cdef Tally seen = Tally()
+    cdef Cells cells
+    cdef Py_ssize_t token, before
+    cdef Span cell, name
+    cdef double value
+    cdef dict names = {}
+    for cells in batches:
+        if cells is None:
+            raise TypeError("a batch is None")
+        for token in range(cells.tokens):
+            cell = cells.spans[token]
+            while cell.start < cell.end:
+                name, before = take_attribute(cells.text, &cell, &value), seen.size
+                seen.add(attribute_key(cells.text, name), 0, 0, 0)
+                if seen.size > before:
+                    names[seen.entries[before].key] = string_of(cells.text, name)
+    return names

@@ -21,6 +21,7 @@ class Identity:
     shards: int
     corpus: str  # fingerprints
     dev: str | None
+    init: str | None
 
     def check_resumes(self, stored: "Identity", where: str) -> None:
         ours, theirs = ({**asdict(run.options), "shards": run.shards} for run in (self, stored))
@@ -30,6 +31,8 @@ class Identity:
             differences.append("other training data")
         if self.dev != stored.dev:
             differences.append("other dev data" if stored.dev else "no dev data")
+        if self.init != stored.init:
+            differences.append("another --init" if stored.init else "no --init")
         if differences:
             raise ShardtagError(f"cannot resume: the checkpoint in {where} was made with {', '.join(differences)}")
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.errors import ShardtagError
 from shardtag.corpus.scores import Scores
+from shardtag.decoding import posterior
 from shardtag.features.table import Table
 from shardtag.jobs.checkpoint import Checkpoint, Epoch
 from shardtag.jobs.runner import Runner
@@ -18,9 +19,11 @@ from shardtag.jobs.stopping import Limits, reason_to_stop
 from shardtag.jobs.survey import Survey
 from shardtag.jobs.work_dir import WorkDir
 from shardtag.learning.averaging import advance, predicting_weights, starting_weights
+from shardtag.learning.mixing import mix, total
 from shardtag.learning.pruning import pruned
+from shardtag.tasks.calibration import calibrated
 from shardtag.tasks.model import Model
-from shardtag.tasks.stages import Gather, Stage, Train
+from shardtag.tasks.stages import Gather, Stage, Tables, Train
 from shardtag.tasks.task import Task
 
 log = logging.getLogger(__name__)
@@ -35,6 +38,7 @@ class Driver:
     runner: Runner
     work: WorkDir
     on_epoch: Callable[[Epoch], None]
+    initial: Tables  # of the model to go on from
 
     def run(self, state: Checkpoint, limits: Limits) -> Model:
         """Train from a checkpoint to the end of the last stage."""
@@ -42,6 +46,8 @@ class Driver:
         for stage in earlier[state.stage :]:
             if isinstance(stage, Gather):
                 table = Table.join([block.changes for block in self._step(state, stage, 1)])
+                if stage.name in self.initial:
+                    table = mix([self.initial[stage.name], table], [0, 0], total)
                 log.info(f"{stage.name}: {len(table.keys):,} gathered")
             else:
                 # Most of the time is for the last stage.
@@ -51,12 +57,19 @@ class Driver:
             weights = starting_weights(self.task.options.average)
             state = replace(state, stage=state.stage + 1, tables={**state.tables, stage.name: table}, weights=weights)
         assert isinstance(last, Train)
-        return self._model(self._train(state, last, limits, self.dev), last)
+        model = self._model(self._train(state, last, limits, self.dev), last)
+        if self.dev is None or len(last.labels) > posterior.MOST_LABELS:
+            return model
+        return replace(
+            model, inventory={**model.inventory, "calibration": calibrated(model.predictor, self.dev)._asdict()}
+        )
 
     def _train(self, state: Checkpoint, stage: Train, limits: Limits, dev: Cells | None) -> Checkpoint:
         done, limit = len(state.epochs_of(stage.name)), limits.epochs or limits.max_epochs
         if done > limit:
             raise ShardtagError(f"cannot resume: the checkpoint has {done} epochs, more than the limit of {limit}")
+        if not done:
+            state = replace(state, weights=starting_weights(self.task.options.average, self.initial.get(stage.name)))
         examples, by_loss = stage.passes * self.survey.examples, self.task.options.trigger == "cost"
         # Each checkpoint is written while the next epoch runs.
         with ThreadPoolExecutor(1) as writer:

@@ -1,22 +1,26 @@
 """Where the work runs. The driver asks a Runner for shards and epochs, and never learns how they were done."""
 
+from __future__ import annotations
+
 import os
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from shardtag.corpus.errors import ShardtagError
 from shardtag.corpus.scores import Counts, Scores
 from shardtag.corpus.sources import Source
-from shardtag.jobs.sharding import Deal
-from shardtag.jobs.step import Broadcast, MixedBlock
 from shardtag.jobs.storage import Files
 from shardtag.jobs.survey import Survey, empty_error
 from shardtag.tasks.model import Model
 from shardtag.tasks.task import Task
+
+if TYPE_CHECKING:
+    from shardtag.jobs.sharding import Deal
+    from shardtag.jobs.step import Broadcast, MixedBlock
 
 
 def available_cores() -> int:

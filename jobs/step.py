@@ -126,7 +126,7 @@ def _learn(
     try:
         weights = (spare or []).pop()
     except IndexError:
-        weights = Store(broadcast.weights, stage.labels)
+        weights = Store(broadcast.weights, len(stage.labels))
     learner = Learner(weights, TRIGGERS[options.trigger], options.learner == "perceptron", options.C, vocabulary)
     seeds = (named_key(f"{options.seed} {broadcast.epoch} {shard} {draw}") for draw in itertools.count())
     for search in stage.searches(weights, broadcast.tables, ({**chunk, "seed": next(seeds)} for chunk in chunks)):

@@ -9,7 +9,7 @@ import xxhash
 
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.errors import ShardtagError
-from shardtag.corpus.packing import pack_sentences
+from shardtag.corpus.packing import pack_sentences, unpack_sentences
 from shardtag.corpus.sources import Source
 from shardtag.tasks.task import Task
 
@@ -70,6 +70,12 @@ class Survey:
             ordered = sum(ordinal * value for ordinal, value in enumerate(hashes))
             self.add(Survey(len(packed), examples.tokens, task.count_labels(examples), formats, sum(hashes), ordered))
         return packed
+
+
+def read_whole(task: Task, sources: Sequence[Source]) -> tuple[Cells, Survey]:
+    survey = Survey()
+    examples = unpack_sentences(b"".join(map(b"".join, survey.take_in(task, sources))))
+    return examples, survey.checked(sources)
 
 
 def empty_error(sources: Sequence[Source]) -> ShardtagError:

@@ -5,9 +5,10 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import xxhash
+
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.errors import ShardtagError
-from shardtag.corpus.packing import unpack_sentences
 from shardtag.corpus.sources import Source
 from shardtag.jobs.checkpoint import Checkpoint, Identity
 from shardtag.jobs.driver import Driver
@@ -15,7 +16,7 @@ from shardtag.jobs.progress import Progress
 from shardtag.jobs.runner import Runner
 from shardtag.jobs.sharding import Deal, guess_shards
 from shardtag.jobs.stopping import Limits
-from shardtag.jobs.survey import Survey
+from shardtag.jobs.survey import read_whole
 from shardtag.jobs.work_dir import WorkDir, open_work_dir
 from shardtag.learning.averaging import starting_weights
 from shardtag.learning.own_rules import find_rule
@@ -39,6 +40,7 @@ class Training:
     work_dir: str | None = None
     resume: bool = False
     history: str | None = None
+    init: Model | None = None
 
     def run(self, runner: Runner) -> Model:
         find_rule(self.options.mixing)  # fails now if it cannot be found
@@ -72,14 +74,15 @@ class Training:
         reader = make_task(self.options)
         corpus = runner.read_corpus(reader, self.sources)
         survey = corpus.survey.checked(self.sources)
-        task = make_task(self.options, reader.take_stock(survey.labels, survey.formats))
+        inventory = reader.take_stock(survey.labels, survey.formats)
+        task = make_task(self.options, reader.widened(self.init.inventory, inventory) if self.init else inventory)
         task.plan()  # fails now if the options do not suit the data
         dev, dev_fingerprint = self._read_dev(task)
         deal = Deal.of(survey, self.options, self.shards)
         log.info(f"{survey.examples:,} sentences, {survey.tokens:,} tokens, {deal.shards} shards")
-        identity = Identity(
-            self.options, task.inventory, deal.shards, f"{survey.fingerprint} {deal.runs}", dev_fingerprint
-        )
+        fingerprint = f"{survey.fingerprint} {deal.runs}"
+        start = xxhash.xxh3_64_hexdigest(b"".join(self.init.pack())) if self.init else None
+        identity = Identity(self.options, task.inventory, deal.shards, fingerprint, dev_fingerprint, start)
         if state is None:
             state = Checkpoint(identity, starting_weights(self.options.average))
         else:
@@ -88,11 +91,11 @@ class Training:
         runner.expect_tasks(deal.shards)
         inputs = corpus.shard(task, deal)
         with Progress(state.history, self.limits.epochs, task.headline, self.history) as progress:
-            return Driver(task, survey, inputs, dev, runner, work, progress).run(state, self.limits)
+            initial = self.init.tables_for(task) if self.init else {}
+            return Driver(task, survey, inputs, dev, runner, work, progress, initial).run(state, self.limits)
 
     def _read_dev(self, task: Task) -> tuple[Cells | None, str | None]:
         if not self.dev:
             return None, None
-        survey = Survey()
-        dev = unpack_sentences(b"".join(map(b"".join, survey.take_in(task, self.dev))))
-        return dev, survey.checked(self.dev).fingerprint
+        dev, survey = read_whole(task, self.dev)
+        return dev, survey.fingerprint

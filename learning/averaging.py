@@ -7,8 +7,9 @@ from shardtag.features.table import Table, align
 from shardtag.learning.momentum import accelerated
 
 
-def starting_weights(average: bool) -> Table:
-    return Table.empty("weight", "average") if average else Table.empty("weight")
+def starting_weights(average: bool, earlier: Table | None = None) -> Table:
+    weights = Table.empty("weight") if earlier is None else earlier
+    return weights.holding(weight=weights["weight"], average=weights["weight"]) if average else weights
 
 
 def advance(weights: Table, mixed: Table, epoch: int, shards: int) -> Table:

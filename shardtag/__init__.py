@@ -1,1 +1,38 @@
-"""shardtag: linear structured models, trained by Passive-Aggressive learning over shards."""
+"""shardtag: linear structured models, trained by Passive-Aggressive learning over shards.
+
+The public names are those in `__all__`, and `shardtag.estimator.SequenceTagger`. See docs/python.md.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from shardtag.api import evaluate, train
+    from shardtag.corpus.errors import ShardtagError
+    from shardtag.corpus.tokens import Candidate, Token
+    from shardtag.learning.mixing import Changes
+    from shardtag.model import Model, load
+
+__all__ = ["Candidate", "Changes", "Model", "ShardtagError", "Token", "evaluate", "load", "train"]
+
+# Imported on first use, since every map task imports this package and needs none of them.
+_HOMES = {
+    "api": ("evaluate", "train"),
+    "corpus.errors": ("ShardtagError",),
+    "corpus.tokens": ("Candidate", "Token"),
+    "learning.mixing": ("Changes",),
+    "model": ("Model", "load"),
+}
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        for module, names in _HOMES.items():
+            if name in names:
+                return getattr(importlib.import_module(f"shardtag.{module}"), name)
+        raise AttributeError(f"module 'shardtag' has no attribute {name!r}")

@@ -42,6 +42,11 @@ def _duration(text: str) -> float:
 
 _COUNT: dict[str, Any] = {"type": _count, "metavar": "N"}
 _GOLD_TAGS: dict[str, Any] = {"action": "store_true", "help": "parse: use the file's own tags and morphology"}
+_DICT: dict[str, Any] = {
+    "dest": "dictionary_file",
+    "metavar": "FILE",
+    "help": "words to keep whole, as jieba lists them",
+}
 
 
 def _train(parser: ArgumentParser) -> None:
@@ -51,6 +56,7 @@ def _train(parser: ArgumentParser) -> None:
     add("files", nargs="+", metavar="FILE", help="training data: files, directories or globs")
     add("-o", "--out", required=True, metavar="MODEL", help="where to save the model")
     add("--dev", metavar="FILE", help="score each epoch on this, and keep the best")
+    add("--init", metavar="MODEL", help="go on from this model, with its features and options")
     add("--history", metavar="FILE", help="write one JSON object an epoch")
     add("--resume", action="store_true", help="go on from the checkpoint in the work directory")
     add("--epochs", **_COUNT, help="run exactly this many (default: until convergence)")
@@ -73,10 +79,13 @@ def _train(parser: ArgumentParser) -> None:
     add("--beam", **_COUNT, help="the beam's width; 1 is greedy search (default: 8; parse: 4)")
     add("--update", choices=UPDATES, help="where a beam search updates (default: max-violation)")
     add("--merge", action=BooleanOptionalAction, help="parse: merge states that the features cannot tell apart")
-    add("--gold-tags", **_GOLD_TAGS)
+    add("--gold-tags", **_GOLD_TAGS, default=None)
+    add(
+        "--spans", action=BooleanOptionalAction, help="label: read B- and I- labels as spans (default: if they look so)"
+    )
     add("--prune", type=float, metavar="FLOAT", help="drop weights below this share of the mean, and round the rest")
     add("--order", type=int, choices=(1, 2), help="how many earlier labels a label depends on (default: 1)")
-    add("--template", dest="template_file", metavar="FILE", help="features, as CRF++ has them: see `shardtag template`")
+    add("--template", metavar="FILE", help="features, as CRF++ has them: see `shardtag template`")
     add("--min-count", **_COUNT, help="give no weights to features seen fewer times (default: 1)")
     add(
         "--column",
@@ -95,18 +104,38 @@ def _predict(parser: ArgumentParser) -> None:
     add("files", nargs="*", metavar="FILE", help="default: standard input")
     add("--output", choices=("text", "jsonl", "conllu"), help="the form of the results")
     add("--out", metavar="PATH_OR_URI", help="default: standard output")
+    add("--nbest", **_COUNT, help="the best N outputs too, with their scores, as JSON Lines")
+    add("--probabilities", action="store_true", help="each token's probability too, as JSON Lines")
+    add("--dict", **_DICT)
     add("--gold-tags", **_GOLD_TAGS)
     _running(parser)
 
 
 def _eval(parser: ArgumentParser) -> None:
     """Score a model on data with answers."""
-    parser.add_argument("model", metavar="MODEL")
+    parser.add_argument("model", metavar="MODEL", help="with --predicted, a task's name will do")
     parser.add_argument("files", nargs="+", metavar="GOLD")
+    parser.add_argument("--predicted", metavar="FILE", help="score this output of any tool in place of the model's")
+    parser.add_argument("--against", metavar="MODEL", help="give the lead over this model, with a 95%% interval")
+    parser.add_argument("--vocabulary", dest="vocabulary_file", metavar="FILE", help="the words that are not OOV")
+    parser.add_argument("--dict", **_DICT)
     parser.add_argument("--json", action="store_true", help="one object of unrounded percentages")
     parser.add_argument("--gold-tags", **_GOLD_TAGS)
     parser.add_argument("--no-punct", action="store_true", help="parse: leave out words whose gold tag is punctuation")
     _running(parser)
+
+
+def _explain(parser: ArgumentParser) -> None:
+    """Show the features and weights behind each decision."""
+    add = parser.add_argument
+    add("model", metavar="MODEL")
+    add("files", nargs="*", metavar="FILE", help="as for predict (default: standard input)")
+    add("--text", metavar="SENTENCE", help="explain this in place of a file")
+    add("--top", **_COUNT, default=6, help="features to show for each decision (default: 6)")
+    add("--json", action="store_true", help="one object a sentence, with all its features")
+    add("--dict", **_DICT)
+    add("--gold-tags", **_GOLD_TAGS)
+    _reading(parser)
 
 
 def _info(parser: ArgumentParser) -> None:
@@ -125,11 +154,14 @@ def _bundle(parser: ArgumentParser) -> None:
     parser.add_argument("-o", "--out", metavar="PATH_OR_URI", help="copy it there (default: leave it in the cache)")
 
 
-def _running(parser: ArgumentParser) -> None:
+def _reading(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("input").add_argument
     add("--format", choices=FORMATS, metavar="NAME", help=f"{' | '.join(FORMATS)} (default: recognised)")
     add("--encoding", metavar="NAME", help="default: utf-8, or what a byte order mark says")
 
+
+def _running(parser: ArgumentParser) -> None:
+    _reading(parser)
     add = parser.add_argument_group("running", "Options after -- go to mrjob.").add_argument
     add("-r", "--runner", choices=RUNNERS, default="threads", help="default: threads")
     add("--cores", **_COUNT, help="default: all")
@@ -146,6 +178,7 @@ _COMMANDS = {
     "train": _train,
     "predict": _predict,
     "eval": _eval,
+    "explain": _explain,
     "info": _info,
     "template": _template,
     "bundle": _bundle,

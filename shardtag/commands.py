@@ -1,26 +1,27 @@
 """What each subcommand does."""
 
-import json
 import logging
 import os
 import sys
 import tempfile
-import time
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
-from shardtag.corpus.errors import DataError, TemplateError
+from shardtag.corpus.errors import ShardtagError
+from shardtag.corpus.records import held_source
 from shardtag.corpus.sources import Source
+from shardtag.corpus.tokens import json_text
+from shardtag.inputs import read_text
 from shardtag.jobs.runner import Resources, Runner
 from shardtag.jobs.runners import make_runner
 from shardtag.jobs.storage import Files, is_remote
-from shardtag.outline import outline
+from shardtag.jobs.streaming import read_blocks
+from shardtag.outline import explanation, outline
 from shardtag.tasks.files import refuse_overwriting
 from shardtag.tasks.model import Model
-from shardtag.tasks.options import Options
 from shardtag.tasks.registry import PRESETS, TASKS, choose_options
 from shardtag.tasks.settings import Settings
 
@@ -29,35 +30,17 @@ log = logging.getLogger(__name__)
 
 def train(arguments: Namespace) -> None:
     # Not at the top, so that `predict` starts sooner.
+    from shardtag import api
     from shardtag.jobs.sharding import guess_shards
-    from shardtag.jobs.stopping import Limits
-    from shardtag.jobs.training import Training
 
-    runner = _runner(arguments)
-    chosen: dict[str, Any] = {field.name: getattr(arguments, field.name, None) for field in fields(Options)}
-    if arguments.template_file:
-        chosen["template"] = _read_template(runner.files, arguments.template_file, arguments.encoding)
-        TASKS[arguments.task].check_template(chosen["template"], arguments.template_file)
-    training = Training(
-        choose_options(preset=arguments.preset, **chosen),
-        _sources(runner, arguments, arguments.files),
-        arguments.out,
-        dev=_sources(runner, arguments, [arguments.dev] if arguments.dev else []),
-        shards=arguments.shards,
-        limits=Limits(arguments.epochs, arguments.max_epochs, time.monotonic() + arguments.max_time),
-        work_dir=arguments.work_dir,
-        resume=arguments.resume,
-        history=arguments.history,
-    )
-    if training.options.search == "exact" and (arguments.update or arguments.beam):
-        log.warning("--update and --beam have no effect on exact search: add --search beam")
     if arguments.dry_run:
-        return _print_request(runner, arguments.out, arguments.shards or guess_shards(training.sources))
-    try:
-        training.run(runner)
-    except TemplateError as error:
-        # The options keep the template's text, but not its path.
-        raise DataError(arguments.template_file or error.source, error.line, error.cause) from None
+        runner = _runner(arguments)
+        shards = arguments.shards or guess_shards(_sources(runner, arguments, arguments.files))
+        return _print_request(runner, arguments.out, shards)
+    if arguments.update and not arguments.beam and arguments.search != "beam" and arguments.task != "parse":
+        log.warning("--update has no effect on exact search: add --search beam")
+    keywords = {name: value for name, value in vars(arguments).items() if name not in ("command", "dry_run")}
+    api.train(data=keywords.pop("files"), **keywords)
 
 
 def predict(arguments: Namespace) -> None:
@@ -68,7 +51,9 @@ def predict(arguments: Namespace) -> None:
     if arguments.out:
         refuse_overwriting(arguments.out, [arguments.model, *(source.name for source in sources)])
         runner.files.check_writable(arguments.out)
-    model = _load(runner.files, arguments.model, Settings.of(arguments))
+    model = _load(runner.files, arguments.model, _settings(runner.files, arguments))
+    if arguments.probabilities and "calibration" not in model.inventory:
+        log.warning("the model was trained without --dev, so its probabilities are not calibrated")
     destination = runner.files.replacing(arguments.out) if arguments.out else nullcontext(sys.stdout.buffer)
     with _working(runner, arguments), destination as out:
         for text in runner.predict(model, sources):
@@ -81,9 +66,36 @@ def evaluate(arguments: Namespace) -> None:
     sources = _sources(runner, arguments, arguments.files)
     if arguments.dry_run:
         return _print_applying_request(runner, arguments.model, sources)
-    model = _load(runner.files, arguments.model, Settings.of(arguments))
+    settings = _settings(runner.files, arguments)
+    if arguments.predicted or arguments.against:
+        return _show(_comparison(runner, arguments, sources, settings), arguments)
+    model = _load(runner.files, arguments.model, settings)
     with _working(runner, arguments):
         _show(runner.evaluate(model, sources), arguments)
+
+
+def _comparison(runner: Runner, arguments: Namespace, gold: list[Source], settings: Settings) -> dict[str, Any]:
+    from shardtag.jobs.comparison import compare
+
+    if arguments.runner != "threads":
+        raise ShardtagError("--predicted and --against run on this machine: leave out -r")
+    named = arguments.predicted and arguments.model in TASKS
+    subject = arguments.model if named else _load(runner.files, arguments.model, settings)
+    rival = _load(runner.files, arguments.against, settings) if arguments.against else None
+    predicted = _sources(runner, arguments, [arguments.predicted] if arguments.predicted else [])
+    return compare(subject, gold, predicted, rival, settings)
+
+
+def explain(arguments: Namespace) -> None:
+    files = Files()
+    model = _load(files, arguments.model, _settings(files, arguments))
+    if arguments.text is None:
+        sources = files.sources(arguments.files or ["-"], arguments.encoding, arguments.format)
+    else:
+        sources = [held_source("--text", [{"text": arguments.text}])]
+    for block, format in read_blocks(model.task, sources, gold=False):
+        for decisions in model.predictor.each(model.predictor.explain, block, format):
+            _write(json_text({"decisions": decisions}) if arguments.json else explanation(decisions, arguments.top))
 
 
 def info(arguments: Namespace) -> None:
@@ -108,17 +120,14 @@ def bundle(arguments: Namespace) -> None:
     print(arguments.out or path)
 
 
-def _read_template(files: Files, path: str, encoding: str | None) -> str:
-    try:
-        text = "".join(block.text for block in files.source(path, None, None).blocks())
-    except DataError:
-        # --encoding is the data's, and may be the template's too.
-        text = "".join(block.text for block in files.source(path, encoding, None).blocks())
-    return text
-
-
 def _load(files: Files, path: str, settings: Settings | None = None) -> Model:
     return Model.unpack(files.read(path), path, settings)
+
+
+def _settings(files: Files, arguments: Namespace) -> Settings:
+    paths = {name: getattr(arguments, f"{name}_file", None) for name in ("dictionary", "vocabulary")}
+    texts: dict[str, Any] = {name: read_text(files, path, arguments.encoding) for name, path in paths.items()}
+    return replace(Settings.of(arguments), **texts)
 
 
 def _runner(arguments: Namespace) -> Runner:
@@ -155,9 +164,20 @@ def _print_applying_request(runner: Runner, model: str, sources: list[Source]) -
 
 
 def _show(facts: dict[str, Any], arguments: Namespace) -> None:
-    text = json.dumps(facts, ensure_ascii=False) if arguments.json else "\n".join(outline(facts))
-    sys.stdout.buffer.write(text.encode() + b"\n")
+    _write(json_text(facts) if arguments.json else "\n".join(outline(facts)) + "\n")
+
+
+def _write(text: str) -> None:
+    sys.stdout.buffer.write(text.encode(errors="replace"))
     sys.stdout.buffer.flush()
 
 
-COMMANDS = {"train": train, "predict": predict, "eval": evaluate, "info": info, "template": template, "bundle": bundle}
+COMMANDS = {
+    "train": train,
+    "predict": predict,
+    "eval": evaluate,
+    "explain": explain,
+    "info": info,
+    "template": template,
+    "bundle": bundle,
+}

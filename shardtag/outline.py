@@ -31,3 +31,15 @@ def _brief(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.2f}" if value >= 0.1 or not value else f"{value:g}"
     return str(value)
+
+
+def explanation(decisions: list[dict[str, Any]], top: int) -> str:
+    """For each decision, its `top` most telling features, with their weights for the label and for its rival."""
+    lines = []
+    for each in decisions:
+        lines.append(f"{each['at']}: {each['label']}" + (f", not {each['rival']}" if each["rival"] else ""))
+        telling = sorted(each["features"], key=lambda row: -abs(row["weight"] - (row["rival_weight"] or 0)))[:top]
+        for row in [*telling, {**each, "feature": f"all {len(each['features'])} features"}]:
+            rival = "" if row["rival_weight"] is None else f"{row['rival_weight']:+.3f}"
+            lines.append(f"  {row['weight']:+8.3f} {rival:>8}  {row['feature']}")
+    return "".join(f"{line}\n" for line in lines) + "\n"

@@ -35,7 +35,7 @@ class Jackknife:
             for fold, (tagger, chain) in enumerate(zip(self._taggers, chains, strict=True)):
                 others = chunk["folds"] != fold
                 gold = chunk["gold"][np.repeat(others, words.sizes())]
-                yield tagger.search(chain, words.where(others), gold, chunk.get("seed"))
+                yield tagger.search(chain, tagger.features(words.where(others)), gold, chunk.get("seed"))
 
     def tag(self, table: Table, chunks: Iterable[Chunk]) -> Iterator[tuple[Chunk, Cells, NDArray[np.uint16]]]:
         """Each chunk with its words and their tags."""

@@ -1,40 +1,62 @@
 """Any sequence labelling of given tokens: POS tagging, chunking, named entities."""
 
+import itertools
 from collections import Counter
-from functools import cached_property
-from itertools import islice
+from collections.abc import Iterator
+from functools import cached_property, partial
 from typing import Any, ClassVar
 
-import numpy as np
-from numpy.typing import NDArray
-
-from shardtag.corpus import conllu, rows, schemes
+from shardtag.corpus import conllu, schemes
 from shardtag.corpus.cells import Cells
-from shardtag.corpus.columns import append_column, column_count, looks_tabular, read_columns
+from shardtag.corpus.columns import column_count, looks_tabular, read_columns
 from shardtag.corpus.errors import ShardtagError
 from shardtag.corpus.formats import SEPARATORS, columns_in, looks_like_conllu, tagged_format
+from shardtag.corpus.ready_made import looks_like_crfsuite, read_crfsuite, read_feature_records
+from shardtag.corpus.records import cells_of_rows, labelled_rows, looks_like_records, read_records, usual_width
 from shardtag.corpus.scores import Counts, Scores, count_segments, label_scores
-from shardtag.corpus.sources import Block
+from shardtag.corpus.sources import Block, Source
 from shardtag.corpus.tagged import read_tagged
-from shardtag.corpus.tokens import Token, json_line, spaced_tokens
-from shardtag.corpus.words import WordWriter
-from shardtag.tasks.examples import chunk_of
+from shardtag.tasks.labeller import Labeller, ReadyMadeLabeller
+from shardtag.tasks.predictor import Calibration
 from shardtag.tasks.stages import Chunk, Stage, Tables, Train
-from shardtag.tasks.tagger import Tagger, TrainedTagger
-from shardtag.tasks.task import Inventory, Predictor, Task
+from shardtag.tasks.tagger import ReadyMadeTagger, Tagger
+from shardtag.tasks.task import Inventory, Task
+from shardtag.tasks.trained_tagger import TrainedTagger
+
+READY_MADE = 0  # in place of a width
+
+
+def width_of(format: str) -> int:
+    """How many columns a file's examples have. Like a column file, records with answers are "jsonl=N"."""
+    if format.startswith("jsonl="):
+        return int(format.partition("=")[2])
+    return READY_MADE if format == "crfsuite" else columns_in(format) or 2
 
 
 class Label(Task):
-    """An example is the columns that features read, the words first, and then the labels."""
+    """An example is the columns that features read, the words first, or one of ready-made features; then the labels."""
 
     defaults: ClassVar[dict[str, Any]] = {"average": True, "mixing": "momentum", "dropout": 0.3, "shuffle": True}
     default_templates = ("label",)
-    gold_formats = ("columns", "conllu", *SEPARATORS)
-    input_formats = ("columns", "conllu", "text")
+    gold_formats = ("columns", "conllu", "crfsuite", *SEPARATORS)
+    input_formats = ("columns", "conllu", "crfsuite", "text")
+    usual_calibration = Calibration(0.35)
+
+    def open(self, source: Source, gold: bool) -> tuple[str, Iterator[Block]]:
+        format, blocks = super().open(source, gold)
+        if format != "jsonl" or not gold:
+            return format, blocks
+        blocks, ahead = itertools.tee(blocks)
+        width = next((width for width in map(usual_width, ahead) if width is not None), 2)
+        return f"jsonl={width and max(width, 2)}", blocks
 
     def recognise(self, sample: list[str], gold: bool) -> str:
+        if self.ready_made:
+            return "jsonl" if looks_like_records(sample) else "crfsuite" if "\t" in "".join(sample) else "text"
         if looks_like_conllu(sample):
             return "conllu"
+        if looks_like_crfsuite(sample) and not self.inventory:
+            return "crfsuite"
         if gold:
             # Columns of labels such as B_NP could pass for tagged text, but the words beside them could not.
             first_items = [line.split()[0] for line in sample]
@@ -44,6 +66,15 @@ class Label(Task):
         return "columns" if looks_tabular(sample) else "text"
 
     def read(self, block: Block, format: str) -> Cells:
+        if width_of(format) == READY_MADE:
+            if self.inventory and not self.ready_made:
+                raise block.fault(0, "these are ready-made features, and the model was not trained on such")
+            return read_crfsuite(block, gold=True) if format == "crfsuite" else read_feature_records(block)
+        if self.ready_made:
+            self.check_words_suffice(block)
+        if format.startswith("jsonl"):
+            width = self.columns + 1 if self.inventory else width_of(format)
+            return cells_of_rows(list(filter(None, read_records(block, partial(labelled_rows, width=width)))), width)
         if width := columns_in(format):
             cells = read_columns(block, width)
             self.check_columns(block, cells, [self.columns + 1] if self.inventory else [max(width, 2)])
@@ -56,8 +87,20 @@ class Label(Task):
         return read_tagged(block, SEPARATORS[format])
 
     def check_words_suffice(self, block: Block) -> None:
-        if self.inventory and self.columns > 1:
-            raise block.fault(0, f"the model reads {self.columns} columns a token, so it needs a column file")
+        if self.inventory and (cause := self.needs_more_than_words):
+            raise block.fault(0, cause)
+
+    @property
+    def needs_more_than_words(self) -> str | None:
+        if self.ready_made:
+            return "the model reads ready-made features, as JSON Lines or in CRFsuite's format"
+        return (
+            f"the model reads {self.columns} columns a token, so it needs a column file" if self.columns > 1 else None
+        )
+
+    @property
+    def ready_made(self) -> bool:
+        return self.inventory.get("format") == "features"
 
     @staticmethod
     def check_columns(block: Block, cells: Cells, allowed: list[int]) -> None:
@@ -69,18 +112,32 @@ class Label(Task):
         return schemes.count_labels(examples)
 
     def take_stock(self, labels: Counter[str], formats: dict[str, str]) -> Inventory:
-        widths = {columns_in(format) or 2: name for format, name in formats.items()}
+        widths = {width_of(format): name for format, name in formats.items()}
         if len(widths) > 1:
-            found = " and ".join(f"{name} has {width}" for width, name in widths.items())
+            found = " and ".join(f"{name} has {width or 'ready-made features'}" for width, name in widths.items())
             raise ShardtagError(f"the files must have the same columns, but {found}")
         scheme, names = schemes.recognise_scheme(labels)
+        tabular = min(widths) > 2 or any(map(columns_in, formats))
         return {
             "labels": names,
-            "scheme": scheme,
-            "columns": min(widths) - 1,
-            "format": "columns" if any(map(columns_in, formats)) else "text",
+            "scheme": scheme if self.options.spans else "tags",
+            "columns": max(min(widths) - 1, 1),
+            "format": "features" if READY_MADE in widths else "columns" if tabular else "text",
             "column": self.column_for(formats),
         }
+
+    def widened(self, earlier: Inventory, fresh: Inventory) -> Inventory:
+        old, new = (
+            "ready-made features" if each["format"] == "features" else f"{each['columns']} column(s) a token"
+            for each in (earlier, fresh)
+        )
+        if old != new:
+            raise ShardtagError(f"--init: the model reads {old}, and the data has {new}")
+        spelling = {earlier["scheme"], fresh["scheme"]}
+        if fresh["scheme"] != "tags" and len(spelling) > 1 and spelling != {"BIO", "IOB1"}:
+            raise ShardtagError(f"--init: the model's labels are {earlier['scheme']}, and the data's {fresh['scheme']}")
+        kept = {name: earlier[name] for name in ("scheme", "columns", "format", "column")}
+        return {"labels": sorted({*earlier["labels"], *fresh["labels"]}), **kept}
 
     @property
     def columns(self) -> int:
@@ -93,18 +150,20 @@ class Label(Task):
 
     @cached_property
     def tagger(self) -> Tagger:
+        if self.ready_made:
+            return ReadyMadeTagger(self.options, self.scheme.segment_labels)
         return Tagger(self.options, self.scheme.segment_labels, self.columns)
 
     def encode(self, examples: Cells) -> Chunk:
-        return {**chunk_of(examples.pick([*range(self.columns)])), "gold": self.scheme.encode(examples)}
+        return {**self.tagger.chunk_of(examples.pick([*range(self.columns)])), "gold": self.scheme.encode(examples)}
 
     def stages(self) -> list[Stage]:
-        return [Train("tagger", self.tagger.size, self.tagger.searches)]
+        return [Train("tagger", self.tagger.labels.names, self.tagger.searches)]
 
-    def predictor(self, tables: Tables) -> "Labeller":
-        return Labeller(self, TrainedTagger(self.tagger, tables["tagger"]))
+    def predictor(self, tables: Tables) -> Labeller:
+        return (ReadyMadeLabeller if self.ready_made else Labeller)(self, TrainedTagger(self.tagger, tables["tagger"]))
 
-    def compare(self, gold: Cells, predicted: Cells) -> Counts:
+    def compare(self, gold: Cells, predicted: Cells, tables: Tables) -> Counts:
         return count_segments(gold, predicted, self.scheme.spans)
 
     def scores(self, counts: Counts) -> Scores:
@@ -113,51 +172,3 @@ class Label(Task):
     @property
     def headline(self) -> str:
         return "f1" if self.scheme.spans else "accuracy"
-
-
-class Labeller(Predictor):
-    def __init__(self, task: Label, trained: TrainedTagger) -> None:
-        self._task, self._trained = task, trained
-        self._names = Cells.of_strings(task.scheme.names)
-        self._writer = WordWriter([*task.scheme.names])
-
-    def _decode(self, cells: Cells) -> NDArray[np.uint16]:
-        return self._task.scheme.decode(self._trained.decode(cells), cells.sizes())
-
-    def _labels(self, cells: Cells) -> list[list[str]]:
-        labels = map(self._task.scheme.names.__getitem__, self._decode(cells).tolist())
-        return [list(islice(labels, size)) for size in cells.sizes().tolist()]
-
-    def annotate(self, examples: Cells) -> Cells:
-        cells = examples.pick([*range(self._task.columns)])
-        return cells.with_column(self._names, self._decode(cells))
-
-    def render(self, block: Block, format: str) -> str:
-        columns, output = self._task.columns, self._task.settings.output
-        if not (width := columns_in(format)):
-            self._task.check_words_suffice(block)
-        if width:
-            cells = read_columns(block, width)
-            self._task.check_columns(block, cells, [columns, columns + 1])
-            cells = cells if cells.tokens else read_columns(block, columns)
-            if output in (None, "text"):
-                return append_column(cells, self._names, self._decode(cells))
-        elif format == "conllu":
-            whole = conllu.Treebank(block).cells
-            cells = whole.pick([conllu.FORM])
-            if output in (None, "conllu"):
-                return rows.rewrite(whole, [(self._task.conllu_column(), self._names, self._decode(cells))])
-        else:
-            cells = Cells.of_text(block.lines, words=True)
-        if output in (None, "text"):
-            return self._writer.lines(cells, self._decode(cells))
-        sentences = self._tokens(block, format, cells)
-        if output == "jsonl":
-            return "".join(map(json_line, sentences))
-        lines = range(len(sentences)) if format == "text" else cells.lines()[np.cumsum(cells.sizes()) - cells.sizes()]
-        return conllu.conllu_sentences(block, zip(lines, sentences, strict=True), self._task.conllu_column())
-
-    def _tokens(self, block: Block, format: str, cells: Cells) -> list[list[Token]]:
-        if format == "text":
-            return self._writer.tokens(block.lines, cells, self._decode(cells))
-        return list(map(spaced_tokens, cells.column(0), self._labels(cells)))

@@ -11,9 +11,10 @@ from shardtag.features.table import Table
 from shardtag.tasks.container import VERSION, Bytes, damage_check, pack, unpack
 from shardtag.tasks.files import read_file
 from shardtag.tasks.options import Options
+from shardtag.tasks.predictor import Predictor
 from shardtag.tasks.registry import make_task
 from shardtag.tasks.settings import Settings
-from shardtag.tasks.task import Inventory, Predictor, Task
+from shardtag.tasks.task import Inventory, Task
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +34,12 @@ class Model:
         return self.task.predictor(self.tables)
 
     def count(self, gold: Cells) -> Counts:
-        return self.task.compare(gold, self.predictor.annotate(gold))
+        return self.task.compare(gold, self.predictor.annotate(gold), self.tables)
+
+    def tables_for(self, task: Task) -> dict[str, Table]:
+        """The tables, with their labels numbered as a task with a widened inventory has them."""
+        old, new = ({stage.name: stage.labels for stage in each.stages()} for each in (self.task, task))
+        return {name: table.relabelled(old[name], new[name]) for name, table in self.tables.items()}
 
     def describe(self) -> dict[str, Any]:
         options = asdict(self.options)

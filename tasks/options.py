@@ -53,6 +53,7 @@ class Options:
     gold_tags: bool = False
     prune: float = 0.0
     shard_by: str = "random"
+    spans: bool = True
 
     def __post_init__(self) -> None:
         self._check("learner", LEARNERS)

@@ -1,29 +1,32 @@
 """The tasks by name, and their options from a user's choices."""
 
+import importlib
+from dataclasses import asdict, fields
 from typing import Any
 
 from shardtag.corpus.errors import ShardtagError
-from shardtag.tasks.label import Label
 from shardtag.tasks.options import Options, built_in_template
-from shardtag.tasks.parse import Parse
-from shardtag.tasks.seg import Seg
-from shardtag.tasks.segtag import SegTag
 from shardtag.tasks.settings import Settings
 from shardtag.tasks.task import Inventory, Task
 
-TASKS: dict[str, type[Task]] = {"segtag": SegTag, "seg": Seg, "label": Label, "parse": Parse}
+# Each is the class of that name in the module of its own, which is imported on first use.
+TASKS = {"segtag": "SegTag", "seg": "Seg", "label": "Label", "parse": "Parse"}
 PRESETS = ("paper",)
 
 
 def make_task(options: Options, inventory: Inventory | None = None, settings: Settings | None = None) -> Task:
-    return _task_class(options.task)(options, inventory, settings)
+    return task_class(options.task)(options, inventory, settings)
 
 
-def choose_options(task: str, preset: str | None = None, **chosen: Any) -> Options:
-    """The task's defaults or the preset, under whatever is chosen and not None."""
-    kind = _task_class(task)
-    if preset is None:
-        base: dict[str, Any] = {**kind.defaults, "template": "\n".join(map(built_in_template, kind.default_templates))}
+def choose_options(task: str, preset: str | None = None, earlier: Options | None = None, **chosen: Any) -> Options:
+    """The task's defaults or the preset or an earlier model's options, under whatever is chosen and not None."""
+    kind = task_class(task)
+    if unknown := chosen.keys() - {field.name for field in fields(Options)}:
+        raise TypeError(f"there is no option {min(unknown)!r}")
+    if earlier is not None:
+        base: dict[str, Any] = _continued(earlier, {**chosen, "task": task, "preset": preset})
+    elif preset is None:
+        base = {**kind.defaults, "template": "\n".join(map(built_in_template, kind.default_templates))}
     elif preset in PRESETS:
         base = {"template": "\n".join(map(built_in_template, ("paper", *kind.default_templates[1:])))}
         base["search"] = kind.defaults.get("search", "exact")
@@ -34,7 +37,17 @@ def choose_options(task: str, preset: str | None = None, **chosen: Any) -> Optio
     return Options(task, **{**base, **{name: value for name, value in chosen.items() if value is not None}})
 
 
-def _task_class(name: str) -> type[Task]:
+def _continued(earlier: Options, chosen: dict[str, Any]) -> dict[str, Any]:
+    options = asdict(earlier)
+    for name in ("task", "preset", "column", "gold_tags", "spans", "template"):
+        if chosen.get(name) not in (None, options.get(name)):
+            raise ShardtagError(f"--init: the {name.replace('_', ' ')} cannot differ from the model's")
+    del options["task"], options["shard_by"]
+    return options
+
+
+def task_class(name: str) -> type[Task]:
     if name not in TASKS:
         raise ShardtagError(f"the task must be one of {', '.join(TASKS)}, not {name!r}")
-    return TASKS[name]
+    kind: type[Task] = getattr(importlib.import_module(f"shardtag.tasks.{name}"), TASKS[name])
+    return kind

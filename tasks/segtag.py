@@ -5,26 +5,30 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any, ClassVar
 
+import numpy as np
+from numpy.typing import NDArray
+
 from shardtag.corpus import conllu
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.formats import SEPARATORS, looks_like_conllu, tagged_format
 from shardtag.corpus.numbering import numbered
+from shardtag.corpus.records import Record, cells_of_rows, labelled_rows, read_records, rows_in
 from shardtag.corpus.scores import Counts, Scores, count_words, word_scores
 from shardtag.corpus.segments import SegmentLabels, cross_labels
 from shardtag.corpus.sources import Block
 from shardtag.corpus.tagged import read_tagged
-from shardtag.corpus.tokens import Token, json_line
-from shardtag.corpus.words import WordWriter
 from shardtag.decoding.search import Search
-from shardtag.features.lexicon import Lexicon, count_lexicon
+from shardtag.features.lexicon import LEXICON_FOLDS, Lexicon, count_lexicon, word_keys
 from shardtag.features.store import Store
 from shardtag.features.tally import Tally
 from shardtag.features.template import parse_template
 from shardtag.tasks.examples import cells_of, chunk_of
-from shardtag.tasks.settings import Settings
+from shardtag.tasks.predictor import Calibration
+from shardtag.tasks.segmenter import Segmenter
 from shardtag.tasks.stages import Chunk, Gather, Stage, Tables, Train
-from shardtag.tasks.tagger import Tagger, TrainedTagger
-from shardtag.tasks.task import Inventory, Predictor, Task
+from shardtag.tasks.tagger import Tagger
+from shardtag.tasks.task import Inventory, Task
+from shardtag.tasks.trained_tagger import TrainedTagger
 
 
 class SegTag(Task):
@@ -40,6 +44,8 @@ class SegTag(Task):
     default_templates = ("segtag",)
     gold_formats: ClassVar[tuple[str, ...]] = (*SEPARATORS, "conllu")
     input_formats = ("text",)
+    settings_used = ("dictionary", "vocabulary")
+    usual_calibration = Calibration(0.5)
     tagged: ClassVar[bool] = True
     _learning_tagger: Tagger | None = None
 
@@ -53,8 +59,14 @@ class SegTag(Task):
     def read(self, block: Block, format: str) -> Cells:
         if format == "conllu":
             return self._from_conllu(conllu.Treebank(block))
+        if format == "jsonl":
+            return cells_of_rows(list(filter(None, read_records(block, self._rows_in))), 2)
         advice = "; for words without tags, use the task seg" if self.tagged else "; or use --format words"
         return read_tagged(block, SEPARATORS[format], advice)
+
+    def _rows_in(self, record: Record) -> list[list[str]]:
+        rows = labelled_rows(record, 2) if self.tagged else rows_in(record)
+        return [["".join(row[0].split()), row[-1]] for row in rows]
 
     def _from_conllu(self, treebank: conllu.Treebank) -> Cells:
         # Whitespace always ends a predicted word, so a form such as "10 000" is learnt without it.
@@ -63,11 +75,17 @@ class SegTag(Task):
             treebank.check_filled(self.conllu_column())
         return Cells.of_columns(words, treebank.cells.column(self.conllu_column()))
 
+    def texts(self, examples: Cells) -> list[str]:
+        return list(map("".join, examples.column(0)))
+
     def count_labels(self, examples: Cells) -> Counter[str]:
         return cross_labels(examples.clusters()[1], *numbered(examples, 1))
 
     def take_stock(self, labels: Counter[str], formats: dict[str, str]) -> Inventory:
         return {"labels": sorted(labels), "column": self.column_for(formats)}
+
+    def widened(self, earlier: Inventory, fresh: Inventory) -> Inventory:
+        return {"labels": sorted({*earlier["labels"], *fresh["labels"]}), "column": earlier["column"]}
 
     @cached_property
     def labels(self) -> SegmentLabels:
@@ -78,9 +96,10 @@ class SegTag(Task):
         return {**chunk_of(clusters), "gold": self.labels.encode(sizes, *numbered(examples, 1))}
 
     def stages(self) -> list[Stage]:
-        train = Train("tagger", Tagger(self.options, self.labels).size, self._searches)
+        train = Train("tagger", Tagger(self.options, self.labels).labels.names, self._searches)
         reads_lexicon = parse_template(self.options.template, 1, lexicon=True).reads_lexicon
-        return [Gather("lexicon", self._count_words, bytes_per_token=4), train] if reads_lexicon else [train]
+        counted = ["longer", *(f"{fold} {kind}" for kind in self.labels.kinds for fold in range(LEXICON_FOLDS))]
+        return [Gather("lexicon", counted, self._count_words, bytes_per_token=4), train] if reads_lexicon else [train]
 
     def _count_words(self, tables: Tables, chunks: Iterable[Chunk]) -> Tally:
         counts, kinds = Tally(), self.labels.closing_kind_numbers()
@@ -97,12 +116,24 @@ class SegTag(Task):
         lexicon = Lexicon(tables["lexicon"], self.labels.kinds, held_out) if "lexicon" in tables else None
         return Tagger(self.options, self.labels, lexicon=lexicon)
 
-    def predictor(self, tables: Tables) -> "Segmenter":
+    def predictor(self, tables: Tables) -> Segmenter:
         trained = TrainedTagger(self._tagger(tables, held_out=False), tables["tagger"])
-        return Segmenter(trained, self.conllu_column(), self.settings)
+        return Segmenter(trained, self.conllu_column(), self.settings, self.calibration)
 
-    def compare(self, gold: Cells, predicted: Cells) -> Counts:
-        return count_words(gold, predicted)
+    def compare(self, gold: Cells, predicted: Cells, tables: Tables) -> Counts:
+        if self.settings.vocabulary is not None:
+            vocabulary = self._given_vocabulary
+        elif "lexicon" in tables:
+            vocabulary = tables["lexicon"].keys_with_a_label_above_0
+        else:
+            return count_words(gold, predicted)
+        keys = word_keys(Cells.of_text([word for words in gold.column(0) for word in words]))
+        after = np.searchsorted(vocabulary, keys, "right")
+        return count_words(gold, predicted, after == np.searchsorted(vocabulary, keys))
+
+    @cached_property
+    def _given_vocabulary(self) -> NDArray[np.uint64]:
+        return np.unique(word_keys(Cells.of_text((self.settings.vocabulary or "").split())))
 
     def scores(self, counts: Counts) -> Scores:
         return word_scores(counts, self.tagged)
@@ -110,27 +141,3 @@ class SegTag(Task):
     @property
     def headline(self) -> str:
         return "joint_f1" if self.tagged else "seg_f1"
-
-
-class Segmenter(Predictor):
-    def __init__(self, trained: TrainedTagger, tag_field: int, settings: Settings) -> None:
-        self.trained, self._settings = trained, settings
-        self._writer = WordWriter(trained.tagger.labels.closing_kinds())
-        self._tag_field = tag_field
-
-    def tokens(self, texts: list[str]) -> list[list[Token]]:
-        cells = Cells.of_text(texts)
-        return self._writer.tokens(texts, cells, self.trained.decode(cells, cells.gaps()))
-
-    def annotate(self, examples: Cells) -> Cells:
-        cells = Cells.of_text(list(map("".join, examples.column(0))))
-        return self._writer.words(cells, self.trained.decode(cells))
-
-    def render(self, block: Block, format: str) -> str:
-        output = self._settings.output
-        if output == "jsonl":
-            return "".join(map(json_line, self.tokens(block.lines)))
-        if output == "conllu":
-            return conllu.conllu_sentences(block, enumerate(self.tokens(block.lines)), self._tag_field)
-        cells = Cells.of_text(block.lines)
-        return self._writer.lines(cells, self.trained.decode(cells, cells.gaps()))

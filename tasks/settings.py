@@ -2,14 +2,37 @@
 
 from dataclasses import dataclass, fields
 
+from shardtag.corpus.errors import ShardtagError
+
+MOST_BEST = 1000
+
 
 @dataclass(frozen=True)
 class Settings:
     output: str | None = None
     gold_tags: bool = False
     no_punct: bool = False
+    nbest: int | None = None
+    probabilities: bool = False
+    dictionary: str | None = None  # the files' text
+    vocabulary: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.nbest is not None:
+            check_nbest(self.nbest)
+        if (self.nbest or self.probabilities) and self.output not in (None, "jsonl"):
+            raise ShardtagError(f"--nbest and --probabilities write --output jsonl, not {self.output}")
+
+    @property
+    def as_json(self) -> bool:
+        return bool(self.output == "jsonl" or self.nbest or self.probabilities)
 
     @staticmethod
     def of(flags: object) -> "Settings":
         """From whichever of them a command line has."""
         return Settings(**{field.name: getattr(flags, field.name, field.default) for field in fields(Settings)})  # type: ignore[arg-type]
+
+
+def check_nbest(n: int) -> None:
+    if not 1 <= n <= MOST_BEST:
+        raise ShardtagError(f"--nbest must be from 1 to {MOST_BEST:,}, not {n}")

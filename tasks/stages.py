@@ -1,6 +1,6 @@
 """The kinds of stage that a training is made of. Each is run by the same step: map the shards, then mix."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -22,7 +22,7 @@ class Train:
     """
 
     name: str
-    labels: int
+    labels: Sequence[str]
     searches: Callable[[Store, Tables, Iterable[Chunk]], Iterator[Search]]
     vocabulary: str | None = None
     passes: int = 1  # how many times an epoch sees each example
@@ -35,6 +35,7 @@ class Gather:
     """Counts something over the corpus. `count` gives a shard's counts; sums below `least` are dropped."""
 
     name: str
+    labels: Sequence[str]
     count: Callable[[Tables, Iterable[Chunk]], Tally]
     least: int = 1
     bytes_per_token: int = 32
@@ -49,9 +50,9 @@ def with_vocabulary(stage: Train, least: int) -> list[Stage]:
 
     def count(tables: Tables, chunks: Iterable[Chunk]) -> Tally:
         tally = Tally()
-        for search in stage.searches(Store(Table.empty("weight"), stage.labels), tables, chunks):
+        for search in stage.searches(Store(Table.empty("weight"), len(stage.labels)), tables, chunks):
             search.count_features(tally)
         return tally
 
     name = f"{stage.name} features"
-    return [Gather(name, count, least, stage.bytes_per_token, kept=False), replace(stage, vocabulary=name)]
+    return [Gather(name, [""], count, least, stage.bytes_per_token, kept=False), replace(stage, vocabulary=name)]

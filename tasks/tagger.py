@@ -1,11 +1,12 @@
 """A template and a label set put together: the sequence model that tasks train and apply."""
 
-import threading
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from shardtag.corpus.attributes import attributes_of
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.errors import ShardtagError
 from shardtag.corpus.segments import SegmentLabels
@@ -25,9 +26,10 @@ from shardtag.features.keys import named_key
 from shardtag.features.lexicon import Lexicon
 from shardtag.features.source import FeatureSource
 from shardtag.features.store import Store
-from shardtag.features.table import Table
+from shardtag.features.stored import StoredFeatures, hash_attributes
 from shardtag.features.template import parse_template
-from shardtag.tasks.examples import cells_of
+from shardtag.tasks.examples import cells_of, chunk_of
+from shardtag.tasks.explanation import filled_rules
 from shardtag.tasks.options import UPDATES, Options
 from shardtag.tasks.stages import Chunk, Tables
 
@@ -37,9 +39,9 @@ class Tagger:
         self, options: Options, labels: SegmentLabels, columns: int = 1, salt: str = "", lexicon: Lexicon | None = None
     ) -> None:
         """Taggers with different salts can keep their weights in one table."""
-        template = parse_template(options.template, columns, lexicon=True)
+        self.template = template = parse_template(options.template, columns, lexicon=True)
         self.labels, self.size = labels, len(labels.names)
-        self._options, self._extractor, self._lexicon = options, Extractor(template, salt), lexicon
+        self.options, self._extractor, self.lexicon = options, Extractor(template, salt), lexicon
         self._chain_class: type[Chain] = Chain
         if options.search == "exact":
             self._chain_class = trellis.Trellis if options.order == 2 or template.pair_rules else Viterbi
@@ -52,41 +54,63 @@ class Tagger:
         keys = np.array([named_key(f"{salt}after {name}") for name in labels.names], np.uint64)
         self.structure = Structure(len(labels.long_kinds), keys, masks, template.transitions, options.order)
 
-    def features(self, cells: Cells) -> TemplateFeatures:
-        return TemplateFeatures(self._extractor, cells, self._lexicon)
+    def features(self, cells: Cells) -> FeatureSource:
+        return TemplateFeatures(self._extractor, cells, self.lexicon)
+
+    def features_in(self, chunk: Chunk) -> FeatureSource:
+        return self.features(cells_of(chunk))
+
+    def chunk_of(self, cells: Cells) -> Chunk:
+        return chunk_of(cells)
+
+    def feature_names(self, cells: Cells) -> Iterator[tuple[str, list[str], list[str]]]:
+        """For each token: its text, and the names of its own features and of those that read the label before it."""
+        own = len(self.template.rules)
+        filled = filled_rules(self.template.rules + self.template.pair_rules, cells, self.lexicon)
+        words = (word for sentence in cells.column(0) for word in sentence)
+        return ((word, names[:own], names[own:]) for word, names in zip(words, filled, strict=True))
 
     def chain(self, weights: Store) -> Chain:
         return self._chain_class(weights, self.structure)
 
-    def search(self, chain: Chain, cells: Cells, gold: NDArray[np.uint16], seed: int | None = None) -> Search:
+    def search(
+        self, chain: Chain, features: FeatureSource, gold: NDArray[np.uint16], seed: int | None = None
+    ) -> Search:
         """Work for the learner. Without a seed there is no dropout."""
-        features: FeatureSource = self.features(cells)
-        if self._options.dropout and seed is not None:
-            features = Dropout(features, self._options.dropout, seed)
+        if self.options.dropout and seed is not None:
+            features = Dropout(features, self.options.dropout, seed)
         if isinstance(chain, Exact):
             return ChainSearch(chain, features, gold)
-        return BeamSearch(LabelMoves(chain, features), self._options.beam, UPDATES[self._options.update], gold)
+        return BeamSearch(LabelMoves(chain, features), self.options.beam, UPDATES[self.options.update], gold)
 
     def searches(self, weights: Store, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[Search]:
         chain = self.chain(weights)
         for chunk in chunks:
-            yield self.search(chain, cells_of(chunk), chunk["gold"], chunk.get("seed"))
+            yield self.search(chain, self.features_in(chunk), chunk["gold"], chunk.get("seed"))
 
     def decode(self, chain: Chain, cells: Cells, masks: NDArray[np.int32] | None = None) -> NDArray[np.uint16]:
         if isinstance(chain, Exact):
             return chain.decode(self.features(cells), masks)
-        return Beam(LabelMoves(chain, self.features(cells), masks), self._options.beam).decode()
+        return Beam(LabelMoves(chain, self.features(cells), masks), self.options.beam).decode()
 
 
-class TrainedTagger:
-    """A tagger with its weights, which all threads share. Each gets a Chain of its own."""
+class ReadyMadeTagger(Tagger):
+    """For tokens whose cell holds their features. Only the label transitions are ours."""
 
-    def __init__(self, tagger: Tagger, weights: Table) -> None:
-        self.tagger = tagger
-        self.weights = Store(weights, tagger.size)
-        self._thread = threading.local()
+    def __init__(self, options: Options, labels: SegmentLabels) -> None:
+        super().__init__(replace(options, template="B"), labels)
 
-    def decode(self, cells: Cells, masks: NDArray[np.int32] | None = None) -> NDArray[np.uint16]:
-        if not hasattr(self._thread, "chain"):
-            self._thread.chain = self.tagger.chain(self.weights)
-        return self.tagger.decode(self._thread.chain, cells, masks)
+    def features(self, cells: Cells) -> FeatureSource:
+        return self.features_in(self.chunk_of(cells))
+
+    def features_in(self, chunk: Chunk) -> FeatureSource:
+        return StoredFeatures(chunk["sizes"], chunk["counts"], chunk["keys"], chunk["values"])
+
+    def chunk_of(self, cells: Cells) -> Chunk:
+        return hash_attributes(cells)
+
+    def feature_names(self, cells: Cells) -> Iterator[tuple[str, list[str], list[str]]]:
+        places = (place for size in cells.sizes().tolist() for place in range(1, size + 1))
+        for token, place in enumerate(places):
+            names = [name if value == 1 else f"{name} = {value:g}" for name, value in attributes_of(cells, token)]
+            yield f"token {place}", names, []

@@ -10,26 +10,16 @@ from shardtag.corpus.cells import Cells
 from shardtag.corpus.conllu import FIELDS
 from shardtag.corpus.errors import ShardtagError
 from shardtag.corpus.formats import open_records
+from shardtag.corpus.records import looks_like_records
 from shardtag.corpus.scores import Counts, Scores
 from shardtag.corpus.sources import Block, Source
 from shardtag.features.template import parse_template
 from shardtag.tasks.options import Options
+from shardtag.tasks.predictor import Calibration, Predictor
 from shardtag.tasks.settings import Settings
 from shardtag.tasks.stages import Chunk, Stage, Tables, Train, with_vocabulary
 
 Inventory = dict[str, Any]  # what a task keeps of the corpus besides weights: its labels, above all
-
-
-class Predictor(ABC):
-    """A trained task. Any number of threads may use one."""
-
-    @abstractmethod
-    def annotate(self, examples: Cells) -> Cells:
-        """The examples with predicted answers in place of their own."""
-
-    @abstractmethod
-    def render(self, block: Block, format: str) -> str:
-        """The output for a block of input."""
 
 
 class Task(ABC):
@@ -39,7 +29,8 @@ class Task(ABC):
     default_templates: ClassVar[tuple[str, ...]]  # files, to be joined
     gold_formats: ClassVar[tuple[str, ...]]
     input_formats: ClassVar[tuple[str, ...]]
-    settings_used: ClassVar[tuple[str, ...]] = ()  # besides the form of output
+    settings_used: ClassVar[tuple[str, ...]] = ()  # besides those of every task
+    usual_calibration: ClassVar[Calibration]  # for a model that had no dev data
 
     def __init__(self, options: Options, inventory: Inventory | None = None, settings: Settings | None = None) -> None:
         self.options = options
@@ -59,17 +50,21 @@ class Task(ABC):
 
     def check_settings(self) -> None:
         for name, value in vars(self.settings).items():
-            if value and name not in ("output", *self.settings_used):
-                raise ShardtagError(f"--{name.replace('_', '-')} is not for a {self.options.task} model")
+            if value and name not in ("output", "nbest", "probabilities", *self.settings_used):
+                flag = "dict" if name == "dictionary" else name.replace("_", "-")
+                raise ShardtagError(f"--{flag} is not for a {self.options.task} model")
 
     def open(self, source: Source, gold: bool) -> tuple[str, Iterator[Block]]:
         """The format and the blocks of a file with answers, or of one to predict."""
-        formats = self.gold_formats if gold else self.input_formats
+        formats = (*(self.gold_formats if gold else self.input_formats), "jsonl")
         if source.format not in (None, *formats):
             raise ShardtagError(f"{self.options.task} reads {', '.join(formats)} here, not --format {source.format}")
-        if len(formats) == 1:
-            source = replace(source, format=formats[0])
-        return open_records(source, lambda sample: self.recognise(sample, gold))
+        if formats == ("text", "jsonl"):
+            source = replace(source, format=source.format or "text")
+        # Text to predict may look like anything, so there, records need --format.
+        return open_records(
+            source, lambda lines: "jsonl" if gold and looks_like_records(lines) else self.recognise(lines, gold)
+        )
 
     @abstractmethod
     def recognise(self, sample: list[str], gold: bool) -> str:
@@ -87,12 +82,26 @@ class Task(ABC):
         """The field of CoNLL-U that a tagger's labels are in."""
         return FIELDS.index(self.options.column or self.inventory.get("column", "upos"))
 
+    def texts(self, examples: Cells) -> list[str]:
+        """The text of each, which an output must not change."""
+        return list(map(" ".join, examples.column(0)))
+
     @abstractmethod
     def count_labels(self, examples: Cells) -> Counter[str]: ...
 
     @abstractmethod
     def take_stock(self, labels: Counter[str], formats: dict[str, str]) -> Inventory:
         """The inventory of a corpus with these labels. `formats` has the first file of each format."""
+
+    @abstractmethod
+    def widened(self, earlier: Inventory, fresh: Inventory) -> Inventory:
+        """The inventory of a model that goes on learning, from a corpus whose own would be `fresh`."""
+
+    @property
+    def calibration(self) -> Calibration:
+        return (
+            Calibration(**self.inventory["calibration"]) if "calibration" in self.inventory else self.usual_calibration
+        )
 
     @abstractmethod
     def encode(self, examples: Cells) -> Chunk: ...
@@ -115,7 +124,8 @@ class Task(ABC):
     def predictor(self, tables: Tables) -> Predictor: ...
 
     @abstractmethod
-    def compare(self, gold: Cells, predicted: Cells) -> Counts: ...
+    def compare(self, gold: Cells, predicted: Cells, tables: Tables) -> Counts:
+        """Of examples, it reads only the words and the answers. `tables` are those of a model, if there is one."""
 
     @abstractmethod
     def scores(self, counts: Counts) -> Scores: ...

@@ -5,8 +5,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import tagged_lines, write_lines
+from helpers import entity_sentences, tagged_lines, tree_sentences, write_lines
 
+import shardtag
 from shardtag.corpus.errors import ShardtagError
 from shardtag.corpus.sources import local_source
 from shardtag.jobs.bundle import PYTHON, cached_bundle
@@ -69,6 +70,21 @@ def train(tmp_path_factory):
 @pytest.fixture(scope="session")
 def model(train, corpus):
     return train("segtag", corpus, epochs=8)
+
+
+@pytest.fixture(scope="session")
+def segmenter(model):
+    return shardtag.load(model)
+
+
+@pytest.fixture(scope="session")
+def labeller():
+    return shardtag.train("label", entity_sentences(300), dev=entity_sentences(200, seed=1), epochs=4)
+
+
+@pytest.fixture(scope="session")
+def tree_parser():
+    return shardtag.train("parse", tree_sentences(200), dev=tree_sentences(200, seed=1), epochs=3)
 
 
 @pytest.fixture(scope="session")

@@ -91,3 +91,40 @@ def table_of(weights, name="weight"):
 def dict_of(table, name="weight"):
     entries = zip(np.repeat(table.keys, table.sizes).tolist(), table.labels.tolist(), strict=True)
     return {entry: value for entry, value in zip(entries, table[name].tolist(), strict=True) if value}
+
+
+def pairs(lines):
+    return [[tuple(item.rsplit("/", 1)) for item in line.split()] for line in lines]
+
+
+def items(tokens):
+    return " ".join(f"{token.text}/{token.tag}" for token in tokens)
+
+
+def entity_sentences(count, seed=0, noise=0.05):
+    """Made-up words with BIO labels, some of them wrong."""
+    rng = random.Random(seed)
+    names = {"PER": ["Ann", "Ann Lee", "Bob Day", "Paris"], "LOC": ["Rome", "New York", "Paris", "Lee Bay"]}
+
+    def name(kind):
+        words, kind = rng.choice(names[kind]).split(), rng.choice([*names]) if rng.random() < noise else kind
+        return [(word, f"{'BI'[place > 0]}-{kind}") for place, word in enumerate(words)]
+
+    def link():
+        word, kind = rng.choice([("met", "PER"), ("left", "LOC"), ("likes", rng.choice([*names]))])
+        return [(word, "O"), *name(kind)]
+
+    return [[*name("PER"), *link(), (".", "O")] for _ in range(count)]
+
+
+def tree_sentences(count, seed=0):
+    """Made-up trees, whose last phrase may hang from the verb or from its object."""
+    rng = random.Random(seed)
+
+    def tree():
+        nouns, verb = rng.choices(["cats", "dogs", "owls", "maps"], k=3), rng.choice(["see", "like"])
+        words = [(nouns[0], "NOUN", 2, "nsubj"), (verb, "VERB", 0, "root"), (nouns[1], "NOUN", 2, "obj")]
+        attachment = rng.choice([(2, "obl"), (2, "obl"), (3, "nmod")])
+        return words + [("with", "ADP", 5, "case"), (nouns[2], "NOUN", *attachment)] * (rng.random() < 0.6)
+
+    return [tree() for _ in range(count)]

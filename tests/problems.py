@@ -12,7 +12,8 @@ from shardtag.corpus.segments import SegmentLabels
 from shardtag.features.store import UNIT, Store
 from shardtag.learning.learner import Learner
 from shardtag.tasks.options import TRIGGERS, Options
-from shardtag.tasks.tagger import Tagger, TrainedTagger
+from shardtag.tasks.tagger import Tagger
+from shardtag.tasks.trained_tagger import TrainedTagger
 
 TEMPLATE = "U0:%x[0,0]\nU1:%x[-1,0]\nU2:%x[0,0]/%x[1,0]\nB"
 PAIRS = TEMPLATE + "\nB1:%x[0,0]"
@@ -58,7 +59,7 @@ class Problem:
         compiled = Learner(store, TRIGGERS[trigger], learner == "perceptron", C)
         labels = np.array([label for path in gold for label in path], np.uint16)
         compiled.learn(
-            self.tagger.search(self.tagger.chain(store), Cells.of_text(texts), labels),
+            self.tagger.search(self.tagger.chain(store), self.tagger.features(Cells.of_text(texts)), labels),
             np.arange(len(texts), dtype=np.uint64),
         )
         return compiled, compiled.take_changes(average=True)

@@ -23,7 +23,7 @@ class Treebank:
         rng = random.Random(seed)
         self.texts = ["".join(rng.choices("xyz", k=rng.randint(1, longest))) for _ in range(sentences)]
         self.trees = [random_tree(rng, len(text)) for text in self.texts]
-        self.arcs = {arc for tree in self.trees for arc in learnable(tree)[1]}
+        self.arcs = sorted({arc for tree in self.trees for arc in learnable(tree)[1]})
 
     def parser(self, template=TEMPLATE, **options):
         return Parser(Options("parse", template, search="beam", **options), self.arcs, 1)

@@ -4,7 +4,7 @@ import subprocess
 import pytest
 from helpers import command, fail, read_json_lines, succeed, write_lines
 
-from shardtag.tasks.model import Model
+import shardtag
 
 AWKWARD = [
     "型号7 2.5升",
@@ -35,7 +35,7 @@ def test_whitespace_ends_a_word_even_if_no_label_seen_allows_it(train, tmp_path)
 
 
 def test_width_is_folded_for_the_features_only(model):
-    narrow, wide = Model.load(str(model)).predictor.tokens(["GDP发展3.5%书。", "ＧＤＰ发展３．５％书。"])
+    narrow, wide = shardtag.load(model).predict_batch(["GDP发展3.5%书。", "ＧＤＰ发展３．５％书。"])
     assert [token.text for token in narrow] == ["GDP", "发展", "3.5%", "书", "。"]
     assert [token[1:] for token in narrow] == [token[1:] for token in wide]
 
@@ -78,4 +78,4 @@ def test_a_failed_prediction_leaves_the_old_output(model, tmp_path):
 def test_an_unknown_gold_label_is_an_error_not_a_crash(model, tmp_path):
     gold = write_lines(tmp_path / "gold", ["我/r 看/new 书/n 。/w"])
     scores = json.loads(succeed("eval", model, gold, "--json").stdout)
-    assert scores == {"seg_f1": 100, "seg_accuracy": 100, "joint_f1": 75, "tag_accuracy": 75}
+    assert scores.items() >= {"seg_f1": 100, "seg_accuracy": 100, "joint_f1": 75, "tag_accuracy": 75}.items()

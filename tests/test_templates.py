@@ -108,7 +108,8 @@ def test_dropout_hides_its_share_and_the_seed_says_which():
     def updated(seed):
         store = Store(Table.empty("weight"), 2)
         learner = Learner(store, Rival.BEST, True, 1)
-        search = problem.tagger.search(problem.tagger.chain(store), Cells.of_text(["a"]), np.ones(1, np.uint16), seed)
+        features = problem.tagger.features(Cells.of_text(["a"]))
+        search = problem.tagger.search(problem.tagger.chain(store), features, np.ones(1, np.uint16), seed)
         learner.learn(search, np.zeros(1, np.uint64))
         return set(learner.take_changes(average=False).keys.tolist())
 

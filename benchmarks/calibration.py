@@ -1,0 +1,38 @@
+"""How well the probabilities of tokens match how often they are right: calibrated on dev, and measured on test.
+
+python benchmarks/calibration.py
+"""
+
+import numpy as np
+from measure import DATA, print_table, split
+from numpy.typing import NDArray
+
+import shardtag
+from shardtag.corpus.sources import local_source
+from shardtag.jobs.survey import read_whole
+
+CASES = (("segtag", "pku199801"), ("label", "conll2002-es"), ("label", "ud-en-ewt"), ("parse", "ud-hu-szeged"))
+BINS = 10
+
+
+def calibration_error(chances: NDArray[np.float64], right: NDArray[np.bool_]) -> float:
+    """The mean gap between probability and accuracy, over tokens in bins of like probability."""
+    bins = np.minimum(chances * BINS, BINS - 1).astype(int)
+    return float(np.abs(np.bincount(bins, chances - right)).sum() / len(right))
+
+
+def measured(task: str, corpus: str) -> list[str]:
+    train, dev, test = split(DATA / corpus)
+    stored = shardtag.train(task, train, dev=dev)._stored
+    batch, gold = stored.predictor.of_examples(read_whole(stored.task, [local_source(str(test))])[0])
+    pairs = zip(stored.predictor.tokens(batch), map(set, gold), strict=True)
+    right = np.array([token in answers for tokens, answers in pairs for token in tokens])
+    weigh, fitted = stored.predictor.weigh(batch), stored.task.calibration
+    chances, usual = (ceiling * weigh(heat) for heat, ceiling in (fitted, stored.task.usual_calibration))
+    shares = right.mean(), chances.mean(), calibration_error(chances, right), calibration_error(usual, right)
+    return [f"`{task}`, {corpus}", f"{fitted.temperature:.2f}, {fitted.ceiling}", *(f"{100 * s:.2f}" for s in shares)]
+
+
+if __name__ == "__main__":
+    header = ["Model", "Temperature, ceiling", "Right", "Mean probability", "Calibration error", "Without `--dev`"]
+    print_table(header, [measured(*case) for case in CASES])

@@ -1,0 +1,123 @@
+"""Ready-made features, as sklearn-crfsuite takes them, turned into cells of named values.
+
+    {"w": "dog"} is w:dog = 1,  {"x": 0.5} is x = 0.5,  {"x": True} is x = 1,  ["a", "b"] is a = 1 and b = 1,
+
+and a dict or a list under a key has that key and a colon before its names. Features of value 0 are left out.
+"""
+
+from cpython.unicode cimport PyUnicode_AsUCS4
+from libc.stdint cimport INT32_MAX, int64_t
+
+from shardtag.corpus.cells cimport Cells, string_of
+
+from collections.abc import Mapping
+
+import numpy as np
+
+cdef enum:
+    LONGEST_NAME = 500_000
+    DEEPEST = 20
+    LARGEST_VALUE = 1_000_000_000
+
+
+cdef class AttributeWriter:
+    """Collects sentences. One that raises ValueError spoils the writer."""
+
+    cdef Cells cells
+
+    def __cinit__(self):
+        self.cells = Cells.of_text([])
+
+    def add(self, tokens):
+        cdef Cells cells = self.cells
+        cdef size_t start, used = cells.tokens * sizeof(Span)
+        cdef list items = list(tokens)
+        cells.spans = <Span*>cells.span_memory.grow(used + len(items) * sizeof(Span), used)
+        used = (cells.sentences + 1) * sizeof(int64_t)
+        cells.first_tokens = <int64_t*>cells.sentence_memory.grow(used + sizeof(int64_t), used)
+        for token in items:
+            start = cells.characters
+            self.write_all("", token, 0)
+            cells.spans[cells.tokens] = Span(start, cells.characters)
+            cells.tokens += 1
+        cells.sentences += 1
+        cells.first_tokens[cells.sentences] = cells.tokens
+
+    def take(self):
+        cells, self.cells = self.cells, Cells.of_text([])
+        return cells
+
+    cdef int write_all(self, str prefix, features, int depth) except -1:
+        cdef str name
+        if depth > DEEPEST:
+            raise ValueError("the features are nested too deeply")
+        if not isinstance(features, dict):
+            if isinstance(features, (list, tuple, set, frozenset, np.ndarray)):
+                # A set's order changes from run to run.
+                for item in sorted(map(text_of, features)) if isinstance(features, (set, frozenset)) else features:
+                    self.write(prefix + text_of(item), None, 1)
+                return 0
+            if not isinstance(features, Mapping):
+                raise ValueError(f"a token's features are a dict or a list of strings, not {features!r:.40}")
+            features = dict(features)
+        for key, value in (<dict>features).items():
+            name = prefix + text_of(key) if depth else text_of(key)
+            if isinstance(value, (str, bytes)):
+                self.write(name, text_of(value), 1)
+            elif isinstance(value, (int, float, np.number, np.bool_)):
+                self.write(name, None, number_of(name, value))
+            elif value is None:
+                raise ValueError(f"the feature {name[:40]!r} has no value")
+            else:
+                self.write_all(name + ":", value, depth + 1)
+        return 0
+
+    cdef int write(self, str name, str rest, double value) except -1:
+        cdef Cells cells = self.cells
+        cdef Py_ssize_t i, length = len(name) + (0 if rest is None else 1 + len(rest))
+        cdef uint64_t bits
+        if value == 0:
+            return 0
+        if length > LONGEST_NAME or cells.characters + length > INT32_MAX - 8:
+            raise ValueError(f"a feature's name has at most {LONGEST_NAME:,} characters, and a batch 2**31")
+        cells.text = <uint32_t*>cells.text_memory.grow(4 * (cells.characters + length + 5), 4 * cells.characters)
+        cdef uint32_t* out = cells.text + cells.characters
+        out[0] = 2 * length + (value != 1)
+        PyUnicode_AsUCS4(name, <Py_UCS4*>out + 1, len(name), False)
+        if rest is not None:
+            out[1 + len(name)] = ord(":")
+            PyUnicode_AsUCS4(rest, <Py_UCS4*>out + 2 + len(name), len(rest), False)
+        memcpy(&bits, &value, sizeof(bits))
+        for i in range(4):
+            out[1 + length + i] = bits >> (48 - 16 * i) & 0xFFFF
+        cells.characters += 1 + length + 4 * (value != 1)
+        return 0
+
+
+cdef inline str text_of(value):
+    if type(value) is str:
+        return value
+    if isinstance(value, bytes):
+        return value.decode()
+    if not isinstance(value, str):
+        raise ValueError(f"a feature's name is a string, not {value!r:.40}")
+    return str.__str__(value)
+
+
+cdef double number_of(str name, value) except? -1:
+    if not -LARGEST_VALUE <= value <= LARGEST_VALUE:
+        raise ValueError(f"the feature {name[:40]!r} has the value {value!s:.40}; the limit is 1e9 either way")
+    return float(value)
+
+
+def attributes_of(Cells cells not None, Py_ssize_t token):
+    """A token's features, each a name and a value."""
+    if not 0 <= token < cells.tokens:
+        raise IndexError(token)
+    cdef Span cell = cells.spans[token]
+    cdef double value = 1
+    found = []
+    while cell.start < cell.end:
+        name = string_of(cells.text, take_attribute(cells.text, &cell, &value))
+        found.append((name, value))
+    return found

@@ -1,0 +1,163 @@
+"""Probabilities of labels by forward-backward, where a sequence's weight is exp(score / temperature).
+
+It is exact for first-order models. Label trigrams take their earliest label from a given path.
+"""
+
+cimport cython
+from libc.math cimport exp
+from libc.stdint cimport int32_t, uint16_t
+
+from shardtag.corpus.buffer cimport Buffer
+from shardtag.decoding.chain cimport FORBIDDING, Chain
+from shardtag.features.source cimport FeatureSource
+from shardtag.features.store cimport ONE
+
+import numpy as np
+
+MOST_LABELS = 2_000
+# Nothing that is allowed may underflow to 0: a constraint further on could leave it as the only way.
+cdef double LEAST_EXPONENT = -150, LEAST_SHARE = 1e-100
+
+cdef struct Successors:
+    int label, end, stride
+
+
+@cython.final
+cdef class Posterior:
+    cdef Chain chain
+    cdef double scale
+    cdef bint steps_fixed
+    cdef double* steps  # [previous][label]
+    cdef double* emissions
+    cdef double* ahead  # [token][label]: the weight of all ways from there to the end
+    cdef double* behind
+    cdef double* arriving
+    cdef int32_t* row
+    cdef Buffer memory, ahead_memory
+
+    def __cinit__(self, Chain chain not None, double temperature):
+        if chain.labels > MOST_LABELS or not 1e-6 < temperature < 1e9:
+            raise ValueError("there are too many labels, or the temperature is out of range")
+        cdef size_t labels = chain.labels
+        self.chain, self.scale = chain, 1 / (temperature * ONE)
+        self.memory, self.ahead_memory = Buffer(), Buffer()
+        self.steps = <double*>self.memory.reserve((labels * (labels + 3) + chain.weights.width) * sizeof(double))
+        self.emissions = self.steps + labels * labels
+        self.behind, self.arriving = self.emissions + labels, self.emissions + 2 * labels
+        self.row = <int32_t*>(self.arriving + labels)
+
+    def of(self, FeatureSource source not None, const int32_t[::1] masks, const uint16_t[::1] path):
+        """Each token's probability of each label, and that of its label on `path` given the one before it."""
+        cdef const int32_t* numbers = self.chain.checked_masks(source, masks)
+        cdef Py_ssize_t sentence, first
+        self.chain.check_path(source, path)
+        results = np.empty((source.tokens, self.chain.labels), np.float32), np.ones(source.tokens)
+        cdef float[:, ::1] marginals = results[0]
+        cdef double[::1] onward = results[1]
+        self.steps_fixed = False
+        with nogil:
+            for sentence in range(source.sentences):
+                self.chain.load(source, sentence, numbers)
+                self.chain.score_all()
+                first = self.chain.features.first_token
+                self.backward(&path[first])
+                self.forward(&path[first], &marginals[first, 0], &onward[first])
+        return results
+
+    cdef int backward(self, const uint16_t* path) except -1 nogil:
+        cdef Py_ssize_t token, length = self.chain.features.length, labels = self.chain.labels
+        cdef int previous
+        self.ahead = <double*>self.ahead_memory.reserve(length * labels * sizeof(double))
+        for previous in range(labels if length else 0):
+            self.ahead[(length - 1) * labels + previous] = self.chain.follows(previous, -1)
+        for token in reversed(range(1, length)):
+            self.weigh(token, path)
+            for previous in range(labels):
+                self.ahead[(token - 1) * labels + previous] = self.weight_after(token, previous)
+            normalise(self.ahead + (token - 1) * labels, labels)
+        return 0
+
+    cdef void forward(self, const uint16_t* path, float* marginals, double* onward) noexcept nogil:
+        cdef Py_ssize_t token, labels = self.chain.labels
+        cdef int label
+        cdef const double* ahead
+        cdef double total
+        for token in range(self.chain.features.length):
+            self.weigh(token, path)
+            self.arrive(token)
+            ahead = self.ahead + token * labels
+            for label in range(labels):
+                self.behind[label] = self.arriving[label] * self.emissions[label]
+            normalise(self.behind, labels)
+            total = 1e-300
+            for label in range(labels):
+                total += self.behind[label] * ahead[label]
+            for label in range(labels):
+                marginals[token * labels + label] = self.behind[label] * ahead[label] / total
+            if token and self.chain.follows(path[token - 1], path[token]):
+                label, total = path[token], self.weight_after(token, path[token - 1]) + 1e-300
+                total /= self.steps[path[token - 1] * labels + label]
+                onward[token] = self.emissions[label] * ahead[label] / total
+
+    cdef inline double weight_after(self, Py_ssize_t token, int previous) noexcept nogil:
+        cdef Py_ssize_t labels = self.chain.labels
+        cdef Successors next = self.successors(previous)
+        cdef double total = 0
+        while next.label < next.end:
+            total += self.steps[previous * labels + next.label] * (
+                self.emissions[next.label] * self.ahead[token * labels + next.label]
+            )
+            next.label += next.stride
+        return total
+
+    cdef inline void arrive(self, Py_ssize_t token) noexcept nogil:
+        cdef int previous, labels = self.chain.labels
+        cdef Successors next
+        for previous in range(labels):
+            self.arriving[previous] = not token and self.chain.follows(-1, previous)
+        for previous in range(labels if token else 0):
+            next = self.successors(previous)
+            while next.label < next.end:
+                self.arriving[next.label] += self.behind[previous] * self.steps[previous * labels + next.label]
+                next.label += next.stride
+
+    cdef inline Successors successors(self, int previous) noexcept nogil:
+        cdef int inner = self.chain.inner, labels = self.chain.labels
+        if self.chain.follows(previous, -1):
+            return Successors(2 * inner, labels, 1)
+        return Successors(previous if previous < inner else previous - (labels - inner), 2 * inner, inner)
+
+    cdef void weigh(self, Py_ssize_t token, const uint16_t* path) noexcept nogil:
+        """Fill in a token's `emissions`, and the `steps` that lead to it."""
+        cdef int label, previous, labels = self.chain.labels
+        cdef const int32_t* scores = self.chain.scores + token * self.chain.weights.width
+        for label in range(labels):
+            self.emissions[label] = scores[label]
+        self.exponentiate(self.emissions, labels)
+        for label in range(labels):
+            self.emissions[label] *= scores[label] > FORBIDDING // 2
+        if not token or self.steps_fixed:
+            return
+        for previous in range(labels):
+            self.chain.score_after(token, path[token - 2] if token > 1 else -1, previous, self.row)
+            for label in range(labels):
+                self.steps[previous * labels + label] = self.row[label] - scores[label]
+        self.exponentiate(self.steps, labels * labels)
+        self.steps_fixed = self.chain.order == 1 and not self.chain.features.pairs
+
+    cdef inline void exponentiate(self, double* scores, int count) noexcept nogil:
+        cdef int i
+        cdef double highest = scores[0]
+        for i in range(count):
+            highest = max(highest, scores[i])
+        for i in range(count):
+            scores[i] = exp(max((scores[i] - highest) * self.scale, LEAST_EXPONENT))
+
+
+cdef inline void normalise(double* weights, int count) noexcept nogil:
+    cdef int i
+    cdef double total = 0
+    for i in range(count):
+        total += weights[i]
+    for i in range(count):
+        weights[i] = max(weights[i] / total, LEAST_SHARE) if weights[i] else 0

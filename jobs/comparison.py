@@ -1,0 +1,91 @@
+"""Scoring outputs that are held in memory: another tool's, or two side by side."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from shardtag.corpus.cells import Cells
+from shardtag.corpus.errors import ShardtagError
+from shardtag.corpus.packing import pack_sentences, unpack_sentences
+from shardtag.corpus.scores import Scores
+from shardtag.corpus.sources import Source
+from shardtag.jobs.survey import read_whole
+from shardtag.tasks.model import Model
+from shardtag.tasks.options import Options
+from shardtag.tasks.registry import choose_options, make_task
+from shardtag.tasks.settings import Settings
+from shardtag.tasks.stages import Tables
+from shardtag.tasks.task import Task
+
+RESAMPLES = 2000
+MOST_GROUPS = 2500  # of neighbouring sentences, which are drawn together
+
+
+def compare(
+    subject: Model | str,
+    gold: Sequence[Source],
+    predicted: Sequence[Source],
+    rival: Model | None,
+    settings: Settings,
+) -> Scores:
+    """The scores of a model, or of the `predicted` output for a model's task or a named one."""
+    options = subject.options if isinstance(subject, Model) else choose_options(subject)
+    if rival and rival.options.task != options.task:
+        raise ShardtagError(f"--against needs a {options.task} model, and this one is for {rival.options.task}")
+    if isinstance(subject, Model):
+        task, tables, examples = subject.task, subject.tables, read_whole(subject.task, gold)[0]
+    else:
+        (task, examples), tables = _task_of(options, gold, settings), {}
+    if predicted:
+        output = read_whole(make_task(options), predicted)[0]
+        _check_same_text(task, examples, output, predicted[0].name)
+    else:
+        assert isinstance(subject, Model)
+        output = subject.predictor.annotate(examples)
+    scores = task.scores(task.compare(examples, output, tables))
+    if rival:
+        scores["against"] = _bootstrap(
+            task, tables, examples, output, rival.predictor.annotate(read_whole(rival.task, gold)[0])
+        )
+    return scores
+
+
+def _task_of(options: Options, gold: Sequence[Source], settings: Settings) -> tuple[Task, Cells]:
+    examples, survey = read_whole(reader := make_task(options), gold)
+    return make_task(options, reader.take_stock(survey.labels, survey.formats), settings), examples
+
+
+def _check_same_text(task: Task, gold: Cells, predicted: Cells, name: str) -> None:
+    for number, (ours, theirs) in enumerate(zip(task.texts(gold), task.texts(predicted), strict=False), 1):
+        if ours != theirs:
+            raise ShardtagError(f"{name}: sentence {number} is {theirs[:40]!r}, but in the gold data {ours[:40]!r}")
+    if gold.sentences != predicted.sentences:
+        raise ShardtagError(f"{name} has {predicted.sentences:,} sentences, and the gold data {gold.sentences:,}")
+
+
+def _bootstrap(task: Task, tables: Tables, gold: Cells, ours: Cells, theirs: Cells) -> Scores:
+    """For each measure: the rival's score, our lead, and the lead's 95% interval over resampled sentences."""
+    step = -(-gold.sentences // MOST_GROUPS)
+    answers, *outputs = (
+        [unpack_sentences(b"".join(packed[at : at + step])) for at in range(0, len(packed), step)]
+        for packed in map(pack_sentences, (gold, ours, theirs))
+    )
+    # RandomState's stream is frozen, unlike a Generator's.
+    draws = np.random.RandomState(0).multinomial(len(answers), np.full(len(answers), 1 / len(answers)), RESAMPLES)
+    draws = np.vstack([np.ones(len(answers), np.int64), draws])
+    samples = []
+    for groups in outputs:
+        counts = [task.compare(*pair, tables) for pair in zip(answers, groups, strict=True)]
+        names = sorted({name for each in counts for name in each})
+        totals = draws.astype(float) @ np.array([[each[name] for name in names] for each in counts], float)
+        samples.append(
+            [task.scores(Counter(dict(zip(names, row, strict=True)))) for row in totals.astype(int).tolist()]
+        )
+    result = {}
+    for name, score in samples[1][0].items():
+        if isinstance(score, float) and name != "oov_rate":
+            lead, *leads = (a[name] - b[name] for a, b in zip(*samples, strict=True))
+            low, high = np.percentile(leads, [2.5, 97.5]).tolist()
+            result[name] = {"score": score, "difference": lead, "low": low, "high": high}
+    return result

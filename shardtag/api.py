@@ -1,0 +1,114 @@
+"""Training and scoring, for Python programs and for the commands."""
+
+import math
+import os
+import tempfile
+import time
+from collections.abc import Sequence
+from contextlib import nullcontext
+from typing import Any
+
+from shardtag.corpus.errors import DataError, ShardtagError, TemplateError
+from shardtag.inputs import Data, Path, read_text, sources_of
+from shardtag.jobs.comparison import compare
+from shardtag.jobs.runner import Resources
+from shardtag.jobs.runners import make_runner
+from shardtag.jobs.stopping import Limits
+from shardtag.jobs.storage import Files
+from shardtag.jobs.training import Training
+from shardtag.model import Model, stored_model
+from shardtag.tasks.registry import TASKS, choose_options, task_class
+from shardtag.tasks.settings import Settings
+
+
+def train(
+    task: str,
+    data: Data,
+    out: Path | None = None,
+    *,
+    dev: Data | None = None,
+    init: Model | Path | None = None,
+    preset: str | None = None,
+    template: Path | None = None,
+    shards: int | None = None,
+    epochs: int | None = None,
+    max_epochs: int = 150,
+    max_time: float = math.inf,
+    history: Path | None = None,
+    work_dir: Path | None = None,
+    resume: bool = False,
+    format: str | None = None,
+    encoding: str | None = None,
+    runner: str = "threads",
+    cores: int | None = None,
+    reducers: int | None = None,
+    conf_paths: Sequence[Path] = (),
+    mrjob_args: Sequence[str] = (),
+    queue: str | None = None,
+    bundle: str | None = None,
+    cluster_id: str | None = None,
+    **options: Any,
+) -> Model:
+    """Train a model for `task`, which is "segtag", "seg", "label" or "parse", and save it to `out` if that is given.
+
+    `data` and `dev` are each a path, a list of paths, or sentences. A sentence is a list of `(word, tag)`;
+    for "seg", of words; for "label", of tuples with the label last; for "parse", of `(word, tag, head, relation)`.
+    The keywords are the flags of `shardtag train`, with `max_time` in seconds. So are the learning `options`,
+    such as `seed`, `C`, `mixing` and `beam`. Progress goes to the logger "shardtag".
+    """
+    counts = {"shards": shards, "epochs": epochs, "max_epochs": max_epochs, "cores": cores, "reducers": reducers}
+    for name, count in counts.items():
+        if count is not None and (count < 1 or count != int(count)):
+            raise ShardtagError(f"{name} must be a whole number above 0, not {count!r}")
+    paths = [os.fspath(path) for path in conf_paths]
+    engine = make_runner(Resources(runner, cores, reducers, paths, list(mrjob_args), queue, bundle, cluster_id))
+    earlier = None if init is None else stored_model(init, engine.files)
+    if template is not None:
+        options["template"] = read_text(engine.files, template, encoding)
+        task_class(task).check_template(options["template"], os.fspath(template))
+    with tempfile.TemporaryDirectory(prefix="shardtag-") if out is None else nullcontext("") as scratch:
+        training = Training(
+            choose_options(task, preset, earlier.options if earlier else None, **options),
+            sources_of(data, "sentences", engine.files, encoding, format),
+            os.path.join(scratch, "model") if out is None else os.fspath(out),
+            dev=sources_of(dev, "dev sentences", engine.files, encoding, format),
+            shards=shards and int(shards),
+            limits=Limits(epochs, max_epochs, time.monotonic() + max_time),
+            work_dir=None if work_dir is None else os.fspath(work_dir),
+            resume=resume,
+            history=None if history is None else os.fspath(history),
+            init=earlier,
+        )
+        try:
+            return Model(training.run(engine))
+        except TemplateError as error:
+            # The options keep the template's text, but not its path.
+            raise DataError(os.fspath(template or error.source), error.line, error.cause) from None
+
+
+def evaluate(
+    model: Model | Path,
+    gold: Data,
+    *,
+    predicted: Data | None = None,
+    against: Model | Path | None = None,
+    vocabulary: Path | None = None,
+    no_punct: bool = False,
+    format: str | None = None,
+    encoding: str | None = None,
+) -> dict[str, Any]:
+    """The scores that `shardtag eval --json` prints, for data in any form that `train` takes.
+
+    With `predicted`, that output is scored in place of the model's own, and a task's name may stand for the model.
+    With `against`, the result has the difference from that model's scores, and a 95% interval for it.
+    """
+    files = Files()
+    settings: dict[str, Any] = {"no_punct": no_punct, "vocabulary": read_text(files, vocabulary, encoding)}
+    named = isinstance(model, str) and model in TASKS and predicted is not None
+    return compare(
+        str(model) if named else stored_model(model, files, **settings),
+        sources_of(gold, "gold sentences", files, encoding, format),
+        sources_of(predicted, "predicted sentences", files, encoding, format),
+        None if against is None else stored_model(against, files, **settings),
+        Settings(**settings),
+    )

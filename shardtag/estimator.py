@@ -1,0 +1,188 @@
+"""A scikit-learn estimator that takes the input of sklearn-crfsuite. It needs `pip install 'shardtag[sklearn]'`."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+try:
+    from sklearn.base import BaseEstimator
+    from sklearn.utils.validation import check_is_fitted
+except ImportError as error:
+    raise ImportError("shardtag.estimator needs scikit-learn: pip install 'shardtag[sklearn]'") from error
+
+from shardtag.api import train
+from shardtag.corpus.cells import Cells
+from shardtag.corpus.errors import ShardtagError
+from shardtag.features.store import UNIT
+from shardtag.features.stored import name_attributes
+from shardtag.model import Model
+from shardtag.tasks.labeller import Labeller
+from shardtag.tasks.trained_tagger import FREE
+
+Features = Sequence[Sequence[Any]]
+Labels = Sequence[Sequence[str]]
+
+_BATCH = 512
+_NO_OPTIMISER = "there is no such optimiser here; `epochs` bounds the training"
+_NEAREST = {
+    "algorithm": "use learner='pa' or learner='perceptron'",
+    "c1": "there is no L1 penalty; `prune` and `min_count` make a model sparse",
+    "c2": "there is no L2 penalty; `dropout` and a smaller `C` regularise",
+    "c": "use `C`",
+    "max_iterations": "use `epochs`",
+    "min_freq": "use `min_count`",
+    "averaging": "use `average`",
+    "error_sensitive": "the cost is always the number of wrong labels; see `trigger`",
+    "pa_type": "the update is PA-I; a very large `C` gives plain PA",
+    "all_possible_states": "every feature may have a weight for every label: leave it out",
+    "all_possible_transitions": "every pair of labels may have a weight: leave it out",
+    "verbose": "progress goes to the logger 'shardtag'",
+    "model_filename": "use `model_.save(path)` after `fit`",
+    "keep_tempfiles": "use `model_.save(path)` after `fit`",
+    "epsilon": "training stops by itself, or after `epochs`",
+    "variance": "there is no AROW; see `C`",
+    "gamma": "there is no AROW; see `C`",
+    "trainer_cls": "see `learner`",
+    **dict.fromkeys(("num_memories", "period", "delta", "linesearch", "max_linesearch"), _NO_OPTIMISER),
+    **{f"calibration_{name}": _NO_OPTIMISER for name in ("eta", "rate", "samples", "candidates", "max_trials")},
+}
+
+
+def _refuse(arguments: dict[str, Any]) -> None:
+    advice = [f"`{name}` is CRFsuite's: {_NEAREST[name]}" for name in arguments if name in _NEAREST]
+    if advice:
+        raise TypeError("; ".join(advice))
+
+
+class SequenceTagger(BaseEstimator):  # type: ignore[misc]
+    """Labels sequences of feature dicts. The parameters are the flags of `shardtag train`.
+
+    A sentence is a list of tokens, and a token a list of strings or a dict of strings, booleans, numbers, lists and
+    further dicts. Labels are strings, and are learnt as they are. After `fit`, `model_` is a `shardtag.Model`.
+    """
+
+    def __init__(
+        self,
+        *,
+        epochs: int | None = None,
+        C: float = 1.0,
+        dropout: float = 0.3,
+        learner: str = "pa",
+        trigger: str = "mistake",
+        average: bool = True,
+        min_count: int = 1,
+        prune: float = 0.0,
+        seed: int = 0,
+        shards: int | None = None,
+        runner: str = "threads",
+        cores: int | None = None,
+        **others: Any,
+    ) -> None:
+        _refuse(others)
+        if others:
+            raise TypeError(f"SequenceTagger has no parameter {min(others)!r}")
+        self.epochs, self.C, self.dropout, self.learner, self.trigger = epochs, C, dropout, learner, trigger
+        self.average, self.min_count, self.prune, self.seed = average, min_count, prune, seed
+        self.shards, self.runner, self.cores = shards, runner, cores
+
+    def set_params(self, **parameters: Any) -> "SequenceTagger":
+        _refuse(parameters)
+        super().set_params(**parameters)
+        return self
+
+    def fit(
+        self, X: Features, y: Labels, X_dev: Features | None = None, y_dev: Labels | None = None
+    ) -> "SequenceTagger":
+        """Learn afresh. Dev data chooses the best epoch, and calibrates `predict_marginals`."""
+        if (X_dev is None) != (y_dev is None):
+            raise ValueError("X_dev and y_dev go together")
+        dev = None if X_dev is None or y_dev is None else _records(X_dev, y_dev)
+        return self._learn(_records(X, y), {}, dev=dev)
+
+    def partial_fit(self, X: Features, y: Labels) -> "SequenceTagger":
+        """Make one more pass, over these sentences alone. They may have new features and labels."""
+        names, model = getattr(self, "_names", {}), getattr(self, "model_", None)
+        return self._learn(_records(X, y), names, init=model, epochs=1)
+
+    def _learn(self, records: list[dict[str, Any]], names: dict[int, str], **keywords: Any) -> "SequenceTagger":
+        try:
+            self.model_: Model = train("label", records, spans=False, **{**self.get_params(), **keywords})
+        except ShardtagError as error:
+            raise ValueError(str(error)) from None
+        # The model has only the hashes of its features.
+        self._names = names | name_attributes(self._batches([record["features"] for record in records]))
+        return self
+
+    @property
+    def _labeller(self) -> Labeller:
+        check_is_fitted(self, "model_")
+        labeller = self.model_._stored.predictor
+        assert isinstance(labeller, Labeller)
+        return labeller
+
+    def _batches(self, X: Features) -> Iterator[Cells]:
+        labeller, sentences = self._labeller, iter(X)
+        while batch := list(islice(sentences, _BATCH)):
+            yield labeller.of_tokens(batch).cells
+
+    def predict(self, X: Features) -> list[list[str]]:
+        """The labels of each sentence."""
+        classes, result = self.classes_, []
+        for cells in self._batches(X):
+            labels = map(classes.__getitem__, self._labeller.trained.decode(cells).tolist())
+            result += [list(islice(labels, size)) for size in cells.sizes().tolist()]
+        return result
+
+    def predict_single(self, xseq: Sequence[Any]) -> list[str]:
+        """The labels of one sentence."""
+        return self.predict([xseq])[0]
+
+    def predict_marginals(self, X: Features) -> list[list[dict[str, float]]]:
+        """For each token of each sentence, the probability of every label."""
+        classes, trained, result = self.classes_, self._labeller.trained, []
+        for cells in self._batches(X):
+            marginals, _ = trained.posterior(cells, FREE, trained.decode(cells), self._labeller.calibration.temperature)
+            tokens = (dict(zip(classes, row, strict=True)) for row in marginals.tolist())
+            result += [list(islice(tokens, size)) for size in cells.sizes().tolist()]
+        return result
+
+    def predict_marginals_single(self, xseq: Sequence[Any]) -> list[dict[str, float]]:
+        """Likewise for one sentence."""
+        return self.predict_marginals([xseq])[0]
+
+    def score(self, X: Features, y: Labels) -> float:
+        """The share of tokens with the right label."""
+        sentences = zip(self.predict(X), y, strict=True)
+        return float(np.mean([a == str(b) for ours, gold in sentences for a, b in zip(ours, gold, strict=True)]))
+
+    @property
+    def classes_(self) -> list[str]:
+        """The labels, sorted."""
+        return [name.removeprefix("S-=") for name in self._labeller.trained.tagger.labels.names]
+
+    @property
+    def transition_features_(self) -> dict[tuple[str, str], float]:
+        """The weight of each pair of labels in a row, where it is not 0."""
+        keys = self._labeller.trained.tagger.structure.label_keys.tolist()
+        return self._weights(dict(zip(keys, self.classes_, strict=True)))
+
+    @property
+    def state_features_(self) -> dict[tuple[str, str], float]:
+        """The weight of each feature's name with each label, where it is not 0."""
+        check_is_fitted(self, "model_")
+        return self._weights(self._names)
+
+    def _weights(self, names: dict[int, str]) -> dict[tuple[str, str], float]:
+        table, classes = self.model_._stored.tables["tagger"], self.classes_
+        columns = np.repeat(table.keys, table.sizes), table.labels, table["weight"] / UNIT
+        entries = zip(*(column.tolist() for column in columns), strict=True)
+        return {(names[key], classes[label]): weight for key, label, weight in entries if key in names}
+
+
+def _records(X: Features, y: Labels) -> list[dict[str, Any]]:
+    X, y = list(X), list(y)
+    if len(X) != len(y):
+        raise ValueError(f"X has {len(X)} sentences, and y has {len(y)}")
+    return [{"features": tokens, "labels": labels} for tokens, labels in zip(X, y, strict=True)]

@@ -1,0 +1,41 @@
+"""What a caller may hand over as data: paths, or sentences in memory."""
+
+import itertools
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from shardtag.corpus.errors import DataError
+from shardtag.corpus.records import Record, held_source
+from shardtag.corpus.sources import Source
+from shardtag.jobs.storage import Files
+
+Path = str | os.PathLike[str]
+Data = Path | Iterable[Any]
+
+
+def sources_of(data: Data | None, name: str, files: Files, encoding: str | None, format: str | None) -> list[Source]:
+    if data is None:
+        return []
+    items = iter([data] if isinstance(data, str | os.PathLike) else data)
+    head = list(itertools.islice(items, 1))
+    if head and isinstance(head[0], str | os.PathLike):
+        return files.sources(map(os.fspath, [*head, *items]), encoding, format)
+    return [held_source(name, list(map(record_of, [*head, *items])))]
+
+
+def record_of(sentence: Any) -> Record:
+    if isinstance(sentence, Mapping):
+        return sentence
+    return {"text" if isinstance(sentence, str) else "tokens": sentence}
+
+
+def read_text(files: Files, path: Path | None, encoding: str | None) -> str | None:
+    """A template, a dictionary or a word list."""
+    if path is None:
+        return None
+    try:
+        return "".join(block.text for block in files.source(os.fspath(path), None, None).blocks())
+    except DataError:
+        # --encoding is the data's, and may be this file's too.
+        return "".join(block.text for block in files.source(os.fspath(path), encoding, None).blocks())

@@ -1,0 +1,132 @@
+"""A model as Python programs use it."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+from shardtag.corpus.errors import ShardtagError
+from shardtag.corpus.records import held_source
+from shardtag.corpus.tokens import Candidate, Token
+from shardtag.inputs import Path, read_text, record_of
+from shardtag.jobs.storage import Files
+from shardtag.tasks.model import Model as StoredModel
+from shardtag.tasks.predictor import Batch
+from shardtag.tasks.settings import Settings, check_nbest
+
+Sentence = str | Sequence[Any] | Mapping[str, Any]
+KnownTokens = Sequence[tuple[int, int] | tuple[int, int, str | None]]
+
+
+class Model:
+    """A trained model, from `shardtag.train` or `shardtag.load`. Threads and forked processes may share one.
+
+    A sentence is a text or a list of tokens. A token is a word, a tuple of columns, or ready-made features.
+    `known` lists `(start, end)` or `(start, end, tag)`: each slice of the text is one token, and an empty one
+    is a boundary. The text of a list of tokens is its words joined by spaces.
+    """
+
+    def __init__(self, stored: StoredModel) -> None:
+        self._stored, self._predictor = stored, stored.predictor
+
+    def predict(self, sentence: Sentence, *, known: KnownTokens = (), probabilities: bool = False) -> list[Token]:
+        """The sentence's tokens, with their tags and offsets."""
+        if type(sentence) is str and not known and not probabilities:
+            try:
+                batch = self._predictor.of_texts([sentence])
+            except ValueError as error:
+                raise ShardtagError(str(error)) from None
+            return self._predictor.tokens(batch)[0]
+        return self.predict_batch([sentence], known=[known], probabilities=probabilities)[0]
+
+    def predict_batch(
+        self,
+        sentences: Iterable[Sentence],
+        *,
+        known: Iterable[KnownTokens] | None = None,
+        probabilities: bool = False,
+        threads: int = 1,
+    ) -> list[list[Token]]:
+        """As `predict`, for many sentences. It starts threads only if `threads` is above 1."""
+        apply = self._predictor.probable_tokens if probabilities else self._predictor.tokens
+        return self._each(apply, sentences, known, threads)
+
+    def nbest(self, sentence: Sentence, n: int, *, known: KnownTokens = ()) -> list[Candidate]:
+        """Up to `n` different outputs with their scores, best first."""
+        check_nbest(n)
+        found: list[Candidate] = self._each(lambda batch: self._predictor.nbest(batch, n), [sentence], [known])[0]
+        return found
+
+    def explain(self, sentence: Sentence, *, known: KnownTokens = ()) -> list[dict[str, Any]]:
+        """Each decision with its features and their weights, as `shardtag explain --json` gives them."""
+        found: list[dict[str, Any]] = self._each(self._predictor.explain, [sentence], [known])[0]
+        return found
+
+    def _each(
+        self,
+        apply: Callable[[Batch], list[Any]],
+        sentences: Iterable[Sentence],
+        known: Iterable[KnownTokens] | None,
+        threads: int = 1,
+    ) -> list[Any]:
+        if isinstance(sentences, str):
+            raise TypeError("expected many sentences, and this is one text: use predict")
+        records = map(record_of, sentences)
+        if known is not None:
+            pairs = zip(records, known, strict=True)
+            records = ({**record, "known": spans} if spans else record for record, spans in pairs)  # type: ignore[assignment]
+        blocks = held_source("sentences", records).blocks()
+        if threads == 1:
+            return [result for block in blocks for result in self._predictor.each(apply, block, "jsonl")]
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(threads) as pool:
+            done = pool.map(lambda block: list(self._predictor.each(apply, block, "jsonl")), blocks)
+            return [result for results in done for result in results]
+
+    def info(self) -> dict[str, Any]:
+        """What `shardtag info --json` prints."""
+        return self._stored.describe()
+
+    def save(self, path: Path) -> None:
+        """Write the model, without any dictionary, to a path or a URI. The file appears whole or not at all."""
+        with Files().replacing(os.fspath(path)) as file:
+            file.writelines(self._stored.pack())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, (b"".join(self._stored.pack()), asdict(self._stored.task.settings))
+
+    def __repr__(self) -> str:
+        return f"<shardtag.Model: {self._stored.options.task}>"
+
+
+def load(
+    path: Path, *, dictionary: Path | Iterable[str] | Mapping[str, str | None] | None = None, gold_tags: bool = False
+) -> Model:
+    """Read a model from a path or a URI. Nothing is read from the file afterwards, so it may be replaced.
+
+    A segmenter's `dictionary` is a file in jieba's format, some words, or words with their tags.
+    With `gold_tags`, a parser takes its tags from the tokens that it is given.
+    """
+    files = Files()
+    if dictionary is None or isinstance(dictionary, str | os.PathLike):
+        text = read_text(files, dictionary, None)
+    else:
+        tags = dictionary if isinstance(dictionary, Mapping) else dict.fromkeys(dictionary)
+        text = "".join(f"{word} 1 {tag or ''}\n" for word, tag in tags.items())
+    name = os.fspath(path)
+    return Model(StoredModel.unpack(files.read(name), name, Settings(gold_tags=gold_tags, dictionary=text)))
+
+
+def stored_model(model: Model | Path, files: Files, **settings: Any) -> StoredModel:
+    if isinstance(model, Model):
+        stored = model._stored
+        return replace(stored, settings=replace(stored.task.settings, **settings)) if settings else stored
+    return StoredModel.unpack(
+        files.read(os.fspath(model)), os.fspath(model), Settings(**settings) if settings else None
+    )
+
+
+def _unpickle(data: bytes, settings: dict[str, Any]) -> Model:
+    """Pickles name this function, so it keeps its name and its arguments."""
+    return Model(StoredModel.unpack(data, "the pickled model", Settings(**settings)))

@@ -1,0 +1,99 @@
+import json
+
+import pytest
+from helpers import entity_sentences, fail, items, succeed, write_lines
+
+import shardtag
+from shardtag import ShardtagError
+
+
+def words(tokens):
+    return " ".join(token.text for token in tokens)
+
+
+@pytest.fixture(scope="module", params=["exact", "beam"])
+def searching(request, train, corpus):
+    return train("segtag", corpus, epochs=5, search=request.param, beam=2 if request.param == "beam" else None)
+
+
+def test_known_words_boundaries_and_tags(searching):
+    model = shardtag.load(searching)
+    assert items(model.predict("我喜欢书")) == "我/r 喜欢/v 书/n"
+    assert words(model.predict("我喜欢书", known=[(2, 2)])).count("喜 欢") == 1
+    assert items(model.predict("我喜欢书", known=[(1, 4, "a")])) == "我/r 喜欢书/a"
+    assert items(model.predict("我喜欢书", known=[(0, 0), (3, 4, "new"), (4, 4)])) == "我/r 喜欢/v 书/new"
+    assert all(each.tokens[-1].text == "欢书" for each in model.nbest("我喜欢书", 5, known=[(2, 4)]))
+    assert model.predict("我喜欢书", known=[(1, 4, "a")], probabilities=True)[1].probability > 0.9
+    assert items(model.predict("我喜欢书")) == "我/r 喜欢/v 书/n"
+
+
+@pytest.mark.parametrize(
+    ("known", "message"),
+    [
+        ([(0, 2), (1, 3)], "no output meets"),
+        ([(0, 3), (1, 1)], "no output meets"),
+        ([(2, 5)], "cannot be a token"),
+        ([(4, 5)], "cannot be a token"),
+        ([(5, 5)], "cannot be a token"),
+        ([(4, 99)], "cannot be a token"),
+        ([(-1, 1)], "cannot be a token"),
+        ([(99, 99)], "cannot be a token"),
+        ([("a", 1)], "a known token is"),
+        ([3], "a known token is"),
+    ],
+)
+def test_impossible_constraints_are_refused(segmenter, known, message):
+    with pytest.raises(ShardtagError, match=f"sentences:2: .*{message}"):
+        segmenter.predict_batch(["我", "我喜欢 e\u0301"], known=[[], known])
+
+
+@pytest.mark.parametrize("beam", [None, 1])
+def test_a_known_label_changes_its_neighbours(beam):
+    model = shardtag.train("label", entity_sentences(200), epochs=3, beam=beam)
+    tags = [token.tag for token in model.predict("Ann met Rome .", known=[(4, 7, "I-LOC")])]
+    assert tags[:2] == ["B-LOC", "I-LOC"]
+    for known, message in [((0, 3, "I-LOC"), "no output"), ((0, 3, "B-X"), "no label 'B-X'"), ((0, 7), "cannot be")]:
+        with pytest.raises(ShardtagError, match=message):
+            model.predict(["Ann", "met"], known=[known])
+
+
+def test_a_parser_takes_known_tags(tree_parser):
+    assert tree_parser.predict("cats see dogs", known=[(0, 4, "VERB")])[0].tag == "VERB"
+
+
+@pytest.mark.parametrize(
+    ("entries", "text", "expected"),
+    [
+        (["研究生", "生命"], "研究生命", "研究生 命"),
+        (["我喜", "我喜欢 3", "欢书"], "我喜欢书", "我喜欢 书"),
+        (["notebook", "看书"], "看 书", "看 书"),
+        (["喜 9 v"], "我喜欢书", "我 喜欢 书"),
+        (["欢书", "欢书 0"], "我喜欢书", "我 喜欢 书"),
+        (["我看 书", "New York", "A B C"], "我看书", "我 看 书"),
+        (["ＧＤＰ书"], "看GDP书", "看 GDP书"),
+        (["DP书"], "看GDP书", "看 GDP 书"),
+        (["我看书" * 9], "我看书" * 9, "我看书" * 9),
+    ],
+)
+def test_the_dictionarys_rules(model, tmp_path, entries, text, expected):
+    assert words(shardtag.load(model, dictionary=write_lines(tmp_path / "dict", entries)).predict(text)) == expected
+
+
+@pytest.mark.parametrize("runner", ["threads", "inline"])
+def test_the_command_takes_a_dictionary_and_known_words(searching, tmp_path, runner):
+    (tmp_path / "dict").write_text("研究生 3 nz\r\n生命 n\r\n\r\n书 2 book\r\n", "utf-8-sig")
+    flags = ["--dict", tmp_path / "dict", "-r", runner]
+    text = succeed("predict", searching, *flags, stdin="研究生命\n\n看书").stdout
+    assert text.startswith("研究生/nz 命/")
+    assert text.endswith("\n\n看/v 书/book\n")
+    record = json.dumps({"text": "研究生命", "known": [{"start": 0, "end": 2, "tag": "v"}]})
+    assert succeed("predict", searching, *flags, "--format", "jsonl", "--output", "text", stdin=record).stdout == (
+        "研究/v 生命/n\n"
+    )
+
+
+def test_only_segmenters_take_a_dictionary(labeller, tmp_path):
+    labeller.save(tmp_path / "model")
+    assert "--dict is not for a label" in fail(
+        "predict", tmp_path / "model", "--dict", write_lines(tmp_path / "d", "a")
+    )
