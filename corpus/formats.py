@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from shardtag.corpus.columns import column_count
-from shardtag.corpus.sources import Block, Source
+from shardtag.corpus.errors import DataError
+from shardtag.corpus.sources import LONGEST_RECORD, Block, Source
 
 SEPARATORS = {"tagged": "/", "tagged-underscore": "_", "tagged-hash": "#"}
 MULTI_LINE = ("conllu", "columns", "crfsuite")
@@ -67,6 +68,10 @@ def _whole_sentences(blocks: Iterable[Block], followed: bool) -> Iterator[Block]
             yield replace(block, first_line=block.first_line - before.count("\n"), text=before + text[:cut])
             held = []
         held.append(text[cut:])
+        if sum(map(len, held)) > LONGEST_RECORD:
+            first_line = block.first_line + len(block) - sum(piece.count("\n") for piece in held)
+            cause = f"no blank line ends this sentence within the limit of {LONGEST_RECORD:,} characters"
+            raise DataError(block.source, first_line, cause)
     if rest := "".join(held):
         first_line = block.first_line + len(block.lines) - rest.count("\n")
         yield replace(block, first_line=first_line, text=rest + "\n" * followed)

@@ -6,9 +6,9 @@ A record has a "text", or "tokens", or "features". docs/tasks.md describes them.
 import itertools
 import json
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, NamedTuple, TypeVar
 
@@ -36,6 +36,15 @@ class Known(NamedTuple):
 @dataclass(frozen=True)
 class _HeldBlock(Block):
     records: Sequence[Record] = ()
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    def part(self, start: int, end: int) -> Block:
+        return replace(self, first_line=self.first_line + start, records=self.records[start:end])
+
+    def blanked(self, indexes: Container[int]) -> Block:
+        return replace(self, records=[{"tokens": []} if i in indexes else each for i, each in enumerate(self.records)])
 
 
 @dataclass(frozen=True)

@@ -8,15 +8,18 @@ import io
 import lzma
 import os
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
 from shardtag.corpus.errors import DataError, ShardtagError
 
 READ_SIZE = 1 << 17
+LONGEST_RECORD = 20_000_000  # characters in a line, or in a sentence of many lines
+UNDECODABLE = "\uffff\ufdd0"  # two noncharacters, which a lenient source puts in place of bad bytes
+codecs.register_error("shardtag", lambda error: (UNDECODABLE, getattr(error, "end", 0)))
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh91AY": bz2.open,
@@ -49,6 +52,15 @@ class Block:
     def lines(self) -> list[str]:
         return self.text.split("\n")[:-1]
 
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def part(self, start: int, end: int) -> "Block":
+        return replace(self, first_line=self.first_line + start, text="\n".join([*self.lines[start:end], ""]))
+
+    def blanked(self, indexes: Container[int]) -> "Block":
+        return replace(self, text="".join("\n" if i in indexes else f"{line}\n" for i, line in enumerate(self.lines)))
+
     def fault(self, index: int, cause: str) -> DataError:
         return DataError(self.source, self.first_line + index, cause)
 
@@ -62,6 +74,7 @@ class Source:
     live: bool = False  # its writer may be waiting for our answer, so never read ahead
     size: int = 0  # in bytes, if known
     place: tuple[int, int] = (1, 1)  # which of how many files it is
+    lenient: bool = False  # mark bad bytes, and go on
 
     def blocks(self) -> Iterator[Block]:
         """The lines, as soon as they arrive."""
@@ -74,7 +87,8 @@ class Source:
     def _split(self, stream: Any) -> Iterator[Block]:
         data = stream.read1(READ_SIZE)
         encoding = self._encoding_of(data)
-        decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
+        errors = "shardtag" if self.lenient else "strict"
+        decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(errors), translate=True)
         number = 1
         unfinished: list[str] = []
         while True:
@@ -84,11 +98,15 @@ class Source:
                 number += error.object[: error.start].decode(error.encoding, "replace").count("\n")
                 cause = f"this is not {encoding} text; name the file's encoding with --encoding"
                 raise DataError(self.name, number, cause) from None
+            except UnicodeError as error:
+                raise DataError(self.name, number, f"{error}; try --encoding {encoding}-le") from None
             if end := text.rfind("\n") + 1:
                 yield Block(self.name, number, "".join([*unfinished, text[:end]]), self.place[0])
                 unfinished.clear()
                 number += text.count("\n")
             unfinished.append(text[end:])
+            if sum(map(len, unfinished)) > LONGEST_RECORD:
+                raise DataError(self.name, number, f"this line is over the limit of {LONGEST_RECORD:,} characters")
             if not data:
                 break
             data = stream.read1(READ_SIZE)

@@ -11,6 +11,7 @@ LEXICON_VIEWS = ("begins", "ends", "inside")
 VIEWS = {"x": False, "lower": False, "prefix": True, "suffix": True, "shape": True, "class": False, "repeats": False}
 VIEWS |= dict.fromkeys(LEXICON_VIEWS, False)
 MOST_RULES = 1000
+MOST_MACROS = 100  # in a line
 FURTHEST = 100
 LARGEST_SIZE = 100
 EXTRA = -1  # the column `*`
@@ -70,6 +71,8 @@ def rules_of(line: str, columns: int | None, lexicon: bool = False) -> list[Rule
     if "%" in (rest := _MACRO.sub("", line)):
         raise ValueError(f"{rest[rest.index('%') :][:30]!r} is not a macro such as %x[-1,0] or %suffix[0,0,3]")
     name, macros = _MACRO.sub("%", line), [_macro_of(match, columns) for match in _MACRO.finditer(line)]
+    if len(macros) > MOST_MACROS:
+        raise ValueError(f"a line has at most {MOST_MACROS} macros")
     if not lexicon and (view := next((macro.view for macro in macros if macro.view in LEXICON_VIEWS), None)):
         raise ValueError(f"%{view} reads a lexicon, which only segtag and seg have")
     if all(macro.column != EXTRA for macro in macros):

@@ -52,7 +52,7 @@ def compare(
 
 
 def _task_of(options: Options, gold: Sequence[Source], settings: Settings) -> tuple[Task, Cells]:
-    examples, survey = read_whole(reader := make_task(options), gold)
+    examples, survey = read_whole(reader := make_task(options, None, settings), gold)
     return make_task(options, reader.take_stock(survey.labels, survey.formats), settings), examples
 
 

@@ -5,9 +5,9 @@ python -m shardtag.jobs.eval -r RUNNER --model MODEL GOLD... [--output-dir DIR]
 
 import json
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from shardtag.corpus.sources import Block, Source
+from shardtag.corpus.sources import Source
 from shardtag.jobs.predict import PredictJob
 from shardtag.tasks.model import Model
 
@@ -17,9 +17,6 @@ if TYPE_CHECKING:
 
 class EvalJob(PredictJob):
     gold = True
-
-    def apply(self, block: Block, format: str) -> Any:
-        return self.model.count(self.model.task.read(block, format))
 
     def results(self, runner: "JobRunner", model: Model, sources: list[Source]) -> Iterator[bytes]:
         yield json.dumps(runner.evaluate(model, sources), ensure_ascii=False).encode() + b"\n"

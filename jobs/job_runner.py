@@ -6,7 +6,6 @@ import os
 import shutil
 import tempfile
 from abc import abstractmethod
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
@@ -15,7 +14,7 @@ from typing import Any
 from yaml import YAMLError
 
 from shardtag.corpus.errors import ShardtagError
-from shardtag.corpus.scores import Counts
+from shardtag.corpus.faults import Bad
 from shardtag.corpus.sources import Source
 from shardtag.jobs.base import Job
 from shardtag.jobs.epoch import EpochJob
@@ -135,13 +134,8 @@ class JobRunner(Runner):
         step = Step(EpochJob, broadcast.title, inputs, files, reducers, broadcast.data_bytes, modules=modules)
         return list(itertools.starmap(MixedBlock, self.results(step)))
 
-    def predict(self, model: Model, sources: Sequence[Source]) -> Iterator[bytes]:
-        return self._apply(PredictJob, "predict", model, sources)
-
-    def count(self, model: Model, sources: Sequence[Source]) -> Iterator[Counts]:
-        return map(Counter, self._apply(EvalJob, "eval", model, sources))
-
-    def _apply(self, job: type[Job], name: str, model: Model, sources: Sequence[Source]) -> Iterator[Any]:
+    def apply(self, model: Model, sources: Sequence[Source], gold: bool) -> Iterator[tuple[Any, Bad]]:
+        job, name = (EvalJob, "eval") if gold else (PredictJob, "predict")
         self.expect_tasks(appliers(sources))
         size = sum(table.nbytes for table in model.tables.values())
         files = {"model": model.pack(), "settings": pack("settings", asdict(model.task.settings))}
@@ -160,7 +154,7 @@ class _RemoteCorpus:
         self._runner, self._manifest = runner, runner.manifest(sources)
         self._bytes = sum(source.size for source in sources)
         self.survey = Survey()
-        plan = pack("plan", {"options": asdict(task.options)})
+        plan = pack("plan", {"options": asdict(task.options), "max_bad": task.settings.max_bad})
         for record in runner.results(Step(PrepareJob, "survey", self._manifest, {"plan": plan}, 1)):
             self.survey.add(Survey.from_record(record))
         if len(self.survey.file_sizes) != len(sources):
@@ -170,6 +164,7 @@ class _RemoteCorpus:
         plan = {
             "options": asdict(task.options),
             "inventory": task.inventory,
+            "max_bad": task.settings.max_bad,
             "deal": deal,
             "first_ordinals": list(itertools.accumulate(self.survey.file_sizes, initial=0)),
         }

@@ -44,10 +44,7 @@ class PredictJob(ManifestJob):
             yield f"{index}-{block.first_line:015d}", [astuple(block), format]
 
     def reduce(self, key: str, values: Iterator[Any]) -> Iterator[Record]:
-        return ((key, self.apply(Block(*block), format)) for block, format in values)
-
-    def apply(self, block: Block, format: str) -> Any:
-        return self.model.predictor.render(block, format).encode()
+        return ((key, self.model.apply(Block(*block), format, self.gold)) for block, format in values)
 
     def results(self, runner: "JobRunner", model: Model, sources: list[Source]) -> Iterator[bytes]:
         return runner.predict(model, sources)

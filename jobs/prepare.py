@@ -20,7 +20,7 @@ from shardtag.learning.averaging import starting_weights
 from shardtag.tasks.container import unpack
 from shardtag.tasks.files import read_file
 from shardtag.tasks.options import Options
-from shardtag.tasks.registry import choose_options, make_task
+from shardtag.tasks.registry import choose_options, make_reader, make_task
 from shardtag.tasks.task import Task
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ class PrepareJob(ManifestJob):
 
     @cached_property
     def task(self) -> Task:
-        return make_task(Options(**self.plan["options"]), self.plan.get("inventory"))
+        return make_reader(Options(**self.plan["options"]), self.plan.get("inventory"), self.plan["max_bad"])
 
     def map_source(self, index: str, source: Source) -> Iterator[Record]:
         survey = Survey()
@@ -68,7 +68,7 @@ class PrepareJob(ManifestJob):
         options = choose_options(self.required("task"), self.options.preset, seed=self.options.seed)
         reader = make_task(options)
         corpus = runner.survey(reader, sources)
-        survey = corpus.survey.checked(sources)
+        survey = corpus.survey.checked(reader, sources)
         task = make_task(options, reader.take_stock(survey.labels, survey.formats))
         deal = Deal.of(survey, options, self.options.shards)
         for number, source in enumerate(runner.files.sources(corpus.shard(task, deal), None, None)):

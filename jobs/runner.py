@@ -8,10 +8,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from shardtag.corpus.errors import ShardtagError
-from shardtag.corpus.scores import Counts, Scores
+from shardtag.corpus.faults import Bad, reported
+from shardtag.corpus.scores import Scores
 from shardtag.corpus.sources import Source
 from shardtag.jobs.storage import Files
 from shardtag.jobs.survey import Survey, empty_error
@@ -88,14 +89,15 @@ class Runner(ABC):
     def epoch(self, broadcast: Broadcast, inputs: list[str]) -> Iterable[MixedBlock]: ...
 
     @abstractmethod
-    def predict(self, model: Model, sources: Sequence[Source]) -> Iterator[bytes]: ...
+    def apply(self, model: Model, sources: Sequence[Source], gold: bool) -> Iterator[tuple[Any, Bad]]:
+        """What `Model.apply` gives for each block, in order."""
 
-    @abstractmethod
-    def count(self, model: Model, sources: Sequence[Source]) -> Iterator[Counts]:
-        """Compare the model's answers with those in the sources."""
+    def predict(self, model: Model, sources: Sequence[Source]) -> Iterator[bytes]:
+        return reported(self.apply(model, sources, gold=False), model.task.settings.max_bad)
 
     def evaluate(self, model: Model, sources: Sequence[Source]) -> Scores:
-        total = sum(self.count(model, sources), Counter[str]())
+        counts = reported(self.apply(model, sources, gold=True), model.task.settings.max_bad)
+        total = sum(map(Counter, counts), Counter[str]())
         if not total:
             raise empty_error(sources)
         return model.task.scores(total)

@@ -9,6 +9,7 @@ import xxhash
 
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.errors import ShardtagError
+from shardtag.corpus.faults import Bad, check_count, report
 from shardtag.corpus.packing import pack_sentences, unpack_sentences
 from shardtag.corpus.sources import Source
 from shardtag.tasks.task import Task
@@ -27,6 +28,7 @@ class Survey:
     hash_sum: int = 0
     ordered_hash_sum: int = 0  # each example's hash times its ordinal
     file_sizes: list[int] = field(default_factory=list)  # in examples
+    bad: Bad = field(default_factory=list)
 
     def add(self, other: "Survey") -> None:
         self.ordered_hash_sum += other.ordered_hash_sum + self.examples * other.hash_sum
@@ -36,13 +38,15 @@ class Survey:
         self.tokens += other.tokens
         self.labels += other.labels
         self.file_sizes += other.file_sizes
+        self.bad += other.bad
         self.formats = other.formats | self.formats
 
     @property
     def fingerprint(self) -> str:
         return f"{self.examples}-{self.hash_sum:x}-{self.ordered_hash_sum:x}"
 
-    def checked(self, sources: Sequence[Source]) -> "Survey":
+    def checked(self, task: Task, sources: Sequence[Source]) -> "Survey":
+        report(self.bad, task.settings.max_bad)
         if not self.examples:
             raise empty_error(sources)
         return self
@@ -60,10 +64,13 @@ class Survey:
             before = self.examples
             format, blocks = task.open(source, gold=True)
             for block in blocks:
-                yield self._count(task, {format: source.name}, task.read(block, format))
+                examples, bad = task.skipping_bad(task.read, block, format)
+                self.bad += bad
+                check_count(self.bad, task.settings.max_bad)
+                yield self.count(task, {format: source.name}, examples)
             self.file_sizes.append(self.examples - before)
 
-    def _count(self, task: Task, formats: dict[str, str], examples: Cells) -> list[bytes]:
+    def count(self, task: Task, formats: dict[str, str], examples: Cells) -> list[bytes]:
         packed = pack_sentences(examples)
         hashes = list(map(xxhash.xxh3_64_intdigest, packed))
         if packed:
@@ -75,7 +82,7 @@ class Survey:
 def read_whole(task: Task, sources: Sequence[Source]) -> tuple[Cells, Survey]:
     survey = Survey()
     examples = unpack_sentences(b"".join(map(b"".join, survey.take_in(task, sources))))
-    return examples, survey.checked(sources)
+    return examples, survey.checked(task, sources)
 
 
 def empty_error(sources: Sequence[Source]) -> ShardtagError:

@@ -3,11 +3,12 @@
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from shardtag.corpus.errors import ShardtagError
-from shardtag.corpus.scores import Counts
-from shardtag.corpus.sources import Block, Source
+from shardtag.corpus.faults import Bad
+from shardtag.corpus.sources import Source
 from shardtag.jobs.runner import Corpus, Resources, Runner
 from shardtag.jobs.streaming import map_blocks
 from shardtag.tasks.model import Model
@@ -35,17 +36,8 @@ class ThreadRunner(Runner):
 
         return pooled_epoch(broadcast, inputs, self._pool, self.cores, self.scratch, self._closed)
 
-    def predict(self, model: Model, sources: Sequence[Source]) -> Iterator[bytes]:
-        def render(block: Block, format: str) -> bytes:
-            return model.predictor.render(block, format).encode()
-
-        return map_blocks(render, model.task, sources, gold=False, cores=self.cores)
-
-    def count(self, model: Model, sources: Sequence[Source]) -> Iterator[Counts]:
-        def count(block: Block, format: str) -> Counts:
-            return model.count(model.task.read(block, format))
-
-        return map_blocks(count, model.task, sources, gold=True, cores=self.cores)
+    def apply(self, model: Model, sources: Sequence[Source], gold: bool) -> Iterator[tuple[Any, Bad]]:
+        return map_blocks(partial(model.apply, gold=gold), model.task, sources, gold, self.cores)
 
     def close(self) -> None:
         self._closed.set()

@@ -23,7 +23,7 @@ from shardtag.learning.own_rules import find_rule
 from shardtag.tasks.files import check_writable, refuse_overwriting
 from shardtag.tasks.model import Model
 from shardtag.tasks.options import Options
-from shardtag.tasks.registry import make_task
+from shardtag.tasks.registry import make_reader
 from shardtag.tasks.task import Task
 
 log = logging.getLogger(__name__)
@@ -41,6 +41,7 @@ class Training:
     resume: bool = False
     history: str | None = None
     init: Model | None = None
+    max_bad: int = 0
 
     def run(self, runner: Runner) -> Model:
         find_rule(self.options.mixing)  # fails now if it cannot be found
@@ -71,11 +72,12 @@ class Training:
         return Checkpoint.unpack(*work.read_checkpoint())
 
     def _train(self, runner: Runner, work: WorkDir, state: Checkpoint | None) -> Model:
-        reader = make_task(self.options)
+        reader = make_reader(self.options, max_bad=self.max_bad)
         corpus = runner.read_corpus(reader, self.sources)
-        survey = corpus.survey.checked(self.sources)
+        survey = corpus.survey.checked(reader, self.sources)
         inventory = reader.take_stock(survey.labels, survey.formats)
-        task = make_task(self.options, reader.widened(self.init.inventory, inventory) if self.init else inventory)
+        inventory = reader.widened(self.init.inventory, inventory) if self.init else inventory
+        task = make_reader(self.options, inventory, self.max_bad)
         task.plan()  # fails now if the options do not suit the data
         dev, dev_fingerprint = self._read_dev(task)
         deal = Deal.of(survey, self.options, self.shards)

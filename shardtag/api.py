@@ -37,6 +37,7 @@ def train(
     history: Path | None = None,
     work_dir: Path | None = None,
     resume: bool = False,
+    max_bad: int = 0,
     format: str | None = None,
     encoding: str | None = None,
     runner: str = "threads",
@@ -78,6 +79,7 @@ def train(
             resume=resume,
             history=None if history is None else os.fspath(history),
             init=earlier,
+            max_bad=max_bad,
         )
         try:
             return Model(training.run(engine))
@@ -94,6 +96,7 @@ def evaluate(
     against: Model | Path | None = None,
     vocabulary: Path | None = None,
     no_punct: bool = False,
+    max_bad: int = 0,
     format: str | None = None,
     encoding: str | None = None,
 ) -> dict[str, Any]:
@@ -104,6 +107,7 @@ def evaluate(
     """
     files = Files()
     settings: dict[str, Any] = {"no_punct": no_punct, "vocabulary": read_text(files, vocabulary, encoding)}
+    settings["max_bad"] = max_bad
     named = isinstance(model, str) and model in TASKS and predicted is not None
     return compare(
         str(model) if named else stored_model(model, files, **settings),

@@ -42,6 +42,12 @@ def _duration(text: str) -> float:
 
 _COUNT: dict[str, Any] = {"type": _count, "metavar": "N"}
 _GOLD_TAGS: dict[str, Any] = {"action": "store_true", "help": "parse: use the file's own tags and morphology"}
+_COLUMN: dict[str, Any] = {
+    "type": str.lower,
+    "choices": COLUMNS,
+    "metavar": "NAME",
+    "help": "CoNLL-U column to learn (default: upos)",
+}
 _DICT: dict[str, Any] = {
     "dest": "dictionary_file",
     "metavar": "FILE",
@@ -87,13 +93,7 @@ def _train(parser: ArgumentParser) -> None:
     add("--order", type=int, choices=(1, 2), help="how many earlier labels a label depends on (default: 1)")
     add("--template", metavar="FILE", help="features, as CRF++ has them: see `shardtag template`")
     add("--min-count", **_COUNT, help="give no weights to features seen fewer times (default: 1)")
-    add(
-        "--column",
-        type=str.lower,
-        choices=COLUMNS,
-        metavar="NAME",
-        help="CoNLL-U column to learn (default: upos)",
-    )
+    add("--column", **_COLUMN)
     _running(parser)
 
 
@@ -138,6 +138,28 @@ def _explain(parser: ArgumentParser) -> None:
     _reading(parser)
 
 
+def _check(parser: ArgumentParser) -> None:
+    """List all the faults of training data, its labels, and those that may be slips."""
+    add = parser.add_argument
+    add("task", choices=TASKS, metavar="TASK", help=" | ".join(TASKS))
+    add("files", nargs="+", metavar="FILE")
+    add("--json", action="store_true", help="one object")
+    add("--column", **_COLUMN)
+    add("--gold-tags", **_GOLD_TAGS)
+    _reading(parser)
+
+
+def _report(parser: ArgumentParser) -> None:
+    """Write one HTML page about a run: its learning curves, its shards, its scores and its mistakes."""
+    add = parser.add_argument
+    add("model", metavar="MODEL")
+    add("files", nargs="*", metavar="GOLD", help="data with answers, for the scores and the mistakes")
+    add("--history", metavar="FILE", help="what `train --history` wrote, for the curves and the shards")
+    add("-o", "--out", required=True, metavar="PAGE")
+    add("--gold-tags", **_GOLD_TAGS)
+    _reading(parser)
+
+
 def _info(parser: ArgumentParser) -> None:
     """Describe a model."""
     parser.add_argument("model", metavar="MODEL")
@@ -162,6 +184,7 @@ def _reading(parser: ArgumentParser) -> None:
 
 def _running(parser: ArgumentParser) -> None:
     _reading(parser)
+    parser.add_argument("--max-bad", type=int, default=0, metavar="N", help="skip and list up to N bad records")
     add = parser.add_argument_group("running", "Options after -- go to mrjob.").add_argument
     add("-r", "--runner", choices=RUNNERS, default="threads", help="default: threads")
     add("--cores", **_COUNT, help="default: all")
@@ -179,6 +202,8 @@ _COMMANDS = {
     "predict": _predict,
     "eval": _eval,
     "explain": _explain,
+    "check": _check,
+    "report": _report,
     "info": _info,
     "template": _template,
     "bundle": _bundle,

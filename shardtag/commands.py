@@ -19,7 +19,7 @@ from shardtag.jobs.runner import Resources, Runner
 from shardtag.jobs.runners import make_runner
 from shardtag.jobs.storage import Files, is_remote
 from shardtag.jobs.streaming import read_blocks
-from shardtag.outline import explanation, outline
+from shardtag.outline import explanation, findings, outline
 from shardtag.tasks.files import refuse_overwriting
 from shardtag.tasks.model import Model
 from shardtag.tasks.registry import PRESETS, TASKS, choose_options
@@ -96,6 +96,35 @@ def explain(arguments: Namespace) -> None:
     for block, format in read_blocks(model.task, sources, gold=False):
         for decisions in model.predictor.each(model.predictor.explain, block, format):
             _write(json_text({"decisions": decisions}) if arguments.json else explanation(decisions, arguments.top))
+
+
+def check(arguments: Namespace) -> None:
+    from shardtag.jobs.checking import Check
+
+    checker = Check(choose_options(arguments.task, column=arguments.column, gold_tags=arguments.gold_tags))
+    faults = []
+    for fault in checker.faults(Files().sources(arguments.files, arguments.encoding, arguments.format)):
+        faults.append(fault)
+        if not arguments.json:
+            _write(f"{fault}\n")
+    summary = checker.summary()
+    _write(json_text({"faults": faults, **summary}) if arguments.json else findings(summary))
+    if faults:
+        sys.exit(1)
+
+
+def report(arguments: Namespace) -> None:
+    from shardtag.report import page
+
+    if not arguments.files and not arguments.history:
+        raise ShardtagError("a report needs GOLD files, --history or both")
+    files = Files()
+    gold = files.sources(arguments.files, arguments.encoding, arguments.format)
+    refuse_overwriting(arguments.out, [arguments.model, arguments.history or "", *(source.name for source in gold)])
+    model = _load(files, arguments.model, _settings(files, arguments))
+    history = files.source(arguments.history) if arguments.history else None
+    with files.replacing(arguments.out) as out:
+        out.write(page(os.path.basename(arguments.model), model, history, gold).encode(errors="replace"))
 
 
 def info(arguments: Namespace) -> None:
@@ -177,6 +206,8 @@ COMMANDS = {
     "predict": predict,
     "eval": evaluate,
     "explain": explain,
+    "check": check,
+    "report": report,
     "info": info,
     "template": template,
     "bundle": bundle,

@@ -43,3 +43,11 @@ def explanation(decisions: list[dict[str, Any]], top: int) -> str:
             rival = "" if row["rival_weight"] is None else f"{row['rival_weight']:+.3f}"
             lines.append(f"  {row['weight']:+8.3f} {rival:>8}  {row['feature']}")
     return "".join(f"{line}\n" for line in lines) + "\n"
+
+
+def findings(summary: dict[str, Any]) -> str:
+    lines = list(outline({name: value for name, value in summary.items() if name != "rare"}))
+    for each in summary["rare"]:
+        advice = f"; is it {each['like']!r}?" if each["like"] else ""
+        lines.append(f"{each['at']}: rare: {each['label']!r} comes only {each['count']}x{advice}")
+    return "".join(f"{line}\n" for line in lines)

@@ -5,7 +5,9 @@ from functools import cached_property
 from typing import Any
 
 from shardtag.corpus.cells import Cells
+from shardtag.corpus.faults import Bad
 from shardtag.corpus.scores import Counts
+from shardtag.corpus.sources import Block
 from shardtag.features.compact import compact, expand
 from shardtag.features.table import Table
 from shardtag.tasks.container import VERSION, Bytes, damage_check, pack, unpack
@@ -35,6 +37,14 @@ class Model:
 
     def count(self, gold: Cells) -> Counts:
         return self.task.compare(gold, self.predictor.annotate(gold), self.tables)
+
+    def apply(self, block: Block, format: str, gold: bool) -> tuple[bytes | Counts, Bad]:
+        """The output for a block of input, or the counts for one with answers."""
+
+        def apply(block: Block, format: str) -> bytes | Counts:
+            return self.count(self.task.read(block, format)) if gold else self.predictor.render(block, format).encode()
+
+        return self.task.skipping_bad(apply, block, format)
 
     def tables_for(self, task: Task) -> dict[str, Table]:
         """The tables, with their labels numbered as a task with a widened inventory has them."""

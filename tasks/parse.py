@@ -38,6 +38,7 @@ class Parse(Task):
     gold_formats = ("conllu",)
     input_formats = ("conllu", "text")
     settings_used = ("gold_tags", "no_punct")
+    answer_columns: ClassVar[dict[str, int]] = {"tag": 1, "relation": -1}
     usual_calibration = Calibration(1.0, 0.9)
 
     @classmethod

@@ -22,6 +22,7 @@ from shardtag.features.extraction import Extractor, TemplateFeatures
 from shardtag.features.parser_template import parse_parser_template
 from shardtag.features.store import Store
 from shardtag.tasks.explanation import Evidence, decision
+from shardtag.tasks.limits import SEARCH_BYTES, check_fits
 from shardtag.tasks.options import UPDATES, Options
 from shardtag.tasks.predictor import Decision
 from shardtag.tasks.stages import Chunk
@@ -77,6 +78,7 @@ class Parser:
         }
 
     def _system(self, weights: Store, cells: Cells, merge: bool = True) -> ArcStandard:
+        check_fits(cells, max(1000 * self._options.beam, SEARCH_BYTES // LONGEST))
         tokens = TemplateFeatures(self._attributes, cells)
         return ArcStandard(weights, self._reader, tokens, self._arcs, merge and self._options.merge)
 

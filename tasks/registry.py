@@ -18,6 +18,11 @@ def make_task(options: Options, inventory: Inventory | None = None, settings: Se
     return task_class(options.task)(options, inventory, settings)
 
 
+def make_reader(options: Options, inventory: Inventory | None = None, max_bad: int = 0) -> Task:
+    """The task as training needs it."""
+    return make_task(options, inventory, Settings(gold_tags=options.gold_tags, max_bad=max_bad))
+
+
 def choose_options(task: str, preset: str | None = None, earlier: Options | None = None, **chosen: Any) -> Options:
     """The task's defaults or the preset or an earlier model's options, under whatever is chosen and not None."""
     kind = task_class(task)

@@ -1,5 +1,7 @@
 """Word segmentation alone: `segtag` with the empty string as its only tag."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from shardtag.corpus.cells import Cells
@@ -11,6 +13,7 @@ from shardtag.tasks.segtag import SegTag
 
 class Seg(SegTag):
     gold_formats = ("words", *SegTag.gold_formats)
+    answer_columns: ClassVar[dict[str, int]] = {}
     tagged = False
 
     def recognise(self, sample: list[str], gold: bool) -> str:

@@ -16,8 +16,11 @@ class Settings:
     probabilities: bool = False
     dictionary: str | None = None  # the files' text
     vocabulary: str | None = None
+    max_bad: int = 0  # records to skip, in training too
 
     def __post_init__(self) -> None:
+        if self.max_bad < 0:
+            raise ShardtagError(f"--max-bad must be at least 0, not {self.max_bad}")
         if self.nbest is not None:
             check_nbest(self.nbest)
         if (self.nbest or self.probabilities) and self.output not in (None, "jsonl"):

@@ -30,6 +30,7 @@ from shardtag.features.stored import StoredFeatures, hash_attributes
 from shardtag.features.template import parse_template
 from shardtag.tasks.examples import cells_of, chunk_of
 from shardtag.tasks.explanation import filled_rules
+from shardtag.tasks.limits import check_fits
 from shardtag.tasks.options import UPDATES, Options
 from shardtag.tasks.stages import Chunk, Tables
 
@@ -48,6 +49,9 @@ class Tagger:
         if self._chain_class is trellis.Trellis and self.size > trellis.MOST_LABELS:
             limit = f"exact search with --order 2 or B macros takes at most {trellis.MOST_LABELS}"
             raise ShardtagError(f"the data needs {self.size:,} labels, and {limit}; use --search beam")
+        rows = 1 + self.size * (self._chain_class is trellis.Trellis)
+        items = 2 * options.beam * (options.search == "beam")
+        self._token_bytes = 4 * rows * (self.size + 7) + 64 * items + 32 * len(template.rules + template.pair_rules)
         anywhere = np.where(labels.seen, 0, AVOIDED)
         # Mask 1 is for a token that must start a segment.
         masks = np.array([anywhere, np.where(labels.starts_segment, anywhere, FORBIDDEN)], np.int32)
@@ -55,6 +59,7 @@ class Tagger:
         self.structure = Structure(len(labels.long_kinds), keys, masks, template.transitions, options.order)
 
     def features(self, cells: Cells) -> FeatureSource:
+        check_fits(cells, self._token_bytes)
         return TemplateFeatures(self._extractor, cells, self.lexicon)
 
     def features_in(self, chunk: Chunk) -> FeatureSource:
@@ -107,6 +112,7 @@ class ReadyMadeTagger(Tagger):
         return StoredFeatures(chunk["sizes"], chunk["counts"], chunk["keys"], chunk["values"])
 
     def chunk_of(self, cells: Cells) -> Chunk:
+        check_fits(cells, self._token_bytes)
         return hash_attributes(cells)
 
     def feature_names(self, cells: Cells) -> Iterator[tuple[str, list[str], list[str]]]:

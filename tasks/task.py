@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, ClassVar
 
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.conllu import FIELDS
 from shardtag.corpus.errors import ShardtagError
+from shardtag.corpus.faults import Bad, Result, leniently
 from shardtag.corpus.formats import open_records
 from shardtag.corpus.records import looks_like_records
 from shardtag.corpus.scores import Counts, Scores
@@ -30,6 +31,7 @@ class Task(ABC):
     gold_formats: ClassVar[tuple[str, ...]]
     input_formats: ClassVar[tuple[str, ...]]
     settings_used: ClassVar[tuple[str, ...]] = ()  # besides those of every task
+    answer_columns: ClassVar[dict[str, int]] = {"label": -1}  # of an example, for `shardtag check` to count
     usual_calibration: ClassVar[Calibration]  # for a model that had no dev data
 
     def __init__(self, options: Options, inventory: Inventory | None = None, settings: Settings | None = None) -> None:
@@ -50,7 +52,7 @@ class Task(ABC):
 
     def check_settings(self) -> None:
         for name, value in vars(self.settings).items():
-            if value and name not in ("output", "nbest", "probabilities", *self.settings_used):
+            if value and name not in ("output", "nbest", "probabilities", "max_bad", *self.settings_used):
                 flag = "dict" if name == "dictionary" else name.replace("_", "-")
                 raise ShardtagError(f"--{flag} is not for a {self.options.task} model")
 
@@ -59,12 +61,17 @@ class Task(ABC):
         formats = (*(self.gold_formats if gold else self.input_formats), "jsonl")
         if source.format not in (None, *formats):
             raise ShardtagError(f"{self.options.task} reads {', '.join(formats)} here, not --format {source.format}")
+        source = replace(source, lenient=self.settings.max_bad > 0)
         if formats == ("text", "jsonl"):
             source = replace(source, format=source.format or "text")
         # Text to predict may look like anything, so there, records need --format.
         return open_records(
             source, lambda lines: "jsonl" if gold and looks_like_records(lines) else self.recognise(lines, gold)
         )
+
+    def skipping_bad(self, apply: Callable[[Block, str], Result], block: Block, format: str) -> tuple[Result, Bad]:
+        """A result for one of the blocks that `open` gave. Without --max-bad, the first fault is an error."""
+        return leniently(apply, block, format) if self.settings.max_bad else (apply(block, format), [])
 
     @abstractmethod
     def recognise(self, sample: list[str], gold: bool) -> str:

@@ -128,3 +128,12 @@ def tree_sentences(count, seed=0):
         return words + [("with", "ADP", 5, "case"), (nouns[2], "NOUN", *attachment)] * (rng.random() < 0.6)
 
     return [tree() for _ in range(count)]
+
+
+def as_columns(sentences):
+    return ["".join(f"{word}\t{label}\n" for word, label in sentence) for sentence in sentences]
+
+
+def as_conllu(trees):
+    row = "{}\t{}\t_\t{}\t_\t_\t{}\t{}\t_\t_\n".format
+    return ["".join(row(number, *word) for number, word in enumerate(tree, 1)) for tree in trees]

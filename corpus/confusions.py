@@ -1,0 +1,64 @@
+"""Where predicted tokens differ from the right ones."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from shardtag.corpus.scores import Scores, label_scores
+from shardtag.corpus.tokens import Token
+
+CONTEXT = 6  # tokens on either side
+EXAMPLES = 3
+
+Sentences = Sequence[list[Token]]
+
+
+@dataclass
+class Confusion:
+    count: int = 0
+    examples: list[tuple[str, str, str]] = field(default_factory=list)  # the text before, at and after it
+
+
+def commonest_confusions(gold: Sentences, predicted: Sentences, most: int) -> list[tuple[str, str, Confusion]]:
+    """Each with what is right and what was predicted: two labels, or two ways to cut some text."""
+    found: dict[tuple[str, str], Confusion] = defaultdict(Confusion)
+    for right, ours in zip(gold, predicted, strict=True):
+        for start, end, pair in _differences(right, ours):
+            (confusion := found[pair]).count += 1
+            if len(confusion.examples) < EXAMPLES:
+                before, after = right[max(start - CONTEXT, 0) : start], right[end : end + CONTEXT]
+                confusion.examples.append((_words(before), _words(right[start:end]), _words(after)))
+    return sorted(((*pair, confusion) for pair, confusion in found.items()), key=lambda row: -row[2].count)[:most]
+
+
+def _differences(gold: list[Token], predicted: list[Token]) -> Iterator[tuple[int, int, tuple[str, str]]]:
+    their_ends = {token.end: index for index, token in enumerate(predicted, 1)}
+    start = their_start = 0
+    for end, token in enumerate(gold, 1):
+        if token.end not in their_ends:
+            continue
+        right, ours = gold[start:end], predicted[their_start : their_ends[token.end]]
+        if len(right) > 1 or len(ours) > 1:
+            yield start, end, (_words(right), _words(ours))
+        elif right != ours:
+            moved = ", with another head" * (token.head != ours[0].head)
+            yield start, end, (_label(token), _label(ours[0]) + moved)
+        start, their_start = end, their_ends[token.end]
+
+
+def _label(token: Token) -> str:
+    return token.deprel or token.tag or ""
+
+
+def _words(tokens: list[Token]) -> str:
+    return " ".join(token.text or _label(token) for token in tokens)
+
+
+def tag_scores(gold: Sentences, predicted: Sentences) -> Scores:
+    """For each tag, the scores of words with the right bounds and that tag."""
+    counts: Counter[str] = Counter()
+    for right, ours in zip(gold, predicted, strict=True):
+        for name, tokens in (("gold", right), ("predicted", ours), ("correct", {*right} & {*ours})):
+            counts.update(f"{name}\t{token.tag}" for token in tokens if token.tag)
+    scores: Scores = label_scores(counts, spans=False)["labels"]
+    return scores

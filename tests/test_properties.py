@@ -1,0 +1,181 @@
+"""Seeded property tests. SHARDTAG_EXAMPLES=20000 turns them into a fuzzer: see docs/architecture.md."""
+
+import io
+import json
+import os
+import sys
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+import shardtag
+from shardtag.corpus import sources
+from shardtag.corpus.cells import Cells
+from shardtag.corpus.errors import ShardtagError
+from shardtag.corpus.packing import pack_sentences, unpack_sentences
+from shardtag.corpus.sources import Source
+from shardtag.features.extraction import Extractor, TemplateFeatures
+from shardtag.features.parser_template import parse_parser_template
+from shardtag.features.template import parse_template
+from shardtag.jobs.streaming import read_blocks
+from shardtag.jobs.survey import read_whole
+from shardtag.jobs.wire import RecordProtocol
+from shardtag.tasks.container import pack, unpack
+from shardtag.tasks.model import Model
+from shardtag.tasks.registry import choose_options, make_reader
+from shardtag.tasks.settings import Settings
+
+EXAMPLES = int(os.environ.get("SHARDTAG_EXAMPLES", 40))
+seeded = settings(
+    max_examples=EXAMPLES, derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck
+)
+STORED = Path(__file__).with_name("stored")
+NAMES = ["segtag", "seg", "label", "features", "parse"]
+MODELS = {name: (STORED / f"{name}.model").read_bytes() for name in NAMES}
+
+
+def soup(*pieces):
+    return st.lists(st.sampled_from(pieces) | st.text(max_size=2), max_size=30).map("".join)
+
+
+words = st.text(st.characters(exclude_categories=["Z", "C"], exclude_characters="[]{"), min_size=1, max_size=4)
+tags = st.text("abXY-:#", min_size=1, max_size=3)
+corpora = st.lists(st.lists(st.tuples(words, tags), min_size=1, max_size=5), min_size=1, max_size=5)
+ROW = "1\ta\t_\tX\t_\t_\t0\troot\t_\t_\n"
+noise = soup(*"/\t \n\r_#:=[]\\\0\ufeff\u0301", ROW, "2" + ROW[1:], "a/n ", "a B-X\n", "-DOCSTART-", "]nt", "1-2")
+values = st.recursive(
+    st.none() | st.booleans() | st.integers(-(2**63), 2**63) | st.integers(-2, 300) | st.floats() | st.text(max_size=3),
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.dictionaries(st.sampled_from(["text", "tag", "tokens", "features", "labels", "known"]), inner, max_size=3)
+    ),
+    max_leaves=8,
+)
+files = noise | st.lists(values.map(json.dumps), max_size=3).map("\n".join)
+
+
+def source_of(data, format=None):
+    return Source("file", lambda: io.BufferedReader(io.BytesIO(data)), format=format)
+
+
+@seeded
+@given(corpora, st.sampled_from(["tagged", "columns", "jsonl"]), st.sampled_from(["\n", "\r\n"]), st.integers(4, 40))
+def test_what_is_written_is_read_however_it_arrives(corpus, format, newline, read_size):
+    write = {
+        "tagged": lambda rows: " ".join(map("/".join, rows)),
+        "columns": lambda rows: "".join(f"{word} {tag}\n" for word, tag in rows),
+        "jsonl": lambda rows: json.dumps({"tokens": rows}),
+    }[format]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sources, "READ_SIZE", read_size)
+        data = "\n".join(map(write, corpus)).replace("\n", newline).encode()
+        cells, _ = read_whole(make_reader(choose_options("label")), [source_of(data, format)])
+    assert [list(zip(*pair, strict=True)) for pair in zip(cells.column(0), cells.column(1), strict=True)] == corpus
+
+
+@seeded
+@given(files, st.sampled_from(["segtag", "seg", "label", "parse"]), st.sampled_from([None, "jsonl", "crfsuite"]))
+def test_any_file_is_read_or_refused_and_skipping_agrees(text, task, format):
+    def read(max_bad):
+        with suppress(ShardtagError):
+            survey = read_whole(make_reader(choose_options(task), max_bad=max_bad), [source_of(text.encode(), format)])[
+                1
+            ]
+            return None if survey.bad else survey.fingerprint
+
+    assert read(0) == read(sys.maxsize)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_any_input_is_predicted_or_refused(name):
+    plain = Model.unpack(MODELS[name], name)
+    models = [plain, replace(plain, settings=Settings(nbest=3, probabilities=True))]
+
+    @seeded
+    @given(files, st.sampled_from([None, "jsonl"]), st.sampled_from(models))
+    def check(text, format, model):
+        with suppress(ShardtagError):
+            for block, found in read_blocks(model.task, [source_of(text.encode(), format)], gold=False):
+                output = model.predictor.render(block, found)
+                assert output.endswith("\n") or not output
+                list(model.predictor.each(model.predictor.explain, block, found))
+
+    check()
+
+
+@seeded
+@given(noise | st.text(), st.lists(words | st.just("a/"), max_size=3))
+def test_text_survives_any_dictionary(text, dictionary):
+    tokens = shardtag.load(STORED / "segtag.model", dictionary=dictionary).predict(text)
+    assert all(token.text == text[token.start : token.end] for token in tokens)
+    assert "".join(token.text for token in tokens) == "".join(text.split())
+
+
+@seeded
+@given(soup(*"UBTAL:\n#%,*]/ ", "%x[", "%suffix[", "-1,", "0", "99", "%x[0,0]", "%repeats[1,*]", "s0.w", "Tw:%x[0,1]"))
+def test_a_template_is_refused_or_works(text):
+    with suppress(ShardtagError):
+        parse_parser_template(text, 2)
+    with suppress(ShardtagError):
+        template = parse_template(text, 2)
+        keys = TemplateFeatures(Extractor(template), Cells.of_columns([["a", ""]], [["", "bc"]])).keys(0)
+        assert list(map(len, keys)) == [len(template.rules)] * 2
+
+
+@seeded
+@given(values.filter(lambda value: "NaN" not in json.dumps(value)), st.binary(), st.data())
+def test_a_record_comes_back_whole_or_not_at_all(value, data, draw):
+    line = RecordProtocol().write("key", [value, np.frombuffer(data, np.uint8)])
+    at, byte = draw.draw(st.integers(4, len(line) - 1)), draw.draw(st.binary(max_size=1))
+    assert b"\n" not in line
+    for each in (line, line[:at] + byte + line[at + 1 :]):
+        try:
+            _, (back, array) = RecordProtocol().read(each)
+            assert (back, array.tobytes()) == (value, data)
+        except ShardtagError:
+            assert each != line
+
+
+@seeded
+@given(st.lists(st.integers(0, 4) | st.integers(0, 255), max_size=12).map(bytes))
+def test_any_bytes_unpack_or_are_refused(data):
+    with suppress(ValueError):
+        cells = unpack_sentences(data)
+        again = unpack_sentences(b"".join(pack_sentences(cells)))
+        assert again.column(0) == cells.column(0)
+
+
+def spoil(tree, draw):
+    """The tree with one value, anywhere in it, changed."""
+    if isinstance(tree, np.ndarray) and len(tree):
+        tree, at = tree.copy(), draw(st.integers(0, len(tree) - 1))
+        tree[at] = draw(st.integers(0, 255))
+        return draw(st.sampled_from([tree, tree, tree[:at], tree.astype(np.int32)]))
+    if not isinstance(tree, dict | list) or not tree or not draw(st.integers(0, 9)):
+        return draw(values)
+    key = draw(st.sampled_from(sorted(tree) if isinstance(tree, dict) else range(len(tree))))
+    tree = tree.copy()
+    tree[key] = spoil(tree[key], draw)
+    return tree
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_damaged_model_with_a_right_checksum_is_refused_or_works(name):
+    content, sentence = unpack("model", MODELS[name], name), [["w=a"]] if name == "features" else "cats 研究 see"
+
+    @seeded
+    @given(st.data())
+    def check(data):
+        with suppress(ShardtagError):
+            model = shardtag.Model(Model.unpack(b"".join(pack("model", spoil(content, data.draw))), name))
+            assert model.predict(sentence, probabilities=True)
+            assert model.nbest(sentence, 2)
+            assert model.explain(sentence)
+            assert model.info()
+
+    check()
