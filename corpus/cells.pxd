@@ -20,6 +20,7 @@ cdef class Cells:
     cdef int allocate(self, str text, Py_ssize_t cells, Py_ssize_t sentences) except -1
     cdef int reserve(self, Py_ssize_t cells, Py_ssize_t sentences) except -1
     cdef Py_ssize_t check_labels(self, const uint16_t[::1] labels, Cells names) except -1
+    cdef int check_in_order(self) except -1
     cdef void cut(self, Span span, bint words) noexcept nogil
     cdef Cells sharing_text(self, Py_ssize_t cells, Py_ssize_t columns)
 

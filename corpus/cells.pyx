@@ -41,6 +41,14 @@ cdef class Cells:
             length += names.spans[labels[i]].end - names.spans[labels[i]].start
         return length
 
+    cdef int check_in_order(self) except -1:
+        """Check that the first column's cells follow each other in the text, as those of a file do."""
+        cdef Py_ssize_t i
+        for i in range(1, self.tokens):
+            if self.spans[i].start < self.spans[i - 1].end:
+                raise ValueError("the cells are not in the order of their text")
+        return 0
+
     @staticmethod
     def of_text(list texts not None, bint words=False):
         """Each text as a sentence of grapheme clusters, or of `words`, without its whitespace."""
@@ -132,6 +140,8 @@ cdef class Cells:
         """A copy with only these columns."""
         cdef Cells cells = self.sharing_text(self.tokens * len(columns), len(columns))
         cdef Py_ssize_t i, column
+        if not columns:
+            raise ValueError("a token has at least one cell")
         cells.tokens = self.tokens
         memcpy(cells.first_tokens, self.first_tokens, (self.sentences + 1) * sizeof(int64_t))
         for i, column in enumerate(columns):

@@ -190,11 +190,13 @@ def rewrite(Cells cells not None, list answers not None):
         for token in range(cells.tokens):
             for i in range(count):
                 cell = cells.spans[min(plan[i].column, cells.columns - 1) * cells.tokens + token]
+                if cell.start < done and (plan[i].column < cells.columns or cell.end != done):
+                    raise ValueError("the cells are not in the order of their text")
                 if plan[i].column < cells.columns:
                     out = append(out, cells.text, Span(done, cell.start))
                 else:
                     out = append(out, cells.text, Span(done, cell.end))
-                    out[0] = cells.text[cell.start - 1] if cells.columns > 1 else ord("\t")
+                    out[0] = cells.text[cell.start - 1] if cells.columns > 1 and cell.start else ord("\t")
                     out += 1
                 out = append(out, plan[i].text, plan[i].names[plan[i].labels[token]])
                 done = cell.end

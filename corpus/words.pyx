@@ -23,6 +23,7 @@ cdef class WordWriter:
 
     def lines(self, Cells cells not None, const uint16_t[::1] labels):
         """One line of `word/TAG` items for each sentence."""
+        cells.check_in_order()
         cdef Buffer memory = Buffer()
         cdef Py_ssize_t sentence, token
         cdef Py_ssize_t room = cells.characters + cells.check_labels(labels, self.endings) + cells.sentences
@@ -42,6 +43,7 @@ cdef class WordWriter:
     def words(self, Cells cells not None, const uint16_t[::1] labels):
         """Cells of the words and their tags."""
         cells.check_labels(labels, self.endings)
+        cells.check_in_order()
         cdef Cells words = cells.sharing_text(cells.tokens, 1)
         cdef Py_ssize_t sentence, token, first = 0
         ends = np.array([tag is not None for tag in self.tags])[labels]

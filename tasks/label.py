@@ -40,7 +40,7 @@ class Label(Task):
     default_templates = ("label",)
     gold_formats = ("columns", "conllu", "crfsuite", *SEPARATORS)
     input_formats = ("columns", "conllu", "crfsuite", "text")
-    usual_calibration = Calibration(0.35)
+    usual_calibration = Calibration(0.27, 0.995)
 
     def open(self, source: Source, gold: bool) -> tuple[str, Iterator[Block]]:
         format, blocks = super().open(source, gold)

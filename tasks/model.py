@@ -1,5 +1,6 @@
 """A trained model: options, an inventory and named tables. Its file holds nothing else."""
 
+import json
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
@@ -78,7 +79,9 @@ class Model:
         with damage_check(name):
             tables = {name: expand(form) for name, form in content["tables"].items()}
             model = Model(Options(**content["options"]), content["inventory"], tables, content["training"], settings)
-            model.predictor  # noqa: B018 - built now, so that a bad file fails here
+            # Both now, so that a bad file fails here.
+            json.dumps(model.describe())
+            model.predictor  # noqa: B018
         return model
 
     @staticmethod

@@ -3,8 +3,11 @@
 import math
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from numbers import Integral, Real
 from typing import Any
+
+import numpy as np
 
 from shardtag.corpus.conllu import FIELDS
 from shardtag.corpus.errors import ShardtagError
@@ -19,6 +22,7 @@ SPLITS = ("random", "file")
 SEARCHES = ("exact", "beam")
 UPDATES = {rule.name.lower().replace("_", "-"): rule for rule in Update}
 COLUMNS = tuple(field for field in FIELDS if field not in ("id", "form", "head"))
+_ACCEPTED: dict[type, Any] = {int: Integral, float: Real, bool: (Integral, np.bool_)}
 
 
 def built_in_template(name: str) -> str:
@@ -56,6 +60,8 @@ class Options:
     spans: bool = True
 
     def __post_init__(self) -> None:
+        for field in fields(self):
+            self._settle(field.name, field.type)
         self._check("learner", LEARNERS)
         self._check("trigger", TRIGGERS)
         if self.mixing not in RULES and not re.fullmatch(r"\w+(\.\w+)*:\w+", self.mixing):
@@ -78,6 +84,14 @@ class Options:
             raise ShardtagError(f"--min-count must be above 0, not {self.min_count}")
         if not 0 <= self.seed < 1 << 64:
             raise ShardtagError(f"--seed must be from 0 to 2**64 - 1, not {self.seed}")
+
+    def _settle(self, name: str, kind: Any) -> None:
+        """Make a value the plain type that is stored, so that 1, 1.0 and numpy's 1 give one model."""
+        value = getattr(self, name)
+        if not isinstance(value, _ACCEPTED.get(kind, kind)):
+            raise ShardtagError(f"the option {name} cannot be {value!r:.40}")
+        if kind in _ACCEPTED:
+            object.__setattr__(self, name, kind(value))
 
     def _check(self, name: str, choices: Any) -> None:
         if getattr(self, name) not in choices:

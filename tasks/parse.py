@@ -39,7 +39,7 @@ class Parse(Task):
     input_formats = ("conllu", "text")
     settings_used = ("gold_tags", "no_punct")
     answer_columns: ClassVar[dict[str, int]] = {"tag": 1, "relation": -1}
-    usual_calibration = Calibration(1.0, 0.9)
+    usual_calibration = Calibration(0.85, 0.85)
 
     @classmethod
     def check_template(cls, text: str, source: str) -> None:

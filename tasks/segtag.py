@@ -45,7 +45,7 @@ class SegTag(Task):
     gold_formats: ClassVar[tuple[str, ...]] = (*SEPARATORS, "conllu")
     input_formats = ("text",)
     settings_used = ("dictionary", "vocabulary")
-    usual_calibration = Calibration(0.5)
+    usual_calibration = Calibration(0.5, 0.99)
     tagged: ClassVar[bool] = True
     _learning_tagger: Tagger | None = None
 

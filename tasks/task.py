@@ -106,9 +106,10 @@ class Task(ABC):
 
     @property
     def calibration(self) -> Calibration:
-        return (
-            Calibration(**self.inventory["calibration"]) if "calibration" in self.inventory else self.usual_calibration
-        )
+        found = Calibration(**self.inventory.get("calibration", self.usual_calibration._asdict()))
+        if not (1e-4 < found.temperature < 1e4 and 0 <= found.ceiling <= 1):
+            raise ValueError("the calibration is out of range")
+        return found
 
     @abstractmethod
     def encode(self, examples: Cells) -> Chunk: ...

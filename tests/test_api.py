@@ -80,6 +80,8 @@ def test_bad_arguments_are_named(corpus, segmenter):
         shardtag.train("segtag", corpus, c1=0.1)
     with pytest.raises(ShardtagError, match="epochs must be"):
         shardtag.train("segtag", corpus, epochs=0)
+    with pytest.raises(ShardtagError, match="beam cannot be '4'"):
+        shardtag.train("segtag", corpus, beam="4")
     with pytest.raises(ShardtagError, match="empty"):
         shardtag.train("segtag", [])
     with pytest.raises(TypeError, match="use predict"):

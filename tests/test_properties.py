@@ -32,7 +32,12 @@ from shardtag.tasks.settings import Settings
 
 EXAMPLES = int(os.environ.get("SHARDTAG_EXAMPLES", 40))
 seeded = settings(
-    max_examples=EXAMPLES, derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck
+    max_examples=EXAMPLES,
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=HealthCheck,
+    report_multiple_bugs=False,
 )
 STORED = Path(__file__).with_name("stored")
 NAMES = ["segtag", "seg", "label", "features", "parse"]

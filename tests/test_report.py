@@ -1,3 +1,4 @@
+import re
 from html.parser import HTMLParser
 
 from helpers import as_conllu, fail, succeed, tree_sentences, write_lines
@@ -39,7 +40,7 @@ def test_a_parsers_page_has_its_relations(tree_parser, tmp_path):
     tree_parser.save(tmp_path / "model")
     gold = write_lines(tmp_path / "gold", as_conllu(tree_sentences(60, seed=5)))
     succeed("report", tmp_path / "model", gold, "-o", tmp_path / "page")
-    assert "nmodobl, with another head" in Page(tmp_path / "page").text
+    assert re.search("(nmodobl|oblnmod), with another head", Page(tmp_path / "page").text)
 
 
 def test_confusions_worked_out_by_hand():

@@ -1,0 +1,66 @@
+"""The docs' examples run, in order, in a folder that has the files they name."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from helpers import as_columns, as_conllu, entity_sentences, pairs, tagged_lines, tree_sentences, write_lines
+
+import shardtag
+from shardtag.arguments import parse_arguments
+
+ROOT = Path(__file__).parents[1]
+PAGES = {page.name: page.read_text("utf-8") for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+# Their commands need a cluster. The cluster tests run their like, and here their flags are checked.
+CLUSTER_PAGES = {"hadoop.md", "emr.md", "bundle.md"}
+
+
+def blocks(page):
+    return re.findall(r"^```(sh|python)\n(.*?)^```", PAGES[page], re.DOTALL | re.MULTILINE)
+
+
+@pytest.fixture
+def folder(tmp_path, segmenter):
+    for seed, name in enumerate(["train", "dev", "test", "new"]):
+        write_lines(tmp_path / f"{name}.txt", tagged_lines(40, seed))
+        write_lines(tmp_path / f"{name}.conll", as_columns(entity_sentences(40, seed)))
+        write_lines(tmp_path / f"{name}.conllu", as_conllu(tree_sentences(12, seed)))
+    write_lines(tmp_path / "words.dict", ["新书 3 n"])
+    write_lines(tmp_path / "theirs.txt", (" ".join(word for word, _ in s) for s in pairs(tagged_lines(40, 2))))
+    segmenter.save(tmp_path / "my.model")
+    return tmp_path
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page) and page not in CLUSTER_PAGES])
+def test_the_examples_run(page, folder):
+    def run(*command):
+        result = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8")
+        assert result.returncode == 0, result.stderr
+
+    # CI itself runs the scripts that install and test.
+    shell = [re.sub(r"(?m)^(\./|pip ).*", "", code) for kind, code in blocks(page) if kind == "sh"]
+    define = f'shardtag() {{ {shlex.quote(sys.executable)} -m shardtag "$@"; }}'
+    run("bash", "-euo", "pipefail", "-c", "\n".join([define, *shell]))
+    run(sys.executable, "-c", "\n".join(code for kind, code in blocks(page) if kind == "python"))
+
+
+@pytest.mark.parametrize("page", sorted(CLUSTER_PAGES))
+def test_the_cluster_examples_have_real_flags(page):
+    lines = [line for _, code in blocks(page) for line in code.splitlines() if line.startswith("shardtag ")]
+    assert {parse_arguments(shlex.split(line, comments=True)[1:]).command for line in lines} >= {"train"}
+
+
+def test_every_link_leads_somewhere():
+    for page, text in PAGES.items():
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+            assert (ROOT / ("" if page == "README.md" else "docs") / target).exists(), (page, target)
+            headings = re.findall(r"(?m)^#+ (.*)", PAGES.get(os.path.basename(target) or page, ""))
+            assert not anchor or anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_every_public_name_is_documented():
+    assert [name for name in shardtag.__all__ if f"`shardtag.{name}" not in PAGES["python.md"]] == []
