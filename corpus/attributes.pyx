@@ -64,6 +64,8 @@ cdef class AttributeWriter:
             name = prefix + text_of(key) if depth else text_of(key)
             if isinstance(value, (str, bytes)):
                 self.write(name, text_of(value), 1)
+            elif isinstance(value, bool):
+                self.write(name, None, value is True)
             elif isinstance(value, (int, float, np.number, np.bool_)):
                 self.write(name, None, number_of(name, value))
             elif value is None:

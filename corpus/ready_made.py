@@ -70,7 +70,10 @@ def read_feature_records(block: Block) -> Cells:
             raise ValueError(f"there are {len(tokens)} tokens but {len(answers)} labels")
         if tokens:
             writer.add(tokens)
-            labels.extend(checked_label(cell_of(label)) for label in answers)
+            names = answers if {*map(type, answers)} == {str} else list(map(cell_of, answers))
+            labels.extend(names)
+            for name in {*names}:
+                checked_label(name)
 
     read_records(block, read)
     return _with_labels(writer.take(), labels)

@@ -68,7 +68,7 @@ class SequenceTagger(BaseEstimator):  # type: ignore[misc]
         *,
         epochs: int | None = None,
         C: float = 1.0,
-        dropout: float = 0.3,
+        dropout: float = 0.15,
         learner: str = "pa",
         trigger: str = "mistake",
         average: bool = True,
