@@ -110,7 +110,7 @@ if __name__ == "__main__":
     parser.add_argument("figures", type=Path)
     parser.add_argument("--corpus", type=Path, default=DATA / "pku199801")
     parser.add_argument("--task", choices=("segtag", "seg", "label"), default="segtag")
-    parser.add_argument("--epochs", type=int, default=12)
+    parser.add_argument("--epochs", type=int, default=10)
     arguments = parser.parse_args()
     arguments.figures.mkdir(parents=True, exist_ok=True)
     train_file, _, test_file = split(arguments.corpus)

@@ -30,8 +30,8 @@ def read_crfsuite(block: Block, gold: bool) -> Cells:
         for index, line in () if blank else numbered:
             label, *fields = line.split("\t")
             try:
-                if gold and not fields and " " in label.strip():
-                    raise ValueError("tabs must separate the label and the attributes")
+                if not fields:
+                    raise ValueError("expected a label, a tab, and attributes between tabs")
                 labels.append(checked_label(label.strip()) if gold else "")
                 tokens.append(_attributes(fields) if ":" in line or "\\" in line else list(filter(None, fields)))
             except ValueError as error:

@@ -136,4 +136,5 @@ def test_crfsuites_files_are_recognised_and_their_faults_named(labeller, tmp_pat
     assert shardtag.evaluate(model, path)["accuracy"] == 100
     assert [row["feature"] for row in model.explain([{"q=\\": 2, "p=:": 1}])[0]["features"]] == ["q=\\ = 2", "p=:"]
     assert "data:4: 'w=:' has no number" in fail("eval", tmp_path / "model", write_lines(path, [*lines, "X\tw=:"]))
+    assert "data:1: expected a label, a tab" in fail("eval", tmp_path / "model", write_lines(path, ["Title", *lines]))
     assert "reads ready-made features" in fail("predict", tmp_path / "model", stdin="a b")
