@@ -6,5 +6,7 @@ root=$(cd "$(dirname "$0")" && pwd)
 . "$root/.ci/environment.sh"
 enter_environment test
 cd "$root"
+# The tests start hundreds of commands, which should not each compile the source, even under PYTHONDONTWRITEBYTECODE.
+python -m compileall -q -l shardtag shardtag/*/
 [ "${1:-}" != --hadoop ] || exec pytest tests/hadoop "$@"
 exec pytest --numprocesses auto --maxprocesses 4 "$@"

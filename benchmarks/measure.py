@@ -24,6 +24,8 @@ SLIDES_LEARNER = (
     "--trigger",
     "mistake",
     "--average",
+    "--mixing",
+    "per-weight",
     "--dropout",
     0,
     "--no-shuffle",

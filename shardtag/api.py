@@ -1,5 +1,6 @@
 """Training and scoring, for Python programs and for the commands."""
 
+import logging
 import math
 import os
 import tempfile
@@ -19,6 +20,8 @@ from shardtag.jobs.training import Training
 from shardtag.model import Model, stored_model
 from shardtag.tasks.registry import TASKS, choose_options, task_class
 from shardtag.tasks.settings import Settings
+
+log = logging.getLogger(__name__)
 
 
 def train(
@@ -67,9 +70,12 @@ def train(
     if template is not None:
         options["template"] = read_text(engine.files, template, encoding)
         task_class(task).check_template(options["template"], os.fspath(template))
+    chosen = choose_options(task, preset, earlier.options if earlier else None, **options)
+    if chosen.search == "exact" and (options.get("update") or options.get("beam")):
+        log.warning("--update and --beam have no effect on exact search: add --search beam")
     with tempfile.TemporaryDirectory(prefix="shardtag-") if out is None else nullcontext("") as scratch:
         training = Training(
-            choose_options(task, preset, earlier.options if earlier else None, **options),
+            chosen,
             sources_of(data, "sentences", engine.files, encoding, format),
             os.path.join(scratch, "model") if out is None else os.fspath(out),
             dev=sources_of(dev, "dev sentences", engine.files, encoding, format),

@@ -37,8 +37,6 @@ def train(arguments: Namespace) -> None:
         runner = _runner(arguments)
         shards = arguments.shards or guess_shards(_sources(runner, arguments, arguments.files))
         return _print_request(runner, arguments.out, shards)
-    if arguments.update and not arguments.beam and arguments.search != "beam" and arguments.task != "parse":
-        log.warning("--update has no effect on exact search: add --search beam")
     keywords = {name: value for name, value in vars(arguments).items() if name not in ("command", "dry_run")}
     api.train(data=keywords.pop("files"), **keywords)
 

@@ -11,7 +11,7 @@ from shardtag.corpus.tokens import Candidate, Token
 from shardtag.inputs import Path, read_text, record_of
 from shardtag.jobs.storage import Files
 from shardtag.tasks.model import Model as StoredModel
-from shardtag.tasks.predictor import Batch
+from shardtag.tasks.predictor import Batch, Predictor
 from shardtag.tasks.settings import Settings, check_nbest
 
 Sentence = str | Sequence[Any] | Mapping[str, Any]
@@ -27,7 +27,11 @@ class Model:
     """
 
     def __init__(self, stored: StoredModel) -> None:
-        self._stored, self._predictor = stored, stored.predictor
+        self._stored = stored
+
+    @property
+    def _predictor(self) -> Predictor:
+        return self._stored.predictor
 
     def predict(self, sentence: Sentence, *, known: KnownTokens = (), probabilities: bool = False) -> list[Token]:
         """The sentence's tokens, with their tags and offsets."""

@@ -82,7 +82,7 @@ class Parse(Task):
         arcs = sorted(label for label in labels if not label.startswith("tag "))
         # Sentences of one word teach no way to join two.
         spare = ["right dep"] * all(arc.startswith("root ") for arc in arcs)
-        return {"labels": tags, "arcs": spare + arcs, "column": self.column_for(formats)}
+        return {"labels": tags, "arcs": spare + arcs, "column": self.options.column or "upos"}
 
     def widened(self, earlier: Inventory, fresh: Inventory) -> Inventory:
         tags, arcs = sorted({*earlier["labels"], *fresh["labels"]}), dict.fromkeys(earlier["arcs"] + fresh["arcs"])

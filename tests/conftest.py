@@ -20,7 +20,9 @@ from shardtag.tasks.registry import choose_options
 
 
 def pytest_addoption(parser):
-    parser.addoption("--slow", action="store_true", help="run only the slow tests, which compile and download")
+    parser.addoption(
+        "--slow", action="store_true", help="run only the slow tests, which compile, download or run many jobs"
+    )
     parser.addoption("--hadoop", action="store_true", help="run the tests that start a Hadoop cluster")
 
 

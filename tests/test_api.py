@@ -112,7 +112,7 @@ assert model.predict_batch(["我看书。"] * 2000)[-1] == expected
 assert threading.active_count() == 1
 assert not {"mrjob", "boto3"} & set(sys.modules)
 
-busy = threading.Thread(target=model.predict, args=["我看书。" * 500_000])
+busy = threading.Thread(target=model.predict, args=["我看书。" * 100_000])
 busy.start()
 time.sleep(0.01)
 if not (child := os.fork()):

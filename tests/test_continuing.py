@@ -28,6 +28,7 @@ def test_new_labels_are_learnt_and_old_weights_keep_their_meaning(request, name)
     assert items(more.predict(old_text)[:3]) == items(earlier.predict(old_text)[:3])
 
 
+@pytest.mark.usefixtures("slow")
 def test_the_command_inherits_the_options_on_any_runner(train, corpus, tmp_path):
     earlier, new = train("segtag", corpus, preset="paper"), write_lines(tmp_path / "new", tagged_lines(30, seed=5))
     succeed("train", "segtag", new, "--init", earlier, "--epochs", 2, "-o", tmp_path / "command", "-r", "local")

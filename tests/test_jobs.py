@@ -99,6 +99,7 @@ def test_the_epoch_job_alone_gives_the_changes_that_threads_do(shards, broadcast
 
 
 @pytest.mark.parametrize("runner", ["inline", "local"])
+@pytest.mark.usefixtures("slow")
 def test_predict_and_eval_as_jobs_keep_the_input_order(model, raw, gold, runner):
     flags = ["-r", runner, "--reducers", 3, "--cores", 2]
     assert succeed("predict", model, raw, *flags).stdout == succeed("predict", model, raw).stdout

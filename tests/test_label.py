@@ -160,6 +160,7 @@ def test_tagged_text_trains_a_tagger(train, tmp_path):
     assert predict(model, "a cat\n1/2\n", tmp_path) == "a/D cat/N\n1/2/M\n"
 
 
+@pytest.mark.usefixtures("slow")
 def test_thousands_of_labels(train, tmp_path):
     lines = [line for i in range(1200) for line in (f"w{i} T{i}", f"v{i} U{i}", "")]
     corpus = write_lines(tmp_path / "train", lines)
@@ -175,6 +176,7 @@ def test_thousands_of_labels(train, tmp_path):
     "flags",
     [["--order", 2, "--mixing", "error", "--min-count", 2], ["--beam", 2, "--update", "latest", "--min-count", 2]],
 )
+@pytest.mark.usefixtures("slow")
 def test_every_runner_gives_the_same_bytes(tmp_path, flags):
     corpus = write_lines(tmp_path / "train", column_lines("IOB1") * 9)
     results = set()

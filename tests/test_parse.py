@@ -120,6 +120,7 @@ def test_a_long_sentence_is_parsed_and_a_longer_one_refused(parser):
     assert "<stdin>:2: this sentence has 50,001 words" in fail("predict", parser, stdin="a\n" + " ".join(words))
 
 
+@pytest.mark.usefixtures("slow")
 def test_every_runner_and_a_resumed_run_give_the_same_bytes(treebank, parser, tmp_path):
     arguments = ["train", "parse", treebank, "-o", tmp_path / "model", "--epochs", 6, "--history", tmp_path / "history"]
     succeed(*arguments, "-r", "inline", "--reducers", 3, env={"SHARDTAG_PORTABLE": "1"})
@@ -136,6 +137,7 @@ def test_every_runner_and_a_resumed_run_give_the_same_bytes(treebank, parser, tm
     assert (tmp_path / "model").read_bytes() == parser.read_bytes()
 
 
+@pytest.mark.usefixtures("slow")
 def test_the_official_scorer_and_validator_agree(data, train, tmp_path):
     folder, out = data / "ud-hu-szeged", tmp_path / "out.conllu"
     model = train("parse", folder / "test.conllu", epochs=3, beam=4)

@@ -118,6 +118,7 @@ def as_crfsuite(X, y):
 
 
 @pytest.mark.parametrize("runner", ["threads", "local"])
+@pytest.mark.usefixtures("slow")
 def test_both_file_formats_give_the_same_model_on_any_runner(tmp_path, runner):
     expected = shardtag.train("label", [{"features": f, "labels": a} for f, a in zip(X, y, strict=True)], epochs=2)
     expected.save(tmp_path / "expected")
