@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from measure import DATA, print_table, run, shardtag
+from measure import DATA, PLAIN_FEATURES, print_table, run, shardtag
 
 CLUSTER = Path(__file__).parents[1] / "tests" / "hadoop" / "cluster.py"
 EPOCHS = 6
@@ -37,7 +37,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, cluster(folder := Path(scratch, "cluster")) as yarn:
         training = ["segtag", DATA / "pku199801" / "train.txt", "-o", Path(scratch, "model"), "--epochs", EPOCHS]
         running = ["-r", "hadoop", "-c", folder / "mrjob.conf", "--work-dir", "hdfs:///work", "--reducers", 3]
-        shardtag("train", *training, "--shards", 4, *running)
+        shardtag("train", *training, *PLAIN_FEATURES, "--shards", 4, *running)
         times = job_times(yarn)
     # From one job's start to the next one's, so that nothing the driver does is left out.
     epochs = [

@@ -18,6 +18,7 @@ from shardtag.corpus.tagged import read_tagged
 
 DATA = Path(os.environ.get("SHARDTAG_DATA", Path(__file__).parents[2] / "shared" / "data"))
 LEAST_SECONDS = 5
+PLAIN_FEATURES = ("--preset", "paper", "--trigger", "cost", "--average", "--mixing", "per-weight")
 SLIDES_LEARNER = (
     "--learner",
     "perceptron",
@@ -57,6 +58,12 @@ def sentences_in(path: Path) -> list[str]:
 
 def words_and_tags(path: Path) -> Cells:
     return read_tagged(Block(str(path), 1, path.read_text("utf-8")), "/")
+
+
+def write_raw(tagged: Path, raw: Path) -> list[str]:
+    texts = list(map("".join, words_and_tags(tagged).column(0)))
+    raw.write_text("".join(f"{text}\n" for text in texts), "utf-8")
+    return texts
 
 
 def run(*command: object) -> Run:

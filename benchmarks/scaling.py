@@ -13,7 +13,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import psutil
-from measure import DATA, print_table
+from measure import DATA, PLAIN_FEATURES, print_table
 
 from shardtag.corpus.sources import local_source
 from shardtag.jobs.runner import Resources
@@ -49,7 +49,7 @@ def traffic(scratch: Path) -> None:
     for every, shards, least in ((1, 2, 1), (1, 10, 1), (1, 50, 1), (4, 2, 1), (1, 2, 3), (4, 2, 3)):
         (scratch / "train").write_text("".join(lines[::every]), "utf-8")
         runner, sources = Weighing(Resources()), [local_source(str(scratch / "train"))]
-        options = choose_options("segtag", min_count=least)
+        options = choose_options("segtag", "paper", min_count=least, trigger="cost", average=True, mixing="per-weight")
         Training(options, sources, str(scratch / "model"), shards=shards, limits=Limits(5)).run(runner)
         corpus = "whole" if every == 1 else f"1/{every}"
         rows.append([corpus, shards, least, *(f"{size / 1e6:.1f} MB" for size in runner.sizes)])
@@ -89,7 +89,7 @@ def growth(scratch: Path) -> None:
         times = []
         for name, path, copies in corpora:
             flags = ("-o", scratch / "model", "--shards", 2 * copies, "--epochs", EPOCHS, "--cores", 2, "-r", runner)
-            seconds, driver, task = watched("train", "segtag", path, *flags)
+            seconds, driver, task = watched("train", "segtag", path, *PLAIN_FEATURES, *flags)
             times.append(seconds / copies)
             sizes = (
                 f"{size:.0f} MB" if size else "" for size in (driver, task, (scratch / "model").stat().st_size / 1e6)

@@ -1,28 +1,25 @@
-"""Joint segmentation and tagging against CRFsuite and LTP: speed, accuracy, memory and model size.
+"""Joint segmentation and tagging against CRFsuite: speed, accuracy, memory and model size.
 
 python benchmarks/segtag.py [FOLDER with train.txt and test.txt]
 """
 
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 
-from floor import print_floor
 from measure import (
     DATA,
     Run,
     copies_per_second,
-    median_run,
     our_tagger,
     peer,
     print_table,
     scores,
     shardtag,
     words_and_tags,
+    write_raw,
 )
 
 from shardtag.corpus.scores import count_words, word_scores
@@ -32,27 +29,14 @@ def faster(name: str, seconds: float, peer_seconds: float) -> list[str]:
     return [name, f"{seconds:.2f} s", f"{peer_seconds:.1f} s", f"{peer_seconds / seconds:.3g}x"]
 
 
-def seconds_to_first_output(model: Path, line: str) -> float:
-    started, command = time.perf_counter(), [sys.executable, "-m", "shardtag", "predict", str(model)]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8") as process:
-        print(line, file=process.stdin, flush=True)
-        if not (process.stdout and process.stdout.readline()):
-            sys.exit("predict gave no output")
-        return time.perf_counter() - started
-
-
 def main(corpus: Path, scratch: Path) -> None:
     train, test, raw = corpus / "train.txt", corpus / "test.txt", scratch / "raw.txt"
-    ours, whole_model, crf_model, ltp_model = (scratch / name for name in ("ours", "unpruned", "crf", "ltp"))
+    ours, whole_model, crf_model = (scratch / name for name in ("ours", "unpruned", "crf"))
     gold = words_and_tags(test)
-    texts = list(map("".join, gold.column(0)))
-    raw.write_text("".join(f"{text}\n" for text in texts), "utf-8")
+    texts = write_raw(test, raw)
 
     def crf_tagger(source: Path, out: Path) -> Run:
         return peer("crfsuite_segtag.py", "tag", crf_model, source, out)
-
-    def ltp_tagger(source: Path, out: Path) -> Run:
-        return peer("ltp_segtag.py", "tag", ltp_model, source, out)
 
     paper = ("segtag", train, "-o", ours, "--preset", "paper")
     whole = partial(shardtag, "train", *paper, "--epochs", 10, "--shards", 2)
@@ -67,20 +51,14 @@ def main(corpus: Path, scratch: Path) -> None:
     epoch = (long.seconds - short.seconds) / 10
     default = shardtag("train", "segtag", train, "-o", ours, "--cores", 2)
     shardtag("train", "segtag", train, "-o", whole_model, "--prune", 0)
-    peer("ltp_segtag.py", "train", train, ltp_model, 3)  # only its speed is of use
-    # LTP takes seconds to load its models, which is left out of its time. Ours stays in.
-    (empty := scratch / "empty").touch()
-    ltp_start = median_run(partial(ltp_tagger, empty, scratch / "tagged")).seconds
-    taggers = (our_tagger(ours), 0.0), (ltp_tagger, ltp_start), (crf_tagger, 0.0)
-    # In turns, so that a slow spell of the machine meets them all.
-    rounds = [[copies_per_second(tagger, raw, scratch, start) for tagger, start in taggers] for _ in range(3)]
-    speed, ltp_speed, crf_speed = (sum(map(len, texts)) * statistics.median(each) for each in zip(*rounds, strict=True))
-    start = statistics.median(seconds_to_first_output(ours, texts[0]) for _ in range(15))
+    speed, crf_speed = (
+        sum(map(len, texts)) * copies_per_second(tagger, raw, scratch) for tagger in (our_tagger(ours), crf_tagger)
+    )
     crf_tagger(raw, scratch / "tagged")
     crf_scores = word_scores(count_words(gold, words_and_tags(scratch / "tagged")), tagged=True)
 
     print_table(
-        ["", "shardtag", "Peer", "Ratio"],
+        ["", "shardtag", "CRFsuite", "Ratio"],
         [
             faster("One serial epoch, `--preset paper`", epoch, float(crf.output)),
             faster("10 epochs, 2 shards, `--preset paper`, `-r threads`", threads.seconds, crf.seconds),
@@ -88,8 +66,6 @@ def main(corpus: Path, scratch: Path) -> None:
             faster("The same with `-r local`", local.seconds, crf.seconds),
             faster("Defaults, to convergence", default.seconds, crf.seconds),
             ["Tagging, characters/s", f"{speed:,.0f}", f"{crf_speed:,.0f}", f"{speed / crf_speed:.1f}x"],
-            ["The same, against LTP", f"{speed:,.0f}", f"{ltp_speed:,.0f}", f"{speed / ltp_speed:.1f}x"],
-            ["Start of `predict` to its first output", f"{start:.2f} s", "", ""],
             ["Peak memory, `--preset paper`", f"{threads.megabytes:.0f} MB", f"{crf.megabytes:.0f} MB", ""],
             ["Peak memory, defaults", f"{default.megabytes:.0f} MB", "", ""],
         ],
@@ -106,7 +82,6 @@ def main(corpus: Path, scratch: Path) -> None:
             for n, s, path in models
         ],
     )
-    print_floor(ours, raw)
     if (bakeoff := corpus.with_name("sighan2005-pku") / "test-gold.txt").exists():
         shardtag("train", "seg", train, "-o", ours)
         print_table(["`seg` on", "Seg F1"], [[bakeoff.parent.name, f"{scores(ours, bakeoff)['seg_f1']:.2f}"]])

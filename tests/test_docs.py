@@ -54,6 +54,7 @@ def test_the_cluster_examples_have_real_flags(page):
     assert {parse_arguments(shlex.split(line, comments=True)[1:]).command for line in lines} >= {"train"}
 
 
+@pytest.mark.skipif(not (ROOT / "setup.cfg").exists(), reason="links lead to the checkout")
 def test_every_link_leads_somewhere():
     for page, text in PAGES.items():
         for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
