@@ -7,6 +7,7 @@ class Cells:
     sentences: int
     tokens: int
     columns: int
+    characters: int
     @staticmethod
     def of_text(texts: list[str], words: bool = False) -> Cells: ...
     @staticmethod

@@ -17,7 +17,7 @@ from shardtag.tasks.constraints import MaskMaker, Masks, offsets, placed
 from shardtag.tasks.dictionary import Dictionary
 from shardtag.tasks.predictor import Batch, Calibration, Decision, Predictor, UnmetConstraint
 from shardtag.tasks.settings import Settings
-from shardtag.tasks.trained_tagger import Labels, TrainedTagger
+from shardtag.tasks.trained_tagger import FREE, Labels, TrainedTagger
 
 GivenTags = dict[tuple[int, int], str]  # by sentence and offset; the model need not know them
 
@@ -49,7 +49,7 @@ class Segmenter(Predictor):
     def _constraints(self, batch: Batch) -> tuple[Masks, GivenTags]:
         cells = batch.cells
         if not batch.known and not self._dictionary:
-            return Masks(cells.gaps()), {}
+            return FREE if cells.tokens == cells.characters else Masks(cells.gaps()), {}
         maker, tags = MaskMaker(cells.gaps(), self.trained.tagger.structure.masks, self._labels.having), GivenTags()
         (starts, ends), sentences = offsets(batch), np.repeat(np.arange(cells.sentences), cells.sizes()).tolist()
         taken, cuts = set[int](), set[int]()
