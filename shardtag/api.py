@@ -18,6 +18,8 @@ from shardtag.jobs.stopping import Limits
 from shardtag.jobs.storage import Files
 from shardtag.jobs.training import Training
 from shardtag.model import Model, stored_model
+from shardtag.tasks.model import Model as StoredModel
+from shardtag.tasks.options import Options
 from shardtag.tasks.registry import TASKS, choose_options, task_class
 from shardtag.tasks.settings import Settings
 
@@ -67,12 +69,7 @@ def train(
     paths = [os.fspath(path) for path in conf_paths]
     engine = make_runner(Resources(runner, cores, reducers, paths, list(mrjob_args), queue, bundle, cluster_id))
     earlier = None if init is None else stored_model(init, engine.files)
-    if template is not None:
-        options["template"] = read_text(engine.files, template, encoding)
-        task_class(task).check_template(options["template"], os.fspath(template))
-    chosen = choose_options(task, preset, earlier.options if earlier else None, **options)
-    if chosen.search == "exact" and (options.get("update") or options.get("beam")):
-        log.warning("--update and --beam have no effect on exact search: add --search beam")
+    chosen = checked_options(task, preset, earlier, template, engine.files, encoding, options)
     with tempfile.TemporaryDirectory(prefix="shardtag-") if out is None else nullcontext("") as scratch:
         training = Training(
             chosen,
@@ -92,6 +89,25 @@ def train(
         except TemplateError as error:
             # The options keep the template's text, but not its path.
             raise DataError(os.fspath(template or error.source), error.line, error.cause) from None
+
+
+def checked_options(
+    task: str,
+    preset: str | None,
+    earlier: StoredModel | None,
+    template: Path | None,
+    files: Files,
+    encoding: str | None,
+    options: dict[str, Any],
+) -> Options:
+    """A training's options, as far as they can be checked without the data."""
+    if template is not None:
+        options["template"] = read_text(files, template, encoding)
+        task_class(task).check_template(options["template"], os.fspath(template))
+    chosen = choose_options(task, preset, earlier.options if earlier else None, **options)
+    if chosen.search == "exact" and (options.get("update") or options.get("beam")):
+        log.warning("--update and --beam have no effect on exact search: add --search beam")
+    return chosen
 
 
 def evaluate(

@@ -22,6 +22,7 @@ from shardtag.jobs.streaming import read_blocks
 from shardtag.outline import explanation, findings, outline
 from shardtag.tasks.files import refuse_overwriting
 from shardtag.tasks.model import Model
+from shardtag.tasks.options import Options
 from shardtag.tasks.registry import PRESETS, TASKS, choose_options
 from shardtag.tasks.settings import Settings
 
@@ -35,6 +36,11 @@ def train(arguments: Namespace) -> None:
 
     if arguments.dry_run:
         runner = _runner(arguments)
+        earlier = _load(runner.files, arguments.init) if arguments.init else None
+        chosen = {field.name: getattr(arguments, field.name) for field in fields(Options) if field.name != "task"}
+        api.checked_options(
+            arguments.task, arguments.preset, earlier, arguments.template, runner.files, arguments.encoding, chosen
+        )
         shards = arguments.shards or guess_shards(_sources(runner, arguments, arguments.files))
         return _print_request(runner, arguments.out, shards)
     keywords = {name: value for name, value in vars(arguments).items() if name not in ("command", "dry_run")}

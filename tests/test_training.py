@@ -85,6 +85,7 @@ def test_bad_paths_and_flags_are_reported_before_any_training(corpus, tmp_path):
     assert "also uses that file" in fail("train", "segtag", corpus, "-o", corpus)
     assert "no such file" in fail("train", "segtag", corpus, "-o", model, "--dev", tmp_path / "absent")
     assert "-C must be above 0" in fail("train", "segtag", corpus, "-o", model, "-C", "nan")
+    assert "-C must be above 0" in fail("train", "segtag", corpus, "-o", model, "-C", 0, "--dry-run")
     assert "unrecognized" in fail("train", "segtag", corpus, "-o", model, "--shard", 2)
     assert os.listdir(tmp_path) == []
 
