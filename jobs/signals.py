@@ -1,6 +1,7 @@
 """Turning the signals that end a command into an exception, so that it cleans up on its way out."""
 
 import signal
+import threading
 from types import FrameType
 
 
@@ -21,4 +22,12 @@ def _interrupt(number: int, frame: FrameType | None) -> None:
     # Only a second Ctrl-C does.
     for repeat in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(repeat, lambda *_: None)
-    raise Interrupted(number)
+    _raise_when_safe(number, frame, None)
+
+
+def _raise_when_safe(number: int, frame: FrameType | None, earlier: tuple[FrameType, int] | None) -> None:
+    """`threading` loses track of a lock if it is cut short, unless it is waiting: then it has not moved since."""
+    if frame is None or frame.f_globals is not vars(threading) or (here := (frame, frame.f_lasti)) == earlier:
+        raise Interrupted(number)
+    signal.signal(signal.SIGALRM, lambda _, later: _raise_when_safe(number, later, here))
+    signal.setitimer(signal.ITIMER_REAL, 0.005)
