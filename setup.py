@@ -1,5 +1,6 @@
 """The extension list. Everything else is in setup.cfg."""
 
+import multiprocessing
 import os
 from glob import glob
 
@@ -33,6 +34,8 @@ directives = {
 setup(
     ext_modules=cythonize(
         extensions,
+        # Workers that do not fork would run this file again.
+        nthreads=os.cpu_count() if multiprocessing.get_start_method() == "fork" else 0,
         build_dir="build/cython",
         compiler_directives=directives,
         shared_utility_qualified_name=SHARED,

@@ -24,6 +24,7 @@ def pytest_addoption(parser):
         "--slow", action="store_true", help="run only the slow tests, which compile, download or run many jobs"
     )
     parser.addoption("--hadoop", action="store_true", help="run the tests that start a Hadoop cluster")
+    parser.addoption("--bundle-cache", metavar="DIR", help="keep the bundle that slow tests build, for other runs")
 
 
 def pytest_configure():
@@ -96,7 +97,7 @@ def slow(request):
 
 
 @pytest.fixture(scope="session")
-def bundle(slow, tmp_path_factory):
+def bundle(slow, request, tmp_path_factory):
     """A real bundle on another Python than this one, built once for all of pytest's workers."""
     try:
         check_builder()
@@ -104,6 +105,7 @@ def bundle(slow, tmp_path_factory):
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(str(error))
     base = tmp_path_factory.getbasetemp()
     shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    shared = Path(request.config.getoption("--bundle-cache") or shared)
     with open(shared / "bundle.lock", "w") as lock, pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(shared))
         fcntl.flock(lock, fcntl.LOCK_EX)

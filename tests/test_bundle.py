@@ -180,6 +180,13 @@ def test_the_bundle_trains_the_same_model_with_an_empty_environment(container, c
     assert out.read_bytes() == model.read_bytes()
 
 
+def test_the_bundles_python_can_drive_mrjob(container, corpus, train, tmp_path):
+    command = ["-m", "shardtag", "train", "segtag", corpus, "-o", tmp_path / "model", "--epochs", "1", "-r", "local"]
+    result = in_container(container, *command, env={"PATH": os.defpath})
+    assert result.returncode == 0, result.stderr
+    assert (tmp_path / "model").read_bytes() == train("segtag", corpus, epochs=1).read_bytes()
+
+
 def test_the_bundle_takes_only_the_c_library_from_the_node(container, tmp_path):
     (tmp_path / "numpy.py").write_text("raise SystemExit('this is the numpy of the node')")
     code = "import bz2, ctypes, lzma, ssl, boto3, shardtag.commands; print(open('/proc/self/maps').read())"

@@ -106,6 +106,7 @@ def test_predict_and_eval_as_jobs_keep_the_input_order(model, raw, gold, runner)
     assert succeed("eval", model, gold, "--json", *flags).stdout == succeed("eval", model, gold, "--json").stdout
 
 
+@pytest.mark.usefixtures("slow")
 def test_the_predict_and_eval_jobs_alone(model, raw, gold, tmp_path):
     expected = succeed("predict", model, raw / "b*", "--output", "jsonl").stdout
     assert alone("predict", "--model", model, "--output", "jsonl", raw / "b*") == expected
