@@ -7,7 +7,8 @@ import subprocess
 import tempfile
 from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from functools import partial
+from functools import cache, partial
+from importlib.machinery import PathFinder
 from typing import IO, Any
 
 from mrjob.inline import InlineMRJobRunner
@@ -72,14 +73,24 @@ class _Local(_Simulated, LocalMRJobRunner):  # type: ignore[misc]
         directory: str,
         env: dict[str, str],
     ) -> None:
-        # numpy's BLAS is never used, but would start a thread for each core.
-        env = {"OPENBLAS_NUM_THREADS": "1", **env, LIFELINE: str(self._lifeline)}
+        env = {**_quick_start(), **env, LIFELINE: str(self._lifeline)}
         status = subprocess.call(
             args, stdin=stdin, stdout=stdout, stderr=stderr, cwd=directory, env=env, pass_fds=[self._lifeline]
         )
         if status:
             with open(stderr.name, errors="replace") as log:
                 raise ShardtagError(f"{name} failed: {cause_of_failure(log.read(), status)}")
+
+
+@cache
+def _quick_start() -> dict[str, str]:
+    # numpy's BLAS is never used, but would start a thread for each core.
+    variables = {"OPENBLAS_NUM_THREADS": "1"}
+    # mrjob imports distutils, and setuptools' stand-in for that would double a task's start.
+    plain = PathFinder.find_spec("distutils")
+    if plain and PathFinder.find_spec("spawn", plain.submodule_search_locations):
+        variables["SETUPTOOLS_USE_DISTUTILS"] = "stdlib"
+    return variables
 
 
 class SimulatedRunner(JobRunner):
