@@ -39,7 +39,7 @@ Bytes = bytes | memoryview
 def pack(kind: str, content: Any, level: int = 0) -> list[Bytes]:
     """The pieces of a file, without copying its arrays. A `level` above 0 compresses them."""
     arrays: list[Bytes] = []
-    tree = _pack_tree(content, arrays)
+    tree = _pack_tree(content, arrays, _surrogates(kind))
     body = [struct.pack("<Q", len(tree)), tree, bytes(-len(tree) % 8), *arrays]
     if level:
         stream = zstandard.ZstdCompressor(level).compressobj(sum(map(len, body)))
@@ -55,11 +55,16 @@ def unpack(kind: str, data: Bytes, name: str) -> Any:
         if _HEADER.unpack_from(data)[3]:
             body = memoryview(zstandard.decompress(body))
         (tree_size,) = struct.unpack_from("<Q", body)
-        return _unpack_tree(body[8 : 8 + tree_size], body[8 + tree_size + -tree_size % 8 :])
+        return _unpack_tree(body[8 : 8 + tree_size], body[8 + tree_size + -tree_size % 8 :], _surrogates(kind))
+
+
+def _surrogates(kind: str) -> str:
+    """Records name files, and Python holds the bytes of a name that is not UTF-8 as surrogates."""
+    return "surrogatepass" if kind == "record" else "strict"
 
 
 # These two recurse at the top level: a closure that called itself would keep the arrays alive in a cycle.
-def _pack_tree(content: Any, arrays: list[Bytes]) -> bytes:
+def _pack_tree(content: Any, arrays: list[Bytes], errors: str = "strict") -> bytes:
     def extend(value: Any) -> msgpack.ExtType:
         if isinstance(value, Table):
             return msgpack.ExtType(_TABLE, _pack_tree([value.keys, value.sizes, value.labels, value.arrays], arrays))
@@ -69,11 +74,11 @@ def _pack_tree(content: Any, arrays: list[Bytes]) -> bytes:
         arrays.extend([np.ascontiguousarray(value).view(np.uint8).data, bytes(-value.nbytes % 8)])
         return msgpack.ExtType(_ARRAY, msgpack.packb([value.dtype.str, offset, len(value)]))
 
-    tree: bytes = msgpack.packb(content, default=extend)
+    tree: bytes = msgpack.packb(content, default=extend, unicode_errors=errors)
     return tree
 
 
-def _unpack_tree(tree: Bytes, arrays: memoryview) -> Any:
+def _unpack_tree(tree: Bytes, arrays: memoryview, errors: str = "strict") -> Any:
     def restore(code: int, payload: bytes) -> Any:
         fields = _unpack_tree(payload, arrays)
         if code == _TABLE:
@@ -83,7 +88,7 @@ def _unpack_tree(tree: Bytes, arrays: memoryview) -> Any:
             raise ValueError("an array is malformed")
         return np.frombuffer(arrays, dtype, count, offset)
 
-    return msgpack.unpackb(tree, ext_hook=restore)
+    return msgpack.unpackb(tree, ext_hook=restore, unicode_errors=errors)
 
 
 @contextmanager
