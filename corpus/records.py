@@ -58,6 +58,9 @@ class _HeldSource(Source):
                 return
             yield _HeldBlock(self.name, first, "", records=batch)
 
+    def rereadable(self) -> Source:
+        return replace(self, records=list(self.records))
+
 
 def held_source(name: str, records: Iterable[Record]) -> Source:
     """Records in memory, read as a JSON Lines file would be. A fault has the record's number for its line."""

@@ -84,6 +84,14 @@ class Source:
         except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
             raise ShardtagError(f"cannot read {self.name}: {getattr(error, 'strerror', None) or error}") from None
 
+    def rereadable(self) -> "Source":
+        """The same, even if it is a pipe, which gives its bytes only once."""
+        if self.size:
+            return self
+        with self.open() as stream:
+            data = stream.read()
+        return replace(self, open=lambda: io.BufferedReader(io.BytesIO(data)), live=False)
+
     def _split(self, stream: Any) -> Iterator[Block]:
         data = stream.read1(READ_SIZE)
         encoding = self._encoding_of(data)

@@ -14,7 +14,7 @@ from shardtag.corpus.errors import ShardtagError
 from shardtag.emr.lifecycle import Cluster, ClusterEnded, StepFailed
 from shardtag.emr.options import MrjobRunner, read_options, session_for
 from shardtag.emr.request import ClusterRequest
-from shardtag.jobs.cluster import ClusterRunner, explain_failure
+from shardtag.jobs.cluster import ClusterRunner, explain_failure, plain_name
 from shardtag.jobs.epoch import EpochJob
 from shardtag.jobs.job_runner import mrjob_errors
 from shardtag.jobs.runner import Resources
@@ -60,7 +60,7 @@ class EmrRunner(ClusterRunner):
     def default_work_dir(self, model: str) -> str:
         # Models of one name in two folders must not share checkpoints.
         digest = hashlib.sha256(os.fsencode(model if is_remote(model) else os.path.abspath(model))).hexdigest()
-        return f"{self.home}/work/{_plain_name(model)}-{digest[:8]}"
+        return f"{self.home}/work/{plain_name(model)}-{digest[:8]}"
 
     def expect_tasks(self, count: int) -> None:
         self._tasks = count
@@ -87,14 +87,14 @@ class EmrRunner(ClusterRunner):
         return self._shipped[path]
 
     def _upload(self, path: str) -> str:
-        self.storage.upload(path, uri := self.new_uri(_plain_name(path)))
+        self.storage.upload(path, uri := self.new_uri(plain_name(path)))
         return uri
 
     def describe_request(self) -> str:
         if not self._cluster.is_ours:
             return f"no cluster would be started: the steps would run on {self._cluster.id}"
         log.info("this request would go to %s:", self._session.region_name)
-        request = self._request(lambda path: f"{self.staging}/{_plain_name(path)}")
+        request = self._request(lambda path: f"{self.staging}/{plain_name(path)}")
         return json.dumps(request, indent=2, ensure_ascii=False)
 
     def _request(self, ship: Callable[[str], str]) -> dict[str, Any]:
@@ -160,8 +160,3 @@ class EmrRunner(ClusterRunner):
             self._remains.append(f"the bundle {bundle}")
         if self._remains or self._is_ready:
             log.info("left in S3, besides any checkpoint: %s", "; ".join(self._remains) or "nothing")
-
-
-def _plain_name(path: str) -> str:
-    """A file's name, with nothing that Hadoop would take for a glob, a list or a fragment."""
-    return re.sub(r"[^\w.-]", "_", os.path.basename(path), flags=re.ASCII).lstrip("._") or "file"

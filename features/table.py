@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -44,10 +43,6 @@ class Table:
     def nbytes(self) -> int:
         pattern = self.keys.nbytes + self.sizes.nbytes + self.labels.nbytes
         return pattern + sum(array.nbytes for array in self.arrays.values())
-
-    @cached_property
-    def keys_with_a_label_above_0(self) -> NDArray[np.uint64]:
-        return self.where(self.labels > 0).keys
 
     def relabelled(self, old: Sequence[str], new: Sequence[str]) -> "Table":
         """The table for more labels, among which its own keep their order."""

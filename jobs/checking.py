@@ -10,6 +10,7 @@ from shardtag.corpus.cells import Cells
 from shardtag.corpus.errors import ShardtagError
 from shardtag.corpus.faults import records_in
 from shardtag.corpus.numbering import count_cells
+from shardtag.corpus.schemes import split_label
 from shardtag.corpus.sources import Block, Source
 from shardtag.jobs.survey import Survey, empty_error
 from shardtag.tasks.options import Options
@@ -69,8 +70,15 @@ class Check:
         rare = []
         for (kind, label), place in self._places.items():
             if counts[kind][label] < min(RARE, RARE_SHARE * self._survey.tokens):
-                usual = {name.lower(): name for name, count in counts[kind].items() if count >= RARE}
-                like = [usual[name] for name in difflib.get_close_matches(label.lower(), usual, 1, 0.75)]
-                rare.append({"label": label, "count": counts[kind][label], "at": place, "like": next(iter(like), None)})
+                like = _look_alike(label, [name for name, count in counts[kind].items() if count >= RARE])
+                rare.append({"label": label, "count": counts[kind][label], "at": place, "like": like})
         totals = {"sentences": self._survey.examples, "tokens": self._survey.tokens, "bad_records": self._bad_records}
         return {**totals, **{f"{kind}s": found for kind, found in counts.items()}, "rare": rare}
+
+
+def _look_alike(label: str, usual: list[str]) -> str | None:
+    """The usual label that a rare one may be a slip for. I-PER is no slip for B-PER."""
+    if split_label(label, True)[1] in {split_label(name, True)[1] for name in usual}:
+        return None
+    by_lower = {name.lower(): name for name in usual}
+    return next((by_lower[name] for name in difflib.get_close_matches(label.lower(), by_lower, 1, 0.75)), None)

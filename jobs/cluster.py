@@ -177,6 +177,11 @@ class ClusterRunner(JobRunner):
                 log.warning("%s is left behind: %s", self.staging, error)
 
 
+def plain_name(path: str) -> str:
+    """A file's name, with nothing that Hadoop would take for a glob, a list or a fragment."""
+    return re.sub(r"[^\w.-]", "_", os.path.basename(path), flags=re.ASCII).lstrip("._") or "file"
+
+
 def _jobconf(step: Step, title: str) -> dict[str, object]:
     megabytes = BASE_MB + 256 * -(-MEMORY_PER_DATA * step.data_bytes // (256 << 20))
     jobconf: dict[str, object] = {

@@ -33,6 +33,9 @@ def compare(
     options = subject.options if isinstance(subject, Model) else choose_options(subject)
     if rival and rival.options.task != options.task:
         raise ShardtagError(f"--against needs a {options.task} model, and this one is for {rival.options.task}")
+    if rival:
+        # Each model reads the columns that it needs.
+        gold = [source.rereadable() for source in gold]
     if isinstance(subject, Model):
         task, tables, examples = subject.task, subject.tables, read_whole(subject.task, gold)[0]
     else:
@@ -45,9 +48,10 @@ def compare(
         output = subject.predictor.annotate(examples)
     scores = task.scores(task.compare(examples, output, tables))
     if rival:
-        scores["against"] = _bootstrap(
-            task, tables, examples, output, rival.predictor.annotate(read_whole(rival.task, gold)[0])
-        )
+        theirs = read_whole(rival.task, gold)[0]
+        if not np.array_equal(theirs.sizes(), examples.sizes()):
+            raise ShardtagError("--against: the two models skip different bad records, so their scores do not compare")
+        scores["against"] = _bootstrap(task, tables, examples, output, rival.predictor.annotate(theirs))
     return scores
 
 

@@ -14,7 +14,7 @@ from mrjob.hadoop import HadoopJobRunner, fully_qualify_hdfs_path
 
 from shardtag.corpus.errors import ShardtagError
 from shardtag.jobs import hadoop_client
-from shardtag.jobs.cluster import ClusterRunner, StreamingArguments, explain_failure
+from shardtag.jobs.cluster import ClusterRunner, StreamingArguments, explain_failure, plain_name
 from shardtag.jobs.epoch import EpochJob
 from shardtag.jobs.hadoop_fs import HADOOP_BIN, HadoopFs, find_hadoop, java_environment
 from shardtag.jobs.job_runner import mrjob_errors
@@ -44,7 +44,7 @@ class HadoopRunner(ClusterRunner):
 
     def ship(self, path: str) -> str:
         # The job's client uploads it, which saves starting another. But it misreads all but the plainest paths.
-        link = Path(tempfile.mkdtemp(dir=self._links.name), re.sub(r"[^\w.-]", "-", Path(path).name, flags=re.ASCII))
+        link = Path(tempfile.mkdtemp(dir=self._links.name), plain_name(path))
         link.symlink_to(Path(path).absolute())
         return link.as_uri()
 

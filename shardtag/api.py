@@ -10,6 +10,7 @@ from contextlib import nullcontext
 from typing import Any
 
 from shardtag.corpus.errors import DataError, ShardtagError, TemplateError
+from shardtag.corpus.sources import Source
 from shardtag.inputs import Data, Path, read_text, sources_of
 from shardtag.jobs.comparison import compare
 from shardtag.jobs.runner import Resources
@@ -128,13 +129,26 @@ def evaluate(
     With `against`, the result has the difference from that model's scores, and a 95% interval for it.
     """
     files = Files()
-    settings: dict[str, Any] = {"no_punct": no_punct, "vocabulary": read_text(files, vocabulary, encoding)}
-    settings["max_bad"] = max_bad
-    named = isinstance(model, str) and model in TASKS and predicted is not None
-    return compare(
-        str(model) if named else stored_model(model, files, **settings),
+    return compared(
+        model,
         sources_of(gold, "gold sentences", files, encoding, format),
         sources_of(predicted, "predicted sentences", files, encoding, format),
-        None if against is None else stored_model(against, files, **settings),
-        Settings(**settings),
+        against,
+        files,
+        {"no_punct": no_punct, "vocabulary": read_text(files, vocabulary, encoding), "max_bad": max_bad},
     )
+
+
+def compared(
+    model: Model | Path,
+    gold: list[Source],
+    predicted: list[Source],
+    against: Model | Path | None,
+    files: Files,
+    settings: dict[str, Any],
+) -> dict[str, Any]:
+    """`evaluate`, for data that has been found already."""
+    named = predicted and isinstance(model, str) and model in TASKS
+    subject = str(model) if named else stored_model(model, files, **settings)
+    rival = None if against is None else stored_model(against, files, **settings)
+    return compare(subject, gold, predicted, rival, Settings(**settings))

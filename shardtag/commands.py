@@ -7,7 +7,7 @@ import tempfile
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import fields, replace
+from dataclasses import asdict, fields
 from typing import Any
 
 from shardtag.corpus.errors import ShardtagError
@@ -19,11 +19,11 @@ from shardtag.jobs.runner import Resources, Runner
 from shardtag.jobs.runners import make_runner
 from shardtag.jobs.storage import Files, is_remote
 from shardtag.jobs.streaming import read_blocks
+from shardtag.model import stored_model
 from shardtag.outline import explanation, findings, outline
 from shardtag.tasks.files import refuse_overwriting
-from shardtag.tasks.model import Model
 from shardtag.tasks.options import Options
-from shardtag.tasks.registry import PRESETS, TASKS, choose_options
+from shardtag.tasks.registry import PRESETS, choose_options
 from shardtag.tasks.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -36,7 +36,7 @@ def train(arguments: Namespace) -> None:
 
     if arguments.dry_run:
         runner = _runner(arguments)
-        earlier = _load(runner.files, arguments.init) if arguments.init else None
+        earlier = stored_model(arguments.init, runner.files) if arguments.init else None
         chosen = {field.name: getattr(arguments, field.name) for field in fields(Options) if field.name != "task"}
         api.checked_options(
             arguments.task, arguments.preset, earlier, arguments.template, runner.files, arguments.encoding, chosen
@@ -55,7 +55,7 @@ def predict(arguments: Namespace) -> None:
     if arguments.out:
         refuse_overwriting(arguments.out, [arguments.model, *(source.name for source in sources)])
         runner.files.check_writable(arguments.out)
-    model = _load(runner.files, arguments.model, _settings(runner.files, arguments))
+    model = stored_model(arguments.model, runner.files, **_settings(runner.files, arguments))
     if arguments.probabilities and "calibration" not in model.inventory:
         log.warning("the model was trained without --dev, so its probabilities are not calibrated")
     destination = runner.files.replacing(arguments.out) if arguments.out else nullcontext(sys.stdout.buffer)
@@ -72,27 +72,22 @@ def evaluate(arguments: Namespace) -> None:
         return _print_applying_request(runner, arguments.model, sources)
     settings = _settings(runner.files, arguments)
     if arguments.predicted or arguments.against:
-        return _show(_comparison(runner, arguments, sources, settings), arguments)
-    model = _load(runner.files, arguments.model, settings)
-    with _working(runner, arguments):
-        _show(runner.evaluate(model, sources), arguments)
+        from shardtag.api import compared
 
-
-def _comparison(runner: Runner, arguments: Namespace, gold: list[Source], settings: Settings) -> dict[str, Any]:
-    from shardtag.jobs.comparison import compare
-
-    if arguments.runner != "threads":
-        raise ShardtagError("--predicted and --against run on this machine: leave out -r")
-    named = arguments.predicted and arguments.model in TASKS
-    subject = arguments.model if named else _load(runner.files, arguments.model, settings)
-    rival = _load(runner.files, arguments.against, settings) if arguments.against else None
-    predicted = _sources(runner, arguments, [arguments.predicted] if arguments.predicted else [])
-    return compare(subject, gold, predicted, rival, settings)
+        if arguments.runner != "threads":
+            raise ShardtagError("--predicted and --against run on this machine: leave out -r")
+        predicted = _sources(runner, arguments, [arguments.predicted] if arguments.predicted else [])
+        scores = compared(arguments.model, sources, predicted, arguments.against, runner.files, settings)
+    else:
+        model = stored_model(arguments.model, runner.files, **settings)
+        with _working(runner, arguments):
+            scores = runner.evaluate(model, sources)
+    _show(scores, arguments)
 
 
 def explain(arguments: Namespace) -> None:
     files = Files()
-    model = _load(files, arguments.model, _settings(files, arguments))
+    model = stored_model(arguments.model, files, **_settings(files, arguments))
     if arguments.text is None:
         sources = files.sources(arguments.files or ["-"], arguments.encoding, arguments.format)
     else:
@@ -125,14 +120,14 @@ def report(arguments: Namespace) -> None:
     files = Files()
     gold = files.sources(arguments.files, arguments.encoding, arguments.format)
     refuse_overwriting(arguments.out, [arguments.model, arguments.history or "", *(source.name for source in gold)])
-    model = _load(files, arguments.model, _settings(files, arguments))
+    model = stored_model(arguments.model, files, **_settings(files, arguments))
     history = files.source(arguments.history) if arguments.history else None
     with files.replacing(arguments.out) as out:
         out.write(page(os.path.basename(arguments.model), model, history, gold).encode(errors="replace"))
 
 
 def info(arguments: Namespace) -> None:
-    _show(_load(Files(), arguments.model).describe(), arguments)
+    _show(stored_model(arguments.model, Files()).describe(), arguments)
 
 
 def template(arguments: Namespace) -> None:
@@ -153,14 +148,10 @@ def bundle(arguments: Namespace) -> None:
     print(arguments.out or path)
 
 
-def _load(files: Files, path: str, settings: Settings | None = None) -> Model:
-    return Model.unpack(files.read(path), path, settings)
-
-
-def _settings(files: Files, arguments: Namespace) -> Settings:
+def _settings(files: Files, arguments: Namespace) -> dict[str, Any]:
     paths = {name: getattr(arguments, f"{name}_file", None) for name in ("dictionary", "vocabulary")}
-    texts: dict[str, Any] = {name: read_text(files, path, arguments.encoding) for name, path in paths.items()}
-    return replace(Settings.of(arguments), **texts)
+    texts = {name: read_text(files, path, arguments.encoding) for name, path in paths.items()}
+    return asdict(Settings.of(arguments)) | texts
 
 
 def _runner(arguments: Namespace) -> Runner:

@@ -118,17 +118,16 @@ def load(
     else:
         tags = dictionary if isinstance(dictionary, Mapping) else dict.fromkeys(dictionary)
         text = "".join(f"{word} 1 {tag or ''}\n" for word, tag in tags.items())
-    name = os.fspath(path)
-    return Model(StoredModel.unpack(files.read(name), name, Settings(gold_tags=gold_tags, dictionary=text)))
+    return Model(stored_model(path, files, gold_tags=gold_tags, dictionary=text))
 
 
 def stored_model(model: Model | Path, files: Files, **settings: Any) -> StoredModel:
+    """The model in hand or at a path, under these `Settings`."""
     if isinstance(model, Model):
         stored = model._stored
         return replace(stored, settings=replace(stored.task.settings, **settings)) if settings else stored
-    return StoredModel.unpack(
-        files.read(os.fspath(model)), os.fspath(model), Settings(**settings) if settings else None
-    )
+    path = os.fspath(model)
+    return StoredModel.unpack(files.read(path), path, Settings(**settings) if settings else None)
 
 
 def _unpickle(data: bytes, settings: dict[str, Any]) -> Model:

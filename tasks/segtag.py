@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -20,6 +20,7 @@ from shardtag.corpus.tagged import read_tagged
 from shardtag.decoding.search import Search
 from shardtag.features.lexicon import LEXICON_FOLDS, Lexicon, count_lexicon, word_keys
 from shardtag.features.store import Store
+from shardtag.features.table import Table
 from shardtag.features.tally import Tally
 from shardtag.features.template import parse_template
 from shardtag.tasks.examples import cells_of, chunk_of
@@ -124,7 +125,7 @@ class SegTag(Task):
         if self.settings.vocabulary is not None:
             vocabulary = self._given_vocabulary
         elif "lexicon" in tables:
-            vocabulary = tables["lexicon"].keys_with_a_label_above_0
+            vocabulary = _words_of(tables["lexicon"])
         else:
             return count_words(gold, predicted)
         keys = word_keys(Cells.of_text([word for words in gold.column(0) for word in words]))
@@ -141,3 +142,9 @@ class SegTag(Task):
     @property
     def headline(self) -> str:
         return "joint_f1" if self.tagged else "seg_f1"
+
+
+@lru_cache(maxsize=1)  # scoring asks again for every block
+def _words_of(lexicon: Table) -> NDArray[np.uint64]:
+    """Its keys, without those that have only label 0, and so only start longer words."""
+    return lexicon.where(lexicon.labels > 0).keys

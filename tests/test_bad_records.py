@@ -89,10 +89,11 @@ def test_sentences_in_memory_are_skipped_too(caplog):
 
 
 def test_check_counts_labels_and_points_at_rare_ones(tmp_path):
-    path = write_lines(tmp_path / "corpus", ["a B-PER", "b O", ""] * 400 + ["c O", "d b-per"])
+    path = write_lines(tmp_path / "corpus", ["a B-PER", "b O", ""] * 400 + ["c O", "d b-per", "e I-PER"])
     output = succeed("check", "label", path).stdout
     assert "  O      401\n" in output
-    assert output.endswith(f"{path}:1201: rare: 'b-per' comes only 1x; is it 'B-PER'?\n")
+    assert f"{path}:1201: rare: 'b-per' comes only 1x; is it 'B-PER'?\n" in output
+    assert f"{path}:1201: rare: 'I-PER' comes only 1x\n" in output
     other = write_lines(tmp_path / "other", ["a b O"])
     (tmp_path / "cut.gz").write_bytes(b"\x1f\x8b\x08")
     faults = json.loads(run("check", "label", tmp_path / "cut.gz", path, other, "--json").stdout)["faults"]

@@ -46,6 +46,8 @@ def test_the_command_compares_two_models(model, train, dev, tmp_path):
     weak = train("segtag", write_lines(tmp_path / "few", tagged_lines(5)))
     scores = json.loads(succeed("eval", model, dev, "--against", weak, "--json").stdout)
     assert scores == shardtag.evaluate(model, pairs(tagged_lines(60, seed=1)), against=weak)
+    piped = succeed("eval", model, "-", "--against", weak, "--json", stdin=dev.read_text("utf-8")).stdout
+    assert json.loads(piped) == scores
     lead = scores["against"]["joint_f1"]
     assert 0 < lead["low"] < lead["difference"] == scores["joint_f1"] - lead["score"] < lead["high"]
     itself = shardtag.evaluate(model, dev, against=model)["against"]["joint_f1"]
