@@ -15,14 +15,14 @@ from shardtag.corpus.cells import Cells
 from shardtag.corpus.sources import Block
 from shardtag.features.extraction import TemplateFeatures
 from shardtag.features.stored import StoredFeatures
-from shardtag.tasks.model import Model
+from shardtag.tasks.model import StoredModel
 from shardtag.tasks.segmenter import Segmenter
 
 ROUNDS = 15
 
 
 def print_floor(model: Path, text: Path) -> None:
-    segmenter, block = Model.load(str(model)).predictor, Block(str(text), 1, text.read_text("utf-8"))
+    segmenter, block = StoredModel.load(str(model)).predictor, Block(str(text), 1, text.read_text("utf-8"))
     assert isinstance(segmenter, Segmenter)
     trained, cells = segmenter.trained, Cells.of_text(block.lines)
     chain, features = trained.tagger.chain(trained.weights), trained.tagger.features(cells)

@@ -14,7 +14,7 @@ _CELL = re.compile(r"[^ \t]+")
 _DOCUMENT_START = re.compile(r"^-DOCSTART-(?:([ \t]).*?)?(?=[ \t]*$)", re.MULTILINE)
 
 
-def count_cells(sample: list[str]) -> list[int]:
+def _cells_per_line(sample: list[str]) -> list[int]:
     """How many cells each line has. Spaces are part of a cell if only the tabs give every line as many."""
     lines = [line for line in sample if not _DOCUMENT_START.match(line)]
     by_runs = [len(_CELL.findall(line)) for line in lines]
@@ -23,13 +23,13 @@ def count_cells(sample: list[str]) -> list[int]:
 
 
 def column_count(sample: list[str]) -> int:
-    return statistics.mode(count_cells(sample) or [1])
+    return statistics.mode(_cells_per_line(sample) or [1])
 
 
 def looks_tabular(sample: list[str]) -> bool:
     """Whether running text could hardly look so: every line has as many cells, and has tabs or is one of many."""
-    counts = count_cells(sample)
-    return len(set(counts)) == 1 and (all("\t" in line for line in sample) or (counts[0] > 1 and len(set(sample)) > 20))
+    counts = _cells_per_line(sample)
+    return len(set(counts)) == 1 and (all("\t" in line for line in sample) or len(set(sample)) > 20)
 
 
 def read_columns(block: Block, width: int) -> Cells:

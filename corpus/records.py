@@ -5,6 +5,7 @@ A record has a "text", or "tokens", or "features". docs/tasks.md describes them.
 
 import itertools
 import json
+import re
 from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -72,7 +73,7 @@ def held_source(name: str, records: Iterable[Record]) -> Source:
 
 
 def looks_like_records(sample: list[str]) -> bool:
-    return 2 * sum(line.lstrip().startswith('{"') and line.rstrip().endswith("}") for line in sample) > len(sample)
+    return 2 * sum(bool(re.fullmatch(r'\s*\{\s*".*\}\s*', line)) for line in sample) > len(sample)
 
 
 def read_records(block: Block, read: Callable[[Record], Result]) -> list[Result]:
@@ -119,6 +120,8 @@ def rows_in(record: Record) -> list[list[str]]:
     for row in rows:
         if not row or not row[0].strip():
             raise ValueError("a token is empty")
+        if not row[0].isprintable() and re.search("[\t\n\r]", row[0]):
+            raise ValueError(f"the token {row[0][:40]!r} holds a tab or a line break")
         if len(row) != len(rows[0]):
             raise ValueError(f"the token {row[0][:40]!r} has {len(row)} fields, and the first has {len(rows[0])}")
     return rows

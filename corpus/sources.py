@@ -22,7 +22,8 @@ UNDECODABLE = "\uffff\ufdd0"  # two noncharacters, which a lenient source puts i
 codecs.register_error("shardtag", lambda error: (UNDECODABLE, getattr(error, "end", 0)))
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
-    b"BZh91AY": bz2.open,
+    # Text might start with "BZh", so the level and the mark of a block, or of the end, count too.
+    **{b"BZh%d%s" % (level, mark): bz2.open for level in range(1, 10) for mark in (b"1AY", b"\x17rE")},
     b"\xfd7zXZ": lzma.open,
 }
 # UTF-32 first: its little-endian mark starts with UTF-16's.
@@ -158,9 +159,15 @@ def expand_local(pattern: str) -> list[str]:
     return list(dict.fromkeys(paths))
 
 
-def _files_under(directory: str) -> list[str]:
-    paths = (os.path.join(folder, name) for folder, _, names in os.walk(directory) for name in names)
-    return sorted(path for path in paths if not is_hidden(os.path.relpath(path, directory).split(os.sep)))
+def _files_under(directory: str, above: tuple[str, ...] = ()) -> list[str]:
+    """Links are followed, unless they lead back up."""
+    if (real := os.path.realpath(directory)) in above:
+        return []
+    try:
+        paths = [os.path.join(directory, name) for name in os.listdir(directory) if not is_hidden([name])]
+    except OSError as error:
+        raise ShardtagError(f"cannot read {directory}: {error.strerror}") from None
+    return sorted(each for p in paths for each in (_files_under(p, (*above, real)) if os.path.isdir(p) else [p]))
 
 
 def is_hidden(parts: Iterable[str]) -> bool:

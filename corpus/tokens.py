@@ -14,7 +14,7 @@ class Token(NamedTuple):
     """One predicted token. `text` is the input's slice from `start` to `end`, counted in code points.
 
     `tag` is None from a `seg` model. Only parsers fill `head` (from 1; 0 is the root) and `deprel`.
-    `probability` is None unless it was asked for. Read fields by name: later releases may add more.
+    `probability` is None unless it was asked for.
     """
 
     text: str

@@ -40,8 +40,8 @@ class Identity:
 @dataclass(frozen=True)
 class Checkpoint:
     identity: Identity
-    weights: Table  # of the stage in hand
-    stage: int = 0
+    stage: str  # the one in hand
+    weights: Table
     tables: dict[str, Table] = field(default_factory=dict)  # of the stages before it
     history: list[Epoch] = field(default_factory=list)
     best: Table | None = None  # the weights that scored best on the dev data

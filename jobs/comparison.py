@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from shardtag.corpus.packing import pack_sentences, unpack_sentences
 from shardtag.corpus.scores import Scores
 from shardtag.corpus.sources import Source
 from shardtag.jobs.survey import read_whole
-from shardtag.tasks.model import Model
+from shardtag.tasks.model import StoredModel
 from shardtag.tasks.options import Options
 from shardtag.tasks.registry import choose_options, make_task
 from shardtag.tasks.settings import Settings
@@ -23,28 +24,29 @@ MOST_GROUPS = 2500  # of neighbouring sentences, which are drawn together
 
 
 def compare(
-    subject: Model | str,
+    subject: StoredModel | str,
     gold: Sequence[Source],
     predicted: Sequence[Source],
-    rival: Model | None,
+    rival: StoredModel | None,
     settings: Settings,
 ) -> Scores:
     """The scores of a model, or of the `predicted` output for a model's task or a named one."""
-    options = subject.options if isinstance(subject, Model) else choose_options(subject)
+    options = subject.options if isinstance(subject, StoredModel) else choose_options(subject)
     if rival and rival.options.task != options.task:
         raise ShardtagError(f"--against needs a {options.task} model, and this one is for {rival.options.task}")
     if rival:
         # Each model reads the columns that it needs.
         gold = [source.rereadable() for source in gold]
-    if isinstance(subject, Model):
+    if isinstance(subject, StoredModel):
         task, tables, examples = subject.task, subject.tables, read_whole(subject.task, gold)[0]
+        options = replace(options, column=subject.inventory.get("column"))
     else:
         (task, examples), tables = _task_of(options, gold, settings), {}
     if predicted:
         output = read_whole(make_task(options), predicted)[0]
         _check_same_text(task, examples, output, predicted[0].name)
     else:
-        assert isinstance(subject, Model)
+        assert isinstance(subject, StoredModel)
         output = subject.predictor.annotate(examples)
     scores = task.scores(task.compare(examples, output, tables))
     if rival:

@@ -1,5 +1,6 @@
 """Chains epochs: broadcast, run a step, advance the weights, score, checkpoint, and stop or go on."""
 
+import itertools
 import logging
 import math
 import time
@@ -22,7 +23,7 @@ from shardtag.learning.averaging import advance, predicting_weights, starting_we
 from shardtag.learning.mixing import mix, total
 from shardtag.learning.pruning import pruned
 from shardtag.tasks.calibration import calibrated
-from shardtag.tasks.model import Model
+from shardtag.tasks.model import StoredModel
 from shardtag.tasks.stages import Gather, Stage, Tables, Train
 from shardtag.tasks.task import Task
 
@@ -40,10 +41,12 @@ class Driver:
     on_epoch: Callable[[Epoch], None]
     initial: Tables  # of the model to go on from
 
-    def run(self, state: Checkpoint, limits: Limits) -> Model:
+    def run(self, state: Checkpoint, limits: Limits) -> StoredModel:
         """Train from a checkpoint to the end of the last stage."""
-        *earlier, last = self.task.plan()
-        for stage in earlier[state.stage :]:
+        plan = self.task.plan()
+        for stage, following in itertools.pairwise(plan):
+            if stage.name != state.stage:
+                continue
             if isinstance(stage, Gather):
                 table = Table.join([block.changes for block in self._step(state, stage, 1)])
                 if stage.name in self.initial:
@@ -55,7 +58,8 @@ class Driver:
                 state = self._train(state, stage, Limits(deadline=deadline), None)
                 table = _final_weights(state)
             weights = starting_weights(self.task.options.average)
-            state = replace(state, stage=state.stage + 1, tables={**state.tables, stage.name: table}, weights=weights)
+            state = replace(state, stage=following.name, tables={**state.tables, stage.name: table}, weights=weights)
+        last = plan[-1]
         assert isinstance(last, Train)
         model = self._model(self._train(state, last, limits, self.dev), last)
         if self.dev is None or len(last.labels) > posterior.MOST_LABELS:
@@ -109,7 +113,7 @@ class Driver:
         weights = state.weights.holding(weight=state.weights["weight"])
         size = max(weights.nbytes, self.survey.tokens * stage.bytes_per_token // shards)
         blocks = max(size // BLOCK_BYTES, 4 * (self.runner.resources.reducers or 1))
-        broadcast = Broadcast(options, inventory, state.stage, number, shards, blocks, state.tables, weights)
+        broadcast = Broadcast(options, inventory, stage.name, number, shards, blocks, state.tables, weights)
         mixed = complete(self.runner.epoch(broadcast, self.inputs), blocks)
         if (seen := sum(report["examples"] for report in mixed[0].reports)) != self.survey.examples:
             raise ShardtagError(f"the epoch failed: the shards held {seen:,} of {self.survey.examples:,} examples")
@@ -125,7 +129,7 @@ class Driver:
         mixed.clear()  # makes room for the joined copy
         return Table.join(blocks), reports
 
-    def _model(self, state: Checkpoint, stage: Train) -> Model:
+    def _model(self, state: Checkpoint, stage: Train) -> StoredModel:
         training = {
             "examples": self.survey.examples,
             "tokens": self.survey.tokens,
@@ -134,7 +138,7 @@ class Driver:
         }
         tables = {**state.tables, stage.name: _final_weights(state)}
         kept = {each.name: tables[each.name] for each in self.task.plan() if each.kept}
-        return Model(self.task.options, self.task.inventory, kept, training)
+        return StoredModel(self.task.options, self.task.inventory, kept, training)
 
 
 def _final_weights(state: Checkpoint) -> Table:

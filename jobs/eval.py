@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from shardtag.corpus.sources import Source
 from shardtag.jobs.predict import PredictJob
-from shardtag.tasks.model import Model
+from shardtag.tasks.model import StoredModel
 
 if TYPE_CHECKING:
     from shardtag.jobs.job_runner import JobRunner
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 class EvalJob(PredictJob):
     gold = True
 
-    def results(self, runner: "JobRunner", model: Model, sources: list[Source]) -> Iterator[bytes]:
+    def results(self, runner: "JobRunner", model: StoredModel, sources: list[Source]) -> Iterator[bytes]:
         yield json.dumps(runner.evaluate(model, sources), ensure_ascii=False).encode() + b"\n"
 
 

@@ -31,7 +31,7 @@ from shardtag.jobs.survey import Survey
 from shardtag.jobs.wire import read_output, write_records
 from shardtag.learning.own_rules import rule_files
 from shardtag.tasks.container import Bytes, pack
-from shardtag.tasks.model import Model
+from shardtag.tasks.model import StoredModel
 from shardtag.tasks.task import Task
 
 # Having no mrjob.conf is normal, and not worth a warning in every epoch.
@@ -134,7 +134,7 @@ class JobRunner(Runner):
         step = Step(EpochJob, broadcast.title, inputs, files, reducers, broadcast.data_bytes, modules=modules)
         return list(itertools.starmap(MixedBlock, self.results(step)))
 
-    def apply(self, model: Model, sources: Sequence[Source], gold: bool) -> Iterator[tuple[Any, Bad]]:
+    def apply(self, model: StoredModel, sources: Sequence[Source], gold: bool) -> Iterator[tuple[Any, Bad]]:
         job, name = (EvalJob, "eval") if gold else (PredictJob, "predict")
         self.expect_tasks(appliers(sources))
         size = sum(table.nbytes for table in model.tables.values())

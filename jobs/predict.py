@@ -15,7 +15,7 @@ from shardtag.jobs.streaming import read_blocks
 from shardtag.jobs.wire import Record
 from shardtag.tasks.container import unpack
 from shardtag.tasks.files import read_file
-from shardtag.tasks.model import Model
+from shardtag.tasks.model import StoredModel
 from shardtag.tasks.settings import Settings
 
 if TYPE_CHECKING:
@@ -34,9 +34,9 @@ class PredictJob(ManifestJob):
         self.arg_parser.add_argument("--no-punct", action="store_true")
 
     @cached_property
-    def model(self) -> Model:
+    def model(self) -> StoredModel:
         path = self.options.settings
-        return Model.load(self.options.model, path and Settings(**unpack("settings", read_file(path), path)))
+        return StoredModel.load(self.options.model, path and Settings(**unpack("settings", read_file(path), path)))
 
     def map_source(self, index: str, source: Source) -> Iterator[Record]:
         for block, format in read_blocks(self.model.task, [source], self.gold):
@@ -46,12 +46,12 @@ class PredictJob(ManifestJob):
     def reduce(self, key: str, values: Iterator[Any]) -> Iterator[Record]:
         return ((key, self.model.apply(Block(*block), format, self.gold)) for block, format in values)
 
-    def results(self, runner: "JobRunner", model: Model, sources: list[Source]) -> Iterator[bytes]:
+    def results(self, runner: "JobRunner", model: StoredModel, sources: list[Source]) -> Iterator[bytes]:
         return runner.predict(model, sources)
 
     def run_alone(self, runner: "JobRunner", sources: list[Source]) -> None:
         path, output = self.required("model"), self.options.output_dir
-        model = Model.unpack(runner.files.read(path), path, Settings.of(self.options))
+        model = StoredModel.unpack(runner.files.read(path), path, Settings.of(self.options))
         results = self.results(runner, model, sources)
         with runner.files.writing_into(output, "part-00000") if output else nullcontext(self.stdout) as file:
             file.writelines(results)

@@ -74,7 +74,9 @@ class PrepareJob(ManifestJob):
         for number, source in enumerate(runner.files.sources(corpus.shard(task, deal), None, None)):
             with source.open() as shard, runner.files.writing_into(output, shard_name(number)) as file:
                 shutil.copyfileobj(shard, file)
-        first = Broadcast(options, task.inventory, 0, 1, deal.shards, 16, {}, starting_weights(average=False))
+        first = Broadcast(
+            options, task.inventory, task.plan()[0].name, 1, deal.shards, 16, {}, starting_weights(average=False)
+        )
         with runner.files.writing_into(output, "_broadcast") as file:
             file.writelines(first.pack())
 

@@ -16,7 +16,7 @@ from shardtag.corpus.scores import Scores
 from shardtag.corpus.sources import Source
 from shardtag.jobs.storage import Files
 from shardtag.jobs.survey import Survey, empty_error
-from shardtag.tasks.model import Model
+from shardtag.tasks.model import StoredModel
 from shardtag.tasks.task import Task
 
 if TYPE_CHECKING:
@@ -89,13 +89,13 @@ class Runner(ABC):
     def epoch(self, broadcast: Broadcast, inputs: list[str]) -> Iterable[MixedBlock]: ...
 
     @abstractmethod
-    def apply(self, model: Model, sources: Sequence[Source], gold: bool) -> Iterator[tuple[Any, Bad]]:
-        """What `Model.apply` gives for each block, in order."""
+    def apply(self, model: StoredModel, sources: Sequence[Source], gold: bool) -> Iterator[tuple[Any, Bad]]:
+        """What `StoredModel.apply` gives for each block, in order."""
 
-    def predict(self, model: Model, sources: Sequence[Source]) -> Iterator[bytes]:
+    def predict(self, model: StoredModel, sources: Sequence[Source]) -> Iterator[bytes]:
         return reported(self.apply(model, sources, gold=False), model.task.settings.max_bad)
 
-    def evaluate(self, model: Model, sources: Sequence[Source]) -> Scores:
+    def evaluate(self, model: StoredModel, sources: Sequence[Source]) -> Scores:
         counts = reported(self.apply(model, sources, gold=True), model.task.settings.max_bad)
         total = sum(map(Counter, counts), Counter[str]())
         if not total:

@@ -33,7 +33,7 @@ class Broadcast:
 
     options: Options
     inventory: Inventory
-    stage_number: int
+    stage_name: str
     epoch: int
     shards: int
     blocks: int
@@ -42,7 +42,7 @@ class Broadcast:
 
     @cached_property
     def stage(self) -> Stage:
-        return make_task(self.options, self.inventory).plan()[self.stage_number]
+        return {each.name: each for each in make_task(self.options, self.inventory).plan()}[self.stage_name]
 
     @property
     def title(self) -> str:

@@ -11,7 +11,7 @@ from shardtag.corpus.faults import Bad
 from shardtag.corpus.sources import Source
 from shardtag.jobs.runner import Corpus, Resources, Runner
 from shardtag.jobs.streaming import map_blocks
-from shardtag.tasks.model import Model
+from shardtag.tasks.model import StoredModel
 from shardtag.tasks.task import Task
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class ThreadRunner(Runner):
 
         return pooled_epoch(broadcast, inputs, self._pool, self.cores, self.scratch, self._closed)
 
-    def apply(self, model: Model, sources: Sequence[Source], gold: bool) -> Iterator[tuple[Any, Bad]]:
+    def apply(self, model: StoredModel, sources: Sequence[Source], gold: bool) -> Iterator[tuple[Any, Bad]]:
         return map_blocks(partial(model.apply, gold=gold), model.task, sources, gold, self.cores)
 
     def close(self) -> None:

@@ -5,8 +5,6 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-import xxhash
-
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.errors import ShardtagError
 from shardtag.corpus.sources import Source
@@ -21,7 +19,7 @@ from shardtag.jobs.work_dir import WorkDir, open_work_dir
 from shardtag.learning.averaging import starting_weights
 from shardtag.learning.own_rules import find_rule
 from shardtag.tasks.files import check_writable, refuse_overwriting
-from shardtag.tasks.model import Model
+from shardtag.tasks.model import StoredModel
 from shardtag.tasks.options import Options
 from shardtag.tasks.registry import make_reader
 from shardtag.tasks.task import Task
@@ -40,10 +38,10 @@ class Training:
     work_dir: str | None = None
     resume: bool = False
     history: str | None = None
-    init: Model | None = None
+    init: StoredModel | None = None
     max_bad: int = 0
 
-    def run(self, runner: Runner) -> Model:
+    def run(self, runner: Runner) -> StoredModel:
         find_rule(self.options.mixing)  # fails now if it cannot be found
         inputs = [source.name for source in (*self.sources, *self.dev)]
         refuse_overwriting(self.output, inputs)
@@ -51,6 +49,7 @@ class Training:
         if self.history:
             check_writable(self.history)
             refuse_overwriting(self.history, [*inputs, self.output])
+        self._announce_files()
         with open_work_dir(self.work_dir or runner.default_work_dir(self.output), runner.files) as work:
             with runner.begun(os.path.basename(self.output), work.scratch, work.remote_scratch):
                 runner.expect_tasks(self.shards or guess_shards(self.sources))
@@ -62,6 +61,20 @@ class Training:
         log.info("saved %s", self.output)
         return model
 
+    def _announce_files(self) -> None:
+        """A shell expands `--dev dev/*` to one dev file, and the rest to training files."""
+        names = [source.name for source in self.sources]
+        if len(names) > 1:
+            log.info(
+                "training on %d files: %s",
+                len(names),
+                ", ".join(names[:3] + ["..."] * (len(names) > 4) + names[3:][-1:]),
+            )
+        learnt = set(map(os.path.realpath, names))
+        for source in self.dev:
+            if os.path.realpath(source.name) in learnt:
+                log.warning("%s is both dev and training data, so its scores will flatter", source.name)
+
     def _stored_state(self, work: WorkDir) -> Checkpoint | None:
         if not work.has_checkpoint():
             if self.resume:
@@ -71,7 +84,7 @@ class Training:
             raise ShardtagError(f"{work.path} holds a checkpoint: add --resume to go on from it, or delete it")
         return Checkpoint.unpack(*work.read_checkpoint())
 
-    def _train(self, runner: Runner, work: WorkDir, state: Checkpoint | None) -> Model:
+    def _train(self, runner: Runner, work: WorkDir, state: Checkpoint | None) -> StoredModel:
         reader = make_reader(self.options, max_bad=self.max_bad)
         corpus = runner.read_corpus(reader, self.sources)
         survey = corpus.survey.checked(reader, self.sources)
@@ -83,10 +96,10 @@ class Training:
         deal = Deal.of(survey, self.options, self.shards)
         log.info(f"{survey.examples:,} sentences, {survey.tokens:,} tokens, {deal.shards} shards")
         fingerprint = f"{survey.fingerprint} {deal.runs}"
-        start = xxhash.xxh3_64_hexdigest(b"".join(self.init.pack())) if self.init else None
+        start = self.init.fingerprint() if self.init else None
         identity = Identity(self.options, task.inventory, deal.shards, fingerprint, dev_fingerprint, start)
         if state is None:
-            state = Checkpoint(identity, starting_weights(self.options.average))
+            state = Checkpoint(identity, task.plan()[0].name, starting_weights(self.options.average))
         else:
             identity.check_resumes(state.identity, work.path)
             log.info("resuming after %d epochs", len(state.history))

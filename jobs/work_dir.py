@@ -98,7 +98,9 @@ class RemoteWorkDir(WorkDir):
         self._files, self._storage = files, files.storage(path)
         self._prefix = f"{self.path}/shardtag-checkpoint-"
         found = [file.uri.rpartition("/") for file in self._storage.expand(self.path)]
-        names = [re.fullmatch(r"shardtag-checkpoint-(\d+)(\._COPYING_)?", name) for _, _, name in found]
+        # Not those of work directories inside this one. A listing may spell the start of a URI its own way.
+        own = [name for folder, _, name in found if os.path.basename(folder) == os.path.basename(self.path)]
+        names = [re.fullmatch(r"shardtag-checkpoint-(\d+)(\._COPYING_)?", name) for name in own]
         self._number = max((int(name[1]) for name in names if name and not name[2]), default=0)
         self._stale = [f"{self.path}/{name[0]}" for name in names if name and (name[2] or int(name[1]) < self._number)]
         self._local = tempfile.TemporaryDirectory(prefix="shardtag-", ignore_cleanup_errors=True)

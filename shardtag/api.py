@@ -7,6 +7,7 @@ import tempfile
 import time
 from collections.abc import Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any
 
 from shardtag.corpus.errors import DataError, ShardtagError, TemplateError
@@ -19,7 +20,8 @@ from shardtag.jobs.stopping import Limits
 from shardtag.jobs.storage import Files
 from shardtag.jobs.training import Training
 from shardtag.model import Model, stored_model
-from shardtag.tasks.model import Model as StoredModel
+from shardtag.tasks.files import refuse_overwriting
+from shardtag.tasks.model import StoredModel
 from shardtag.tasks.options import Options
 from shardtag.tasks.registry import TASKS, choose_options, task_class
 from shardtag.tasks.settings import Settings
@@ -71,6 +73,9 @@ def train(
     engine = make_runner(Resources(runner, cores, reducers, paths, list(mrjob_args), queue, bundle, cluster_id))
     earlier = None if init is None else stored_model(init, engine.files)
     chosen = checked_options(task, preset, earlier, template, engine.files, encoding, options)
+    for written, read in ((out, template), (history, template), (history, init)):
+        if written is not None and read is not None and not isinstance(read, Model):
+            refuse_overwriting(os.fspath(written), [os.fspath(read)])
     with tempfile.TemporaryDirectory(prefix="shardtag-") if out is None else nullcontext("") as scratch:
         training = Training(
             chosen,
@@ -105,7 +110,8 @@ def checked_options(
     if template is not None:
         options["template"] = read_text(files, template, encoding)
         task_class(task).check_template(options["template"], os.fspath(template))
-    chosen = choose_options(task, preset, earlier.options if earlier else None, **options)
+    inherited = replace(earlier.options, column=earlier.inventory.get("column")) if earlier else None
+    chosen = choose_options(task, preset, inherited, **options)
     if chosen.search == "exact" and (options.get("update") or options.get("beam")):
         log.warning("--update and --beam have no effect on exact search: add --search beam")
     return chosen

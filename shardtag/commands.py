@@ -52,13 +52,13 @@ def predict(arguments: Namespace) -> None:
     sources = _sources(runner, arguments, arguments.files or ["-"])
     if arguments.dry_run:
         return _print_applying_request(runner, arguments.model, sources)
-    if arguments.out:
-        refuse_overwriting(arguments.out, [arguments.model, *(source.name for source in sources)])
-        runner.files.check_writable(arguments.out)
+    if path := arguments.out != "-" and arguments.out:
+        refuse_overwriting(path, [arguments.model, arguments.dictionary_file or "", *(each.name for each in sources)])
+        runner.files.check_writable(path)
     model = stored_model(arguments.model, runner.files, **_settings(runner.files, arguments))
     if arguments.probabilities and "calibration" not in model.inventory:
         log.warning("the model was trained without --dev, so its probabilities are not calibrated")
-    destination = runner.files.replacing(arguments.out) if arguments.out else nullcontext(sys.stdout.buffer)
+    destination = runner.files.replacing(path) if path else nullcontext(sys.stdout.buffer)
     with _working(runner, arguments), destination as out:
         for text in runner.predict(model, sources):
             out.write(text)
@@ -120,6 +120,7 @@ def report(arguments: Namespace) -> None:
     files = Files()
     gold = files.sources(arguments.files, arguments.encoding, arguments.format)
     refuse_overwriting(arguments.out, [arguments.model, arguments.history or "", *(source.name for source in gold)])
+    files.check_writable(arguments.out)
     model = stored_model(arguments.model, files, **_settings(files, arguments))
     history = files.source(arguments.history) if arguments.history else None
     with files.replacing(arguments.out) as out:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 from shardtag.corpus.errors import ShardtagError
@@ -10,7 +10,7 @@ from shardtag.corpus.records import held_source
 from shardtag.corpus.tokens import Candidate, Token
 from shardtag.inputs import Path, read_text, record_of
 from shardtag.jobs.storage import Files
-from shardtag.tasks.model import Model as StoredModel
+from shardtag.tasks.model import StoredModel
 from shardtag.tasks.predictor import Batch, Predictor
 from shardtag.tasks.settings import Settings, check_nbest
 
@@ -98,7 +98,8 @@ class Model:
             file.writelines(self._stored.pack())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (b"".join(self._stored.pack()), asdict(self._stored.task.settings))
+        settings = self._stored.task.settings
+        return _unpickle, (b"".join(self._stored.pack()), settings.dictionary, settings.gold_tags)
 
     def __repr__(self) -> str:
         return f"<shardtag.Model: {self._stored.options.task}>"
@@ -130,6 +131,6 @@ def stored_model(model: Model | Path, files: Files, **settings: Any) -> StoredMo
     return StoredModel.unpack(files.read(path), path, Settings(**settings) if settings else None)
 
 
-def _unpickle(data: bytes, settings: dict[str, Any]) -> Model:
+def _unpickle(data: bytes, dictionary: str | None, gold_tags: bool) -> Model:
     """Pickles name this function, so it keeps its name and its arguments."""
-    return Model(StoredModel.unpack(data, "the pickled model", Settings(**settings)))
+    return Model(StoredModel.unpack(data, "the pickled model", Settings(dictionary=dictionary, gold_tags=gold_tags)))

@@ -11,7 +11,7 @@ from shardtag.corpus.errors import ShardtagError
 from shardtag.corpus.records import Record, read_records
 from shardtag.corpus.sources import Source
 from shardtag.jobs.survey import read_whole
-from shardtag.tasks.model import Model
+from shardtag.tasks.model import StoredModel
 
 try:
     import jinja2
@@ -26,7 +26,7 @@ MOST_IN_LEGEND = 10
 Epoch = dict[str, Any]
 
 
-def page(name: str, model: Model, history: Source | None, gold: Sequence[Source]) -> str:
+def page(name: str, model: StoredModel, history: Source | None, gold: Sequence[Source]) -> str:
     epochs = [epoch for block in history.blocks() for epoch in read_records(block, _epoch) if epoch] if history else []
     stages = [_stage(stage, list(group)) for stage, group in itertools.groupby(epochs, lambda epoch: epoch["stage"])]
     templates = jinja2.Environment(loader=jinja2.PackageLoader("shardtag"), autoescape=True, trim_blocks=True)
@@ -57,7 +57,7 @@ def _headlines(scores: dict[str, Any]) -> dict[str, float]:
     return {name: score for name, score in scores.items() if isinstance(score, float)}
 
 
-def _results(model: Model, sources: Sequence[Source]) -> dict[str, Any]:
+def _results(model: StoredModel, sources: Sequence[Source]) -> dict[str, Any]:
     examples, _ = read_whole(model.task, sources)
     scores, (batch, gold) = model.task.scores(model.count(examples)), model.predictor.of_examples(examples)
     predicted = model.predictor.tokens(batch)

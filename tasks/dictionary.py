@@ -1,6 +1,7 @@
 """A user's dictionary, in the format of jieba: a word on each line, perhaps with a frequency and a tag."""
 
 import logging
+import re
 import unicodedata
 from collections.abc import Collection, Iterator
 
@@ -13,6 +14,8 @@ from shardtag.features.lexicon import Lexicon, count_lexicon, word_keys
 from shardtag.features.tally import Tally
 
 log = logging.getLogger(__name__)
+
+_FREQUENCY = re.compile(r"\d+(\.\d+)?")
 
 
 class Dictionary:
@@ -60,14 +63,18 @@ def _is_latin(character: str) -> bool:
 def _entries(text: str, model_tags: Collection[str]) -> Iterator[tuple[str, str | None]]:
     """Each word with its tag, or "" for none, or None if the frequency 0 takes it out."""
     spaced = []
+
+    def is_tag(text: str) -> bool:
+        return text in model_tags or not _FREQUENCY.fullmatch(text)
+
     for number, line in enumerate(text.split("\n"), 1):
         match line.replace("\ufeff", "").split():
             case []:
                 pass
             case [word]:
                 yield word, ""
-            case [word, frequency, *tag] if frequency.isdecimal() and len(tag) < 2:
-                yield word, "".join(tag) if frequency.strip("0") else None
+            case [word, frequency, *tag] if _FREQUENCY.fullmatch(frequency) and len(tag) < 2 and is_tag("".join(tag)):
+                yield word, "".join(tag) if float(frequency) else None
             # As in jieba, "New York" is a phrase, and "纽约 ns" a word with its tag.
             case [word, tag] if tag in model_tags or (tag.isascii() and (tag.islower() or not word.isascii())):
                 yield word, tag

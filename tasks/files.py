@@ -24,6 +24,8 @@ def check_writable(path: str) -> None:
     folder = os.path.dirname(os.path.realpath(path))
     if not path or os.path.isdir(path) or path.endswith(os.sep):
         raise ShardtagError(f"cannot write {path}: it is a directory")
+    if path == "-":
+        raise ShardtagError("cannot write -: name a file, or /dev/stdout")
     if _is_special(path):
         return
     if not os.path.isdir(folder):

@@ -1,6 +1,7 @@
 """Any sequence labelling of given tokens: POS tagging, chunking, named entities."""
 
 import itertools
+import logging
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property, partial
@@ -17,11 +18,14 @@ from shardtag.corpus.scores import Counts, Scores, count_segments, label_scores
 from shardtag.corpus.sources import Block, Source
 from shardtag.corpus.tagged import read_tagged
 from shardtag.tasks.labeller import Labeller, ReadyMadeLabeller
+from shardtag.tasks.options import built_in_template
 from shardtag.tasks.predictor import Calibration
 from shardtag.tasks.stages import Chunk, Stage, Tables, Train
 from shardtag.tasks.tagger import ReadyMadeTagger, Tagger
 from shardtag.tasks.task import Inventory, Task
 from shardtag.tasks.trained_tagger import TrainedTagger
+
+log = logging.getLogger(__name__)
 
 READY_MADE = 0  # in place of a width
 
@@ -67,8 +71,7 @@ class Label(Task):
 
     def read(self, block: Block, format: str) -> Cells:
         if width_of(format) == READY_MADE:
-            if self.inventory and not self.ready_made:
-                raise block.fault(0, "these are ready-made features, and the model was not trained on such")
+            self.check_takes_ready_made(block)
             return read_crfsuite(block, gold=True) if format == "crfsuite" else read_feature_records(block)
         if self.ready_made:
             self.check_words_suffice(block)
@@ -85,6 +88,10 @@ class Label(Task):
             treebank.check_filled(self.conllu_column())
             return treebank.cells.pick([conllu.FORM, self.conllu_column()])
         return read_tagged(block, SEPARATORS[format])
+
+    def check_takes_ready_made(self, block: Block) -> None:
+        if self.inventory and not self.ready_made:
+            raise block.fault(0, "these are ready-made features, and the model was not trained on such")
 
     def check_words_suffice(self, block: Block) -> None:
         if self.inventory and (cause := self.needs_more_than_words):
@@ -116,6 +123,8 @@ class Label(Task):
         if len(widths) > 1:
             found = " and ".join(f"{name} has {width or 'ready-made features'}" for width, name in widths.items())
             raise ShardtagError(f"the files must have the same columns, but {found}")
+        if READY_MADE in widths and self.options.template != built_in_template("label"):
+            log.warning("a template has no effect on ready-made features")
         scheme, names = schemes.recognise_scheme(labels)
         tabular = min(widths) > 2 or any(map(columns_in, formats))
         return {
@@ -136,8 +145,8 @@ class Label(Task):
         spelling = {earlier["scheme"], fresh["scheme"]}
         if fresh["scheme"] != "tags" and len(spelling) > 1 and spelling != {"BIO", "IOB1"}:
             raise ShardtagError(f"--init: the model's labels are {earlier['scheme']}, and the data's {fresh['scheme']}")
-        kept = {name: earlier[name] for name in ("scheme", "columns", "format", "column")}
-        return {"labels": sorted({*earlier["labels"], *fresh["labels"]}), **kept}
+        kept = {name: earlier[name] for name in ("scheme", "columns", "format")}
+        return {**fresh, "labels": sorted({*earlier["labels"], *fresh["labels"]}), **kept}
 
     @property
     def columns(self) -> int:

@@ -58,6 +58,8 @@ class Labeller(Predictor):
 
     def of_file(self, block: Block, format: str) -> Batch:
         columns = self._task.columns
+        if format == "crfsuite":
+            self._task.check_takes_ready_made(block)
         if width := columns_in(format):
             cells = read_columns(block, width)
             self._task.check_columns(block, cells, [columns, columns + 1])

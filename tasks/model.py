@@ -5,6 +5,9 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+import xxhash
+
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.faults import Bad
 from shardtag.corpus.scores import Counts
@@ -19,9 +22,11 @@ from shardtag.tasks.registry import make_task
 from shardtag.tasks.settings import Settings
 from shardtag.tasks.task import Inventory, Task
 
+_DESCRIBED = ("labels", "column", "scheme", "columns", "calibration")  # the rest of an inventory is private
+
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class StoredModel:
     options: Options
     inventory: Inventory
     tables: dict[str, Table]
@@ -59,9 +64,17 @@ class Model:
             "format_version": VERSION,
             "options": options,
             **self.training,
-            **self.inventory,
+            **{name: value for name, value in self.inventory.items() if name in _DESCRIBED},
             "parts": {name: {"features": len(t.keys), "weights": len(t)} for name, t in self.tables.items()},
         }
+
+    def fingerprint(self) -> str:
+        """Of the weights alone, so that it outlasts changes to the format."""
+        digest = xxhash.xxh3_64()
+        for _, table in sorted(self.tables.items()):
+            for array in (table.keys, table.sizes, table.labels, *table.arrays.values()):
+                digest.update(np.asarray(array).astype("<i8").data)
+        return digest.hexdigest()
 
     def pack(self) -> list[Bytes]:
         content = {
@@ -74,16 +87,18 @@ class Model:
         return pack("model", content)
 
     @staticmethod
-    def unpack(data: Bytes, name: str, settings: Settings | None = None) -> "Model":
+    def unpack(data: Bytes, name: str, settings: Settings | None = None) -> "StoredModel":
         content = unpack("model", data, name)
         with damage_check(name):
             tables = {name: expand(form) for name, form in content["tables"].items()}
-            model = Model(Options(**content["options"]), content["inventory"], tables, content["training"], settings)
+            model = StoredModel(
+                Options(**content["options"]), content["inventory"], tables, content["training"], settings
+            )
             # Both now, so that a bad file fails here.
             json.dumps(model.describe())
             model.predictor  # noqa: B018
         return model
 
     @staticmethod
-    def load(path: str, settings: Settings | None = None) -> "Model":
-        return Model.unpack(read_file(path), path, settings)
+    def load(path: str, settings: Settings | None = None) -> "StoredModel":
+        return StoredModel.unpack(read_file(path), path, settings)

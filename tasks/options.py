@@ -74,8 +74,8 @@ class Options:
             raise ShardtagError(f"--beam must be from 1 to {WIDEST:,}, not {self.beam}")
         if self.column is not None:
             self._check("column", COLUMNS)
-        if not 0 < self.C <= math.inf:
-            raise ShardtagError(f"-C must be above 0, not {self.C}")
+        if not 0 < self.C < math.inf:
+            raise ShardtagError(f"-C must be above 0 and finite, not {self.C}")
         if not 0 <= self.dropout < 1:
             raise ShardtagError(f"--dropout must be at least 0 and below 1, not {self.dropout}")
         if not 0 <= self.prune < math.inf:

@@ -86,7 +86,7 @@ class Parse(Task):
 
     def widened(self, earlier: Inventory, fresh: Inventory) -> Inventory:
         tags, arcs = sorted({*earlier["labels"], *fresh["labels"]}), dict.fromkeys(earlier["arcs"] + fresh["arcs"])
-        return {"labels": tags, "arcs": list(arcs), "column": earlier["column"]}
+        return {"labels": tags, "arcs": list(arcs), "column": fresh["column"]}
 
     @cached_property
     def scheme(self) -> Scheme:

@@ -1,4 +1,4 @@
-"""What a trained task supplies. The commands and the Python API apply models through this file alone."""
+"""What a trained task supplies. With it, the commands and the Python API apply a model of any task."""
 
 import itertools
 from abc import ABC, abstractmethod

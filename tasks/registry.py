@@ -5,6 +5,7 @@ from dataclasses import asdict, fields
 from typing import Any
 
 from shardtag.corpus.errors import ShardtagError
+from shardtag.learning.mixing import RULES
 from shardtag.tasks.options import Options, built_in_template
 from shardtag.tasks.settings import Settings
 from shardtag.tasks.task import Inventory, Task
@@ -44,10 +45,13 @@ def choose_options(task: str, preset: str | None = None, earlier: Options | None
 
 def _continued(earlier: Options, chosen: dict[str, Any]) -> dict[str, Any]:
     options = asdict(earlier)
-    for name in ("task", "preset", "column", "gold_tags", "spans", "template"):
+    for name in ("task", "preset", "gold_tags", "spans", "template"):
         if chosen.get(name) not in (None, options.get(name)):
             raise ShardtagError(f"--init: the {name.replace('_', ' ')} cannot differ from the model's")
     del options["task"], options["shard_by"]
+    # A file never chooses code to run.
+    if earlier.mixing not in RULES and chosen.get("mixing") is None:
+        raise ShardtagError(f"--init: the model was trained with --mixing {earlier.mixing}: give that, or another")
     return options
 
 

@@ -86,7 +86,7 @@ class SegTag(Task):
         return {"labels": sorted(labels), "column": self.column_for(formats)}
 
     def widened(self, earlier: Inventory, fresh: Inventory) -> Inventory:
-        return {"labels": sorted({*earlier["labels"], *fresh["labels"]}), "column": earlier["column"]}
+        return {**fresh, "labels": sorted({*earlier["labels"], *fresh["labels"]})}
 
     @cached_property
     def labels(self) -> SegmentLabels:

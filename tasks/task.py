@@ -1,4 +1,4 @@
-"""What a task supplies. The learner, the jobs and the driver know tasks through this file alone."""
+"""What a task supplies. The learner, the jobs and the driver know no task by name."""
 
 from abc import ABC, abstractmethod
 from collections import Counter

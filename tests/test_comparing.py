@@ -52,3 +52,9 @@ def test_the_command_compares_two_models(model, train, dev, tmp_path):
     assert 0 < lead["low"] < lead["difference"] == scores["joint_f1"] - lead["score"] < lead["high"]
     itself = shardtag.evaluate(model, dev, against=model)["against"]["joint_f1"]
     assert itself["low"] == itself["high"] == 0
+
+
+def test_predicted_conllu_is_read_in_the_column_that_the_model_writes(tmp_path):
+    shardtag.train("label", [[("owls", "NNS")]], model := tmp_path / "model")
+    gold = write_lines(tmp_path / "gold", ["1\towls\t_\tNOUN\tNNS\t_\t0\troot\t_\t_\n"])
+    assert shardtag.evaluate(model, gold, predicted=gold)["accuracy"] == 100

@@ -97,3 +97,13 @@ def test_only_segmenters_take_a_dictionary(labeller, tmp_path):
     assert "--dict is not for a label" in fail(
         "predict", tmp_path / "model", "--dict", write_lines(tmp_path / "d", "a")
     )
+
+
+def test_a_number_in_a_dictionary_is_never_a_tag(model, caplog):
+    assert "1" not in [token.tag for token in shardtag.load(model, dictionary=["iPhone 15"]).predict("看iPhone")]
+    assert "1 dictionary entries, from line 1 on, cannot match" in caplog.text
+
+
+def test_a_frequency_may_be_a_fraction(model, tmp_path):
+    (token,) = shardtag.load(model, dictionary=write_lines(tmp_path / "dict", ["我看 3.5"])).predict("我看")
+    assert token.tag.isalpha()

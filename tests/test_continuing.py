@@ -34,7 +34,7 @@ def test_the_command_inherits_the_options_on_any_runner(train, corpus, tmp_path)
     succeed("train", "segtag", new, "--init", earlier, "--epochs", 2, "-o", tmp_path / "command", "-r", "local")
     model = shardtag.train("segtag", pairs(tagged_lines(30, seed=5)), tmp_path / "api", init=earlier, epochs=2)
     assert (tmp_path / "api").read_bytes() == (tmp_path / "command").read_bytes()
-    assert model.info()["options"] == shardtag.load(earlier).info()["options"]
+    assert model.info()["options"] == shardtag.load(earlier).info()["options"] | {"column": "xpos"}
     assert "the task cannot differ" in fail("train", "seg", new, "--init", earlier, "-o", tmp_path / "m")
 
 
@@ -53,3 +53,11 @@ def test_data_of_another_shape_is_refused(labeller):
         shardtag.train("label", tree_sentences(3), init=labeller)
     with pytest.raises(ShardtagError, match="are BIO, and the data's BIOES"):
         shardtag.train("label", [[("a", "B-X"), ("b", "E-X")]], init=labeller)
+
+
+@pytest.mark.parametrize(("column", "tag"), [(None, "nn"), ("upos", "NOUN")])
+def test_the_column_that_is_learnt_is_the_one_that_is_scored(segmenter, tmp_path, column, tag):
+    treebank = write_lines(tmp_path / "treebank", ["1\t阿猫\t_\tNOUN\tnn\t_\t0\troot\t_\t_\n"] * 20)
+    model = shardtag.train("segtag", treebank, init=segmenter, column=column)
+    assert items(model.predict("阿猫")) == f"阿猫/{tag}"
+    assert shardtag.evaluate(model, treebank)["joint_f1"] == 100

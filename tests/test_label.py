@@ -10,7 +10,7 @@ from shardtag.corpus.errors import ShardtagError
 from shardtag.corpus.scores import count_segments, label_scores
 from shardtag.corpus.sources import Block, local_source
 from shardtag.jobs.streaming import read_blocks
-from shardtag.tasks.model import Model
+from shardtag.tasks.model import StoredModel
 from shardtag.tasks.settings import Settings
 
 WORDS = ["Ann Lee Bob met Rome .", "Rome Oslo met Ann Lee Day ."]
@@ -39,7 +39,7 @@ def column_lines(scheme, separator=" "):
 
 
 def predict(model, text, tmp_path, output=None):
-    model, path = Model.load(str(model), Settings(output)), tmp_path / "input"
+    model, path = StoredModel.load(str(model), Settings(output)), tmp_path / "input"
     path.write_text(text, "utf-8")
     blocks = read_blocks(model.task, [local_source(str(path))], gold=False)
     return "".join(model.predictor.render(block, format) for block, format in blocks)
@@ -54,7 +54,7 @@ def entities(train, tmp_path_factory):
 def test_each_scheme_is_recognised_and_written_back(train, tmp_path, scheme):
     lines = column_lines(scheme)
     model = train("label", write_lines(tmp_path / "train", lines), epochs=20)
-    assert Model.load(str(model)).inventory["scheme"] == {"BILOU": "BIOES", "BMES": "BIOES"}.get(scheme, scheme)
+    assert StoredModel.load(str(model)).inventory["scheme"] == {"BILOU": "BIOES", "BMES": "BIOES"}.get(scheme, scheme)
     expected = [line and f"{line} {line.split()[1]}" for line in lines]
     assert predict(model, "\n".join(lines) + "\n", tmp_path).splitlines() == expected
 
@@ -164,7 +164,7 @@ def test_tagged_text_trains_a_tagger(train, tmp_path):
 def test_thousands_of_labels(train, tmp_path):
     lines = [line for i in range(1200) for line in (f"w{i} T{i}", f"v{i} U{i}", "")]
     corpus = write_lines(tmp_path / "train", lines)
-    model = Model.load(str(train("label", corpus, epochs=4, shards=1, template="U:%x[0,0]\nB")))
+    model = StoredModel.load(str(train("label", corpus, epochs=4, shards=1, template="U:%x[0,0]\nB")))
     assert (
         model.task.scores(model.count(model.task.read(Block("", 1, corpus.read_text()), "columns:2")))["accuracy"] > 99
     )

@@ -10,7 +10,7 @@ from shardtag.features.store import UNIT
 from shardtag.jobs.sharding import permute
 from shardtag.learning.averaging import advance, predicting_weights, starting_weights
 from shardtag.learning.mixing import RULES, mix
-from shardtag.tasks.model import Model
+from shardtag.tasks.model import StoredModel
 from shardtag.tasks.tagger import Tagger
 
 
@@ -146,7 +146,9 @@ def test_the_papers_bounds_hold_on_separable_data(seed, rule):
 def test_training_on_one_shard_is_the_serial_twin(train, tmp_path):
     lines = [" ".join(line.split()[:2]) for line in tagged_lines(200, noise=0) if line.split()[0][-1] == "r"]
     lines = [line for line in lines if len(line) <= 8][:15]
-    model = Model.load(str(train("segtag", write_lines(tmp_path / "t", lines), preset="paper", shards=1, epochs=2)))
+    model = StoredModel.load(
+        str(train("segtag", write_lines(tmp_path / "t", lines), preset="paper", shards=1, epochs=2))
+    )
     tagger = Tagger(model.options, model.task.labels)
     examples = [None] * len(lines)
     for line, position in zip(lines, permute(np.arange(len(lines), dtype=np.uint64), len(lines), 0), strict=True):

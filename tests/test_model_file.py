@@ -2,11 +2,11 @@ import pytest
 
 from shardtag.corpus.errors import ShardtagError
 from shardtag.tasks.container import pack
-from shardtag.tasks.model import Model
+from shardtag.tasks.model import StoredModel
 
 
 def test_a_loaded_model_packs_to_the_same_bytes(model):
-    assert b"".join(Model.load(str(model)).pack()) == model.read_bytes()
+    assert b"".join(StoredModel.load(str(model)).pack()) == model.read_bytes()
 
 
 @pytest.mark.parametrize(
@@ -25,4 +25,4 @@ def test_a_loaded_model_packs_to_the_same_bytes(model):
 )
 def test_a_bad_file_gets_an_error_that_says_which(model, spoil, message):
     with pytest.raises(ShardtagError, match=message):
-        Model.unpack(spoil(model.read_bytes()), "file")
+        StoredModel.unpack(spoil(model.read_bytes()), "file")

@@ -26,7 +26,7 @@ from shardtag.jobs.streaming import read_blocks
 from shardtag.jobs.survey import read_whole
 from shardtag.jobs.wire import RecordProtocol
 from shardtag.tasks.container import pack, unpack
-from shardtag.tasks.model import Model
+from shardtag.tasks.model import StoredModel
 from shardtag.tasks.registry import choose_options, make_reader
 from shardtag.tasks.settings import Settings
 
@@ -98,7 +98,7 @@ def test_any_file_is_read_or_refused_and_skipping_agrees(text, task, format):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_any_input_is_predicted_or_refused(name):
-    plain = Model.unpack(MODELS[name], name)
+    plain = StoredModel.unpack(MODELS[name], name)
     models = [plain, replace(plain, settings=Settings(nbest=3, probabilities=True))]
 
     @seeded
@@ -177,7 +177,7 @@ def test_a_damaged_model_with_a_right_checksum_is_refused_or_works(name):
     @given(st.data())
     def check(data):
         with suppress(ShardtagError):
-            model = shardtag.Model(Model.unpack(b"".join(pack("model", spoil(content, data.draw))), name))
+            model = shardtag.Model(StoredModel.unpack(b"".join(pack("model", spoil(content, data.draw))), name))
             assert model.predict(sentence, probabilities=True)
             assert model.nbest(sentence, 2)
             assert model.explain(sentence)

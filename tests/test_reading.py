@@ -1,3 +1,4 @@
+import bz2
 import gzip
 import io
 import random
@@ -76,6 +77,8 @@ def test_conllu(monkeypatch, read_size):
         lambda text: text.rstrip().encode(),
         lambda text: text.encode("utf-16"),
         lambda text: gzip.compress(text.encode()),
+        lambda text: bz2.compress(text.encode(), 1),
+        lambda text: bz2.compress(b"") + bz2.compress(text.encode()),
         lambda text: text.replace(" ", " \t").replace("\n", " \n\n\ufeff").encode(),
     ],
 )

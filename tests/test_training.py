@@ -5,7 +5,7 @@ import pytest
 from helpers import fail, read_json_lines, succeed, tagged_lines, write_lines
 
 from shardtag.jobs.stopping import Limits, reason_to_stop
-from shardtag.tasks.model import Model
+from shardtag.tasks.model import StoredModel
 
 
 def test_the_best_dev_epoch_is_kept(corpus, dev, tmp_path):
@@ -109,7 +109,7 @@ def test_defaults_learn_a_real_treebank(data, tmp_path):
 def test_min_count_counts_over_all_shards(train, tmp_path):
     corpus = write_lines(tmp_path / "corpus", ["甲/b", "甲/b", "乙/b", "甲/b", "丙/b", "丙/b", "丁/a"])
     options = {"template": "U:%x[0,0]", "shards": 7, "epochs": 1, "trigger": "mistake"}
-    models = [Model.load(str(train("segtag", corpus, min_count=least, **options))) for least in (1, 2, 3, 4)]
+    models = [StoredModel.load(str(train("segtag", corpus, min_count=least, **options))) for least in (1, 2, 3, 4)]
     assert [len(model.tables["tagger"].keys) for model in models] == [3, 2, 1, 0]
     assert list(models[1].tables) == ["tagger"]
     on_mrjob = train("segtag", corpus, min_count=2, runner="inline", **options)

@@ -5,6 +5,8 @@ from botocore.exceptions import ResponseStreamingError
 
 from shardtag.corpus.errors import ShardtagError
 from shardtag.jobs.s3 import S3
+from shardtag.jobs.storage import Files
+from shardtag.jobs.work_dir import open_work_dir
 
 
 def test_files_directories_and_globs(aws):
@@ -48,3 +50,10 @@ def test_a_lost_connection_goes_on_where_it_was_unless_the_file_changed(aws):
         stream.raw._body.read = lose
         with pytest.raises(ShardtagError, match="changed while it was being read"):
             stream.raw.read(3)
+
+
+def test_a_work_directory_does_not_take_the_checkpoint_of_one_inside_it(aws):
+    aws.put("runs/a/shardtag-checkpoint-3", b"data")
+    for path, expected in (("runs", False), ("runs/a/", True)):
+        with open_work_dir(f"s3://bucket/{path}", Files()) as work:
+            assert work.has_checkpoint() == expected
