@@ -15,13 +15,27 @@ from shardtag.features.lexicon cimport Lexicon
 from shardtag.features.source cimport Features, FeatureSource
 from shardtag.features.views cimport BEGINS, REPEATS, TEXT, atom_of
 
+from collections import Counter
+
 import numpy as np
 
 from shardtag.features.template import LEXICON_VIEWS, VIEWS
 
 cdef uint64_t START = key_of("")
 NEARNESS = 15  # high bits of a key that its rule hardly touches
+MOST_NEAR = 8  # rules; any more in one place would make every look-up there long
 cdef const Unicode* UNICODE = unicode_tables()
+
+
+def seeds_of(rules, str salt):
+    """What each rule adds to its keys. Rules of one name have one seed."""
+    seeds, crowds = {}, Counter()
+    for rule in rules:
+        if rule.name not in seeds:
+            views = tuple([(macro.view, macro.size) for macro in rule.macros])
+            crowds[views] += 1
+            seeds[rule.name] = key_of(salt + rule.name) >> (NEARNESS if crowds[views] <= MOST_NEAR else 0)
+    return [seeds[rule.name] for rule in rules]
 
 
 cdef class Extractor:
@@ -46,7 +60,7 @@ cdef class Extractor:
         self.macro_views = np.array([views.index(view) for view in read], np.int32)
         self.macro_offsets = np.array([macro.offset for macro in macros], np.int32)
         self.first_macros = np.cumsum([0] + [len(rule.macros) for rule in rules], dtype=np.int32)
-        self.seeds = np.array([key_of(salt + rule.name) >> NEARNESS for rule in rules], np.uint64)
+        self.seeds = np.array(seeds_of(rules, salt), np.uint64)
         self.reach = max([abs(macro.offset) for macro in macros], default=0)
         self.columns = max([macro.column for macro in macros], default=0) + 1
         self.pairs = len(template.pair_rules)

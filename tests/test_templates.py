@@ -45,6 +45,11 @@ def test_offsets_columns_and_ends():
     assert len({a[0], b[2], c[2], a[1], b[1], c[1]}) == 6
 
 
+def test_the_features_of_one_word_do_not_crowd_one_place_in_the_store():
+    (found,) = keys("\n".join(f"U{number}:%x[0,0]" for number in range(200)), "word")
+    assert len({key >> 48 for key in found}) > 180
+
+
 def test_no_character_is_reserved():
     first, _, third, _ = keys("U:%x[0,0]/%x[1,0]", "a/b\nc\na\nb/c")
     assert first != third
