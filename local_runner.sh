@@ -1,10 +1,20 @@
 #!/usr/bin/env bash
-# Set up .venv and train on mrjob's local runner.
-#
-#   ./local_runner.sh                          on the People's Daily corpus, with test scores
-#   ./local_runner.sh [TASK] FILE... [FLAGS]   on your files; TASK is segtag, and the model shardtag.model, by default
 set -euo pipefail
 root=$(cd "$(dirname "$0")" && pwd)
+
+case ${1:-} in -h | --help)
+    cat <<'HELP'
+Set up .venv and train on mrjob's local runner.
+
+  ./local_runner.sh                          on the People's Daily corpus, with test scores
+  ./local_runner.sh [TASK] FILE... [FLAGS]   on your files, saving shardtag.model unless -o names another
+
+TASK is segtag (the default), seg, label or parse. `.venv/bin/shardtag train --help` lists the flags.
+HELP
+    exit
+    ;;
+esac
+
 . "$root/.ci/environment.sh"
 enter_environment
 runner=(-r local -c "$root/mrjob.conf")
@@ -18,7 +28,9 @@ fi
 corpus=$root/.cache/pku199801
 model=$root/pku199801.model
 python "$root/examples/peoples_daily.py" "$corpus"
-shardtag train segtag "$corpus/train.txt" --dev "$corpus/dev.txt" -o "$model" --resume "${runner[@]}"
+[ ! -d "$model.work" ] || runner+=(--resume)
+shardtag train segtag "$corpus/train.txt" --dev "$corpus/dev.txt" -o "$model" "${runner[@]}"
 echo "Scores on the test set:"
 shardtag eval "$model" "$corpus/test.txt"
 echo "今年春天，两位工程师在上海开发了一个新的分词系统。" | shardtag predict "$model"
+echo "For text of your own: $root/.venv/bin/shardtag predict $model FILE"

@@ -15,13 +15,13 @@ enter_environment() {
         "$python" -m venv --clear "$venv" >&2 ||
             fail "Python cannot make a virtual environment: install python3-venv."
     fi
-    local stamp=$venv/installed-$extras sources
+    local extra sources
     sources=$(cd "$root" && cat setup.* pyproject.toml shardtag/*/*.{pyx,pxd,h} | cksum)
-    if [ "$(cat "$stamp" 2>/dev/null)" != "$sources" ]; then
+    if [ "$(cat "$venv/installed-$extras" 2>/dev/null)" != "$sources" ]; then
         check_compiler "$venv/bin/python"
-        echo "Installing shardtag into $venv, which takes about a minute." >&2
+        echo "Installing shardtag into $venv, which takes a minute or two." >&2
         (cd "$root" && "$venv/bin/pip" install --quiet --editable ".${extras:+[$extras]}" >&2)
-        echo "$sources" >"$stamp"
+        for extra in "" "$extras" ${extras//,/ }; do echo "$sources" >"$venv/installed-$extra"; done
     fi
     export PATH=$venv/bin:$PATH
 }

@@ -11,6 +11,7 @@ from shardtag.corpus.cells import Cells
 from shardtag.corpus.sources import Block
 
 _CELL = re.compile(r"[^ \t]+")
+_SPAN_LABEL_LAST = re.compile(r"\s*\S+\s+(\S+\s+)*(O|[BMESI]([-_]\S+|\d)?)\s*")
 _DOCUMENT_START = re.compile(r"^-DOCSTART-(?:([ \t]).*?)?(?=[ \t]*$)", re.MULTILINE)
 
 
@@ -30,6 +31,14 @@ def looks_tabular(sample: list[str]) -> bool:
     """Whether running text could hardly look so: every line has as many cells, and has tabs or is one of many."""
     counts = _cells_per_line(sample)
     return len(set(counts)) == 1 and (all("\t" in line for line in sample) or len(set(sample)) > 20)
+
+
+def looks_labelled(sample: list[str]) -> bool:
+    """Whether these are tokens with labels, not sentences: most end in a span's label, or a last column repeats."""
+    if 2 * sum(bool(_SPAN_LABEL_LAST.fullmatch(line)) for line in sample) > len(sample):
+        return True
+    endings = {line.split()[-1] for line in sample}
+    return looks_tabular(sample) and all(map(str.isascii, endings)) and 2 * len(endings) < len(set(sample))
 
 
 def read_columns(block: Block, width: int) -> Cells:

@@ -15,6 +15,7 @@ FORMATS = ("text", "words", *SEPARATORS, *MULTI_LINE, "jsonl")
 
 _SAMPLE_LINES = 100
 _BLANK_LINE = re.compile(r"^\s*\n", re.MULTILINE)
+_TAGGED_ITEM = re.compile(r"[^/]+[/_#][A-Za-z]{1,5}")
 _CONLLU_TOKEN = re.compile(r"(1|1-\d+|0\.1)(\t[^\t]*){5}|\d+([-.]\d+)?(\t[^\t]*){9}$")
 
 
@@ -91,3 +92,9 @@ def tagged_format(sample: list[str]) -> str | None:
     counts = {name: sum(separator in item[1:-1] for item in items) for name, separator in SEPARATORS.items()}
     best = max(counts, key=counts.__getitem__)
     return best if 2 * counts[best] > len(items) else None
+
+
+def looks_annotated(sample: list[str]) -> bool:
+    """Whether text to predict is CoNLL-U or `word/tag`. Dates and links hold slashes too, but no short tags."""
+    items = " ".join(sample).split()
+    return looks_like_conllu(sample) or 2 * sum(bool(_TAGGED_ITEM.fullmatch(item)) for item in items) > len(items) > 2

@@ -12,7 +12,8 @@ from typing import Any, BinaryIO, NamedTuple
 
 from shardtag.corpus.errors import ShardtagError
 from shardtag.corpus.sources import Source, expand_local, local_source
-from shardtag.tasks.files import check_writable, read_file, replacing
+from shardtag.tasks.container import starts_as_ours
+from shardtag.tasks.files import check_writable, is_special, read_file, replacing
 
 
 def is_remote(path: str) -> bool:
@@ -103,6 +104,12 @@ class Files:
             with self.replacing(probe := f"{path}.probe{os.getpid()}"):
                 pass
             self.storage(path).remove([probe])
+
+    def check_replaceable(self, path: str) -> None:
+        """A model may take the place of another, but `-o corpus/*` must not cost a file of the corpus."""
+        exists = self.storage(path).expand(path) if is_remote(path) else os.path.isfile(path) and not is_special(path)
+        if exists and not starts_as_ours(self.read(path)):
+            raise ShardtagError(f"cannot write {path}: it exists and is no shardtag model; delete it, or name another")
 
     @contextmanager
     def replacing(self, path: str, scratch: str | None = None) -> Iterator[BinaryIO]:

@@ -46,6 +46,7 @@ class Training:
         inputs = [source.name for source in (*self.sources, *self.dev)]
         refuse_overwriting(self.output, inputs)
         runner.files.check_writable(self.output)
+        runner.files.check_replaceable(self.output)
         if self.history:
             check_writable(self.history)
             refuse_overwriting(self.history, [*inputs, self.output])
@@ -94,7 +95,8 @@ class Training:
         task.plan()  # fails now if the options do not suit the data
         dev, dev_fingerprint = self._read_dev(task)
         deal = Deal.of(survey, self.options, self.shards)
-        log.info(f"{survey.examples:,} sentences, {survey.tokens:,} tokens, {deal.shards} shards")
+        sizes = {"sentence": survey.examples, "token": survey.tokens, "shard": deal.shards}
+        log.info("%s: %s", self.options.task, ", ".join(f"{n:,} {unit}{'s' * (n != 1)}" for unit, n in sizes.items()))
         fingerprint = f"{survey.fingerprint} {deal.runs}"
         start = self.init.fingerprint() if self.init else None
         identity = Identity(self.options, task.inventory, deal.shards, fingerprint, dev_fingerprint, start)

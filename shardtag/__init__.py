@@ -6,6 +6,8 @@ The public names are those in `__all__`, and `shardtag.estimator.SequenceTagger`
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from shardtag.version import VERSION
+
 if TYPE_CHECKING:
     from shardtag.api import evaluate, train
     from shardtag.corpus.errors import ShardtagError
@@ -13,6 +15,7 @@ if TYPE_CHECKING:
     from shardtag.learning.mixing import Changes
     from shardtag.model import Model, load
 
+__version__ = VERSION
 __all__ = ["Candidate", "Changes", "Model", "ShardtagError", "Token", "evaluate", "load", "train"]
 
 # Imported on first use, since every map task imports this package and needs none of them.

@@ -65,6 +65,8 @@ def train(
     The keywords are the flags of `shardtag train`, with `max_time` in seconds. So are the learning `options`,
     such as `seed`, `C`, `mixing` and `beam`. Progress goes to the logger "shardtag".
     """
+    if not isinstance(out, str | os.PathLike | None):
+        raise ShardtagError(f"out is the path to save to, not {out!r:.40}: the labels belong in the sentences")
     counts = {"shards": shards, "epochs": epochs, "max_epochs": max_epochs, "cores": cores, "reducers": reducers}
     for name, count in counts.items():
         if count is not None and (count < 1 or count != int(count)):

@@ -69,12 +69,12 @@ def _train(parser: ArgumentParser) -> None:
     add("--max-epochs", **_COUNT, default=150, help="stop here without convergence (default: 150)")
     add("--max-time", type=_duration, default=math.inf, metavar="TIME", help="stop in time: 90s, 30m or 2h")
 
-    add = parser.add_argument_group("learning").add_argument
+    add = parser.add_argument_group("learning", "Where no default is given, it depends on the task.").add_argument
     add("--preset", choices=PRESETS, help="the paper's Algorithm 2 in place of our defaults")
     add("--shards", **_COUNT, help="default: one for each 500,000 tokens, from 2 to 256")
     add("--shard-by", choices=SPLITS, help="file: make each file a shard (default: random)")
     add("--seed", type=int, metavar="N", help="of the shuffle (default: 0)")
-    add("--mixing", metavar="RULE", help=" | ".join([*RULES, "module:function"]))
+    add("--mixing", metavar="RULE", help=" | ".join([*RULES, "module:function"]) + " (default: momentum)")
     add("--learner", choices=LEARNERS, help="default: pa")
     add("-C", type=float, metavar="FLOAT", help="PA's largest step (default: 1)")
     add("--trigger", choices=TRIGGERS, help="update on mistakes, on thin margins, or by cost-augmented search")
@@ -103,7 +103,7 @@ def _predict(parser: ArgumentParser) -> None:
     add("model", metavar="MODEL")
     add("files", nargs="*", metavar="FILE", help="default: standard input")
     add("--output", choices=("text", "jsonl", "conllu"), help="the form of the results")
-    add("--out", metavar="PATH_OR_URI", help="default, or -: standard output")
+    add("-o", "--out", metavar="PATH_OR_URI", help="default, or -: standard output")
     add("--nbest", **_COUNT, help="the best N outputs too, with their scores, as JSON Lines")
     add("--probabilities", action="store_true", help="each token's probability too, as JSON Lines")
     add("--dict", **_DICT)
@@ -116,7 +116,9 @@ def _eval(parser: ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="with --predicted, a task's name will do")
     parser.add_argument("files", nargs="+", metavar="GOLD")
     parser.add_argument("--predicted", metavar="FILE", help="score this output of any tool in place of the model's")
-    parser.add_argument("--against", metavar="MODEL", help="give the lead over this model, with a 95%% interval")
+    parser.add_argument(
+        "--against", metavar="MODEL", help="give this model's score, and the lead over it with a 95%% interval"
+    )
     parser.add_argument("--vocabulary", dest="vocabulary_file", metavar="FILE", help="the words that are not OOV")
     parser.add_argument("--dict", **_DICT)
     parser.add_argument("--json", action="store_true", help="one object of unrounded percentages")
@@ -163,7 +165,7 @@ def _report(parser: ArgumentParser) -> None:
 def _info(parser: ArgumentParser) -> None:
     """Describe a model."""
     parser.add_argument("model", metavar="MODEL")
-    parser.add_argument("--json", action="store_true")
+    parser.add_argument("--json", action="store_true", help="one object, with all labels and the template")
 
 
 def _template(parser: ArgumentParser) -> None:
@@ -188,9 +190,9 @@ def _running(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("running", "Options after -- go to mrjob.").add_argument
     add("-r", "--runner", choices=RUNNERS, default="threads", help="default: threads")
     add("--cores", **_COUNT, help="default: all")
-    add("--reducers", **_COUNT)
+    add("--reducers", **_COUNT, help="for each of mrjob's jobs (default: as suits its size)")
     add("--work-dir", metavar="DIR_OR_URI", help="for checkpoints and scratch files (default: MODEL.work)")
-    add("-c", "--conf-path", dest="conf_paths", action="append", default=[], metavar="MRJOB_CONF")
+    add("-c", "--conf-path", dest="conf_paths", action="append", default=[], metavar="FILE", help="an mrjob.conf")
     add("--queue", metavar="NAME", help="the YARN queue")
     add("--bundle", metavar="PATH_OR_URI", help="what cluster nodes run shardtag from (see `shardtag bundle`)")
     add("--cluster-id", metavar="ID", help="an EMR cluster of yours, which is left running")

@@ -125,6 +125,7 @@ def report(arguments: Namespace) -> None:
     history = files.source(arguments.history) if arguments.history else None
     with files.replacing(arguments.out) as out:
         out.write(page(os.path.basename(arguments.model), model, history, gold).encode(errors="replace"))
+    log.info("saved %s", arguments.out)
 
 
 def info(arguments: Namespace) -> None:

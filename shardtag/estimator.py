@@ -1,4 +1,4 @@
-"""A scikit-learn estimator that takes the input of sklearn-crfsuite. It needs `pip install 'shardtag[sklearn]'`."""
+"""A scikit-learn estimator that takes the input of sklearn-crfsuite. It needs the extra `sklearn`."""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -10,7 +10,7 @@ try:
     from sklearn.base import BaseEstimator
     from sklearn.utils.validation import check_is_fitted
 except ImportError as error:
-    raise ImportError("shardtag.estimator needs scikit-learn: pip install 'shardtag[sklearn]'") from error
+    raise ImportError("shardtag.estimator needs scikit-learn: pip install scikit-learn") from error
 
 from shardtag.api import train
 from shardtag.corpus.cells import Cells

@@ -29,7 +29,7 @@ def _brief(value: Any) -> str:
     if isinstance(value, str) and "\n" in value:
         return f"{len(value.splitlines())} lines (see --json)"
     if isinstance(value, float):
-        return f"{value:.2f}" if value >= 0.1 or not value else f"{value:g}"
+        return f"{value:.2f}" if abs(value) >= 0.1 or not value else f"{value:g}"
     return str(value)
 
 
@@ -38,6 +38,7 @@ def explanation(decisions: list[dict[str, Any]], top: int) -> str:
     lines = []
     for each in decisions:
         lines.append(f"{each['at']}: {each['label']}" + (f", not {each['rival']}" if each["rival"] else ""))
+        lines.append(f"  {each['label']:>8} {each['rival'] or '':>8}  feature")
         telling = sorted(each["features"], key=lambda row: -abs(row["weight"] - (row["rival_weight"] or 0)))[:top]
         for row in [*telling, {**each, "feature": f"all {len(each['features'])} features"}]:
             rival = "" if row["rival_weight"] is None else f"{row['rival_weight']:+.3f}"

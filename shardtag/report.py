@@ -19,7 +19,7 @@ try:
     from matplotlib.figure import Figure
     from matplotlib.ticker import MaxNLocator
 except ImportError:
-    raise ShardtagError("a report needs matplotlib and Jinja2: pip install 'shardtag[report]'") from None
+    raise ShardtagError("a report needs matplotlib and Jinja2: pip install matplotlib jinja2") from None
 
 CONFUSIONS = 30
 MOST_IN_LEGEND = 10

@@ -100,8 +100,13 @@ def damage_check(name: str) -> Iterator[None]:
         raise ShardtagError(f"{name} is damaged: {type(error).__name__}: {error}") from None
 
 
+def starts_as_ours(data: Bytes) -> bool:
+    """So does a file of ours that was cut short, even to nothing."""
+    return _MAGIC.startswith(data[: len(_MAGIC)])
+
+
 def _checked_body(kind: str, data: memoryview, name: str) -> memoryview:
-    if not data or not _MAGIC.startswith(data[: len(_MAGIC)]):
+    if not data or not starts_as_ours(data):
         raise ShardtagError(f"{name} is not a shardtag {kind}")
     if len(data) < _HEADER.size:
         raise ShardtagError(f"{name} is truncated")

@@ -26,7 +26,7 @@ def check_writable(path: str) -> None:
         raise ShardtagError(f"cannot write {path}: it is a directory")
     if path == "-":
         raise ShardtagError("cannot write -: name a file, or /dev/stdout")
-    if _is_special(path):
+    if is_special(path):
         return
     if not os.path.isdir(folder):
         raise ShardtagError(f"cannot write {path}: there is no directory {folder}")
@@ -35,7 +35,7 @@ def check_writable(path: str) -> None:
 
 
 def refuse_overwriting(path: str, others: Iterable[str]) -> None:
-    if not _is_special(path) and os.path.realpath(path) in map(os.path.realpath, others):
+    if not is_special(path) and os.path.realpath(path) in map(os.path.realpath, others):
         raise ShardtagError(f"cannot write {path}: this command also uses that file for something else")
 
 
@@ -46,7 +46,7 @@ def replacing(path: str, staging: str | None = None) -> Iterator[BinaryIO]:
     Until then it lies beside it, or in the directory `staging` if that is on the same device.
     """
     with _write_errors(path):
-        if _is_special(path):
+        if is_special(path):
             with open(path, "wb") as file:
                 yield file
             return
@@ -81,7 +81,7 @@ def _move(partial: str, target: str) -> None:
         write_file(target, [read_file(partial)])
 
 
-def _is_special(path: str) -> bool:
+def is_special(path: str) -> bool:
     """Devices and pipes must be written to, never replaced."""
     return os.path.exists(path) and (not os.path.isfile(path) or path.startswith(("/dev/std", "/dev/fd/")))
 

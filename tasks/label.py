@@ -101,18 +101,20 @@ class Label(Task):
     def needs_more_than_words(self) -> str | None:
         if self.ready_made:
             return "the model reads ready-made features, as JSON Lines or in CRFsuite's format"
-        return (
-            f"the model reads {self.columns} columns a token, so it needs a column file" if self.columns > 1 else None
-        )
+        if self.columns > 1:
+            advice = "a model for plain text learns from words and labels alone"
+            return f"the model reads {self.columns} columns a token, so it needs a column file; {advice}"
+        return None
 
     @property
     def ready_made(self) -> bool:
         return self.inventory.get("format") == "features"
 
     @staticmethod
-    def check_columns(block: Block, cells: Cells, allowed: list[int]) -> None:
+    def check_columns(block: Block, cells: Cells, allowed: list[int], advice: str | None = None) -> None:
         if cells.tokens and cells.columns not in allowed:
             cause = f"expected {' or '.join(map(str, allowed))} columns, found {cells.columns}"
+            cause += f": {advice}" if advice else ""
             raise block.fault(int(cells.lines()[0]), cause)
 
     def count_labels(self, examples: Cells) -> Counter[str]:

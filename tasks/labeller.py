@@ -11,7 +11,7 @@ from shardtag.corpus import conllu, rows
 from shardtag.corpus.attributes import AttributeWriter
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.columns import append_column, read_columns
-from shardtag.corpus.errors import ShardtagError
+from shardtag.corpus.errors import DataError, ShardtagError
 from shardtag.corpus.formats import columns_in
 from shardtag.corpus.ready_made import read_crfsuite
 from shardtag.corpus.records import Record, cells_of_rows, list_in, rows_in
@@ -61,8 +61,14 @@ class Labeller(Predictor):
         if format == "crfsuite":
             self._task.check_takes_ready_made(block)
         if width := columns_in(format):
-            cells = read_columns(block, width)
-            self._task.check_columns(block, cells, [columns, columns + 1])
+            try:
+                cells = read_columns(block, width)
+            except DataError:
+                # Sentences have no usual width, so the first that differs is not the cause.
+                if width not in (columns, columns + 1):
+                    self._task.check_words_suffice(block)
+                raise
+            self._task.check_columns(block, cells, [columns, columns + 1], self._task.needs_more_than_words)
             return Batch(cells if cells.tokens else read_columns(block, columns))
         self._task.check_words_suffice(block)
         return (

@@ -1,5 +1,6 @@
 """Joint word segmentation and tagging: each grapheme cluster gets a BMES x tag label."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
@@ -10,12 +11,14 @@ from numpy.typing import NDArray
 
 from shardtag.corpus import conllu
 from shardtag.corpus.cells import Cells
-from shardtag.corpus.formats import SEPARATORS, looks_like_conllu, tagged_format
+from shardtag.corpus.columns import looks_labelled
+from shardtag.corpus.errors import DataError
+from shardtag.corpus.formats import SEPARATORS, columns_in, looks_annotated, looks_like_conllu, tagged_format
 from shardtag.corpus.numbering import numbered
 from shardtag.corpus.records import Record, cells_of_rows, labelled_rows, read_records, rows_in
 from shardtag.corpus.scores import Counts, Scores, count_words, word_scores
 from shardtag.corpus.segments import SegmentLabels, cross_labels
-from shardtag.corpus.sources import Block
+from shardtag.corpus.sources import Block, Source
 from shardtag.corpus.tagged import read_tagged
 from shardtag.decoding.search import Search
 from shardtag.features.lexicon import LEXICON_FOLDS, Lexicon, count_lexicon, word_keys
@@ -30,6 +33,8 @@ from shardtag.tasks.stages import Chunk, Gather, Stage, Tables, Train
 from shardtag.tasks.tagger import Tagger
 from shardtag.tasks.task import Inventory, Task
 from shardtag.tasks.trained_tagger import TrainedTagger
+
+log = logging.getLogger(__name__)
 
 
 class SegTag(Task):
@@ -54,8 +59,17 @@ class SegTag(Task):
     def check_template(cls, text: str, source: str) -> None:
         parse_template(text, source=source, lexicon=True)
 
+    def open(self, source: Source, gold: bool) -> tuple[str, Iterator[Block]]:
+        format, blocks = super().open(source, gold)
+        if columns_in(format):
+            advice = "" if self.tagged else ", or if these are sentences, --format words"
+            raise DataError(source.name, 1, f"this is a labelled token a line: use the task label{advice}")
+        return format, blocks if gold or source.format else map(_warned_if_annotated, blocks)
+
     def recognise(self, sample: list[str], gold: bool) -> str:
-        return "conllu" if looks_like_conllu(sample) else tagged_format(sample) or "tagged"
+        if looks_like_conllu(sample):
+            return "conllu"
+        return tagged_format(sample) or ("columns" if looks_labelled(sample) else self.gold_formats[0])
 
     def read(self, block: Block, format: str) -> Cells:
         if format == "conllu":
@@ -142,6 +156,12 @@ class SegTag(Task):
     @property
     def headline(self) -> str:
         return "joint_f1" if self.tagged else "seg_f1"
+
+
+def _warned_if_annotated(block: Block) -> Block:
+    if block.first_line == 1 and looks_annotated(block.text[:2000].splitlines()):
+        log.warning("%s seems to hold answers, but is read as raw text: to score a model, use eval", block.source)
+    return block
 
 
 @lru_cache(maxsize=1)  # scoring asks again for every block

@@ -9,6 +9,7 @@ import shardtag
 from shardtag import ShardtagError
 from shardtag.arguments import parse_arguments
 from shardtag.corpus.sources import expand_local
+from shardtag.outline import outline
 
 
 def test_dev_files_add_up_and_are_told_from_training_files(corpus, dev, caplog):
@@ -82,3 +83,48 @@ def test_a_template_for_ready_made_features_gets_a_warning(tmp_path, caplog):
 def test_a_token_cannot_break_a_line_of_output(labeller):
     with pytest.raises(ShardtagError, match="holds a tab or a line break"):
         labeller.predict(["a\tb"])
+
+
+def test_a_model_replaces_no_file_but_a_model(corpus, segmenter, tmp_path):
+    other = write_lines(tmp_path / "part-1", ["书/n"])
+    with pytest.raises(ShardtagError, match="part-1: it exists and is no shardtag model"):
+        shardtag.train("segtag", corpus, other)
+    assert other.read_text("utf-8") == "书/n\n"
+    segmenter.save(earlier := tmp_path / "model")
+    for out in (earlier, write_lines(tmp_path / "empty", [])):
+        shardtag.train("seg", corpus, out, epochs=1)
+        assert shardtag.load(out).info()["task"] == "seg"
+
+
+@pytest.mark.parametrize("task", ["seg", "segtag"])
+@pytest.mark.parametrize(
+    "lines", [["Sao NC B-LOC", "Paulo VMI I-LOC", "( Fpa O"], [f"w{n}\t{('NN', 'VB')[n % 2]}" for n in range(9)]]
+)
+def test_a_segmenter_sends_column_files_to_the_task_label(task, lines, tmp_path):
+    with pytest.raises(ShardtagError, match=r"corpus:1: .*use the task label"):
+        shardtag.train(task, write_lines(tmp_path / "corpus", lines))
+
+
+def test_verse_is_no_column_file(tmp_path):
+    path = write_lines(tmp_path / "corpus", [f"第{number} 明月 光 。" for number in range(30)])
+    assert shardtag.train("seg", path, epochs=1).info()["tokens"] == 120
+
+
+def test_a_segmenter_warns_of_text_that_is_tagged_already(model):
+    assert "use eval" in succeed("predict", model, stdin="我/r 喜欢/v 书/n\n").stderr
+    assert not succeed("predict", model, stdin="2024/1/2 a.cn/b/c 1/2 我喜欢书\n").stderr
+
+
+@pytest.mark.parametrize("text", ["She flew to Rome today\n", "She flew to Rome today\nSo did we all\n"])
+def test_a_model_of_columns_says_why_it_takes_no_sentences(text, tmp_path):
+    shardtag.train("label", [[("Rome", "NNP", "B-LOC")]], model := tmp_path / "model")
+    assert "needs a column file" in fail("predict", model, stdin=text)
+
+
+def test_labels_given_apart_from_their_sentences_are_not_taken_for_a_path():
+    with pytest.raises(ShardtagError, match="the labels belong in the sentences"):
+        shardtag.train("label", [["Rome"]], [["B-LOC"]])
+
+
+def test_a_loss_is_printed_as_briefly_as_a_lead():
+    assert list(outline({"lead": 0.71066, "loss": -0.71066})) == ["lead  0.71", "loss  -0.71"]

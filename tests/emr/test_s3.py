@@ -57,3 +57,12 @@ def test_a_work_directory_does_not_take_the_checkpoint_of_one_inside_it(aws):
     for path, expected in (("runs", False), ("runs/a/", True)):
         with open_work_dir(f"s3://bucket/{path}", Files()) as work:
             assert work.has_checkpoint() == expected
+
+
+def test_a_model_may_replace_only_a_model(aws, model):
+    aws.put("corpus", b"word/tag")
+    aws.put("model", model.read_bytes())
+    for name in ("model", "new"):
+        Files().check_replaceable(f"s3://bucket/{name}")
+    with pytest.raises(ShardtagError, match="is no shardtag model"):
+        Files().check_replaceable("s3://bucket/corpus")
