@@ -4,17 +4,19 @@ python benchmarks/limits.py
 """
 
 import random
+import statistics
 import tempfile
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
-from measure import DATA, Run, median_run, print_table, shardtag, split, words_and_tags
+from measure import DATA, Run, print_table, shardtag, split, words_and_tags
 
 
 def growth(name: str, sizes: tuple[int, int], least: int, run: Callable[[int], Run]) -> list[str]:
     """Beyond what the command takes at the `least` size, which is mostly its start."""
-    base, small, large = (median_run(partial(run, size)) for size in (least, *sizes))
+    # In turns, since the machine drifts, and a small size's time is the difference of two short runs.
+    rounds = [[run(size) for size in (least, *sizes)] for _ in range(5)]
+    base, small, large = map(statistics.median_low, zip(*rounds, strict=True))
     times, memories = ([getattr(r, part) - getattr(base, part) for r in (small, large)] for part in Run._fields[:2])
     memory = f"{memories[0]:.0f} / {memories[1]:.0f} MB"
     return [
