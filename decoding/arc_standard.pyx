@@ -9,7 +9,7 @@ from libc.string cimport memset
 
 from shardtag.corpus.buffer cimport Buffer
 from shardtag.decoding.parser_state cimport FIRST, HEAD, L1, L2, LAST, LL, PARTS, R1, R2, RR, State, StateReader, Tree
-from shardtag.decoding.system cimport ILLEGAL, Item, System
+from shardtag.decoding.system cimport ILLEGAL, Item, System, empty_prefix, extended
 from shardtag.features.keys cimport combine, survives
 from shardtag.features.source cimport Features, FeatureSource
 from shardtag.features.store cimport Row, Store
@@ -73,7 +73,7 @@ cdef class ArcStandard(System):
         cdef uint64_t* keys = <uint64_t*>self.key_memory.reserve(self.features * sizeof(uint64_t))
         cdef Item* item = &states[0].item
         cdef int step, i
-        item[0] = Item(0, NULL, NULL, NULL, NULL, 0, 0, -1, 0)
+        item[0] = empty_prefix()
         found = []
         for step in range(moves.shape[0]):
             self.apply(item)
@@ -81,7 +81,7 @@ cdef class ArcStandard(System):
                 raise ValueError("a move is illegal")
             self.read(item, keys)
             found.append(([keys[i] for i in range(self.features)], [self.allows(item, i) for i in range(self.moves)]))
-            states[step + 1].item = Item(0, item, NULL, NULL, NULL, 0, step + 1, moves[step], 0)
+            states[step + 1].item = extended(item, moves[step])
             item = &states[step + 1].item
         return found
 
@@ -213,23 +213,23 @@ cdef inline Tree leaf(int token) noexcept nogil:
     return tree
 
 
-cdef inline Tree with_left(Tree tree, const Tree* dependent, int move) noexcept nogil:
-    adopt(&tree, dependent, move, L1, L2, LL)
+cdef inline Tree with_left(Tree tree, const Tree* dependent, int arc) noexcept nogil:
+    adopt(&tree, dependent, arc, L1, L2, LL)
     tree.tokens[FIRST] = dependent.tokens[FIRST]
     tree.lefts += 1
-    tree.left_set |= 1ULL << (move & 63)
+    tree.left_set |= 1ULL << (arc & 63)
     return tree
 
 
-cdef inline Tree with_right(Tree tree, const Tree* dependent, int move) noexcept nogil:
-    adopt(&tree, dependent, move, R1, R2, RR)
+cdef inline Tree with_right(Tree tree, const Tree* dependent, int arc) noexcept nogil:
+    adopt(&tree, dependent, arc, R1, R2, RR)
     tree.tokens[LAST] = dependent.tokens[LAST]
     tree.rights += 1
-    tree.right_set |= 1ULL << (move & 63)
+    tree.right_set |= 1ULL << (arc & 63)
     return tree
 
 
-cdef inline void adopt(Tree* tree, const Tree* dependent, int move, int outer, int second, int deeper) noexcept nogil:
+cdef inline void adopt(Tree* tree, const Tree* dependent, int arc, int outer, int second, int deeper) noexcept nogil:
     tree.tokens[second], tree.labels[second] = tree.tokens[outer], tree.labels[outer]
-    tree.tokens[outer], tree.labels[outer] = dependent.tokens[HEAD], move
+    tree.tokens[outer], tree.labels[outer] = dependent.tokens[HEAD], arc
     tree.tokens[deeper], tree.labels[deeper] = dependent.tokens[outer], dependent.labels[outer]

@@ -7,7 +7,7 @@ place in it. Ties go to the better parent, and then to the lower move.
 cimport cython
 from libc.string cimport memset
 
-from shardtag.decoding.system cimport ILLEGAL
+from shardtag.decoding.system cimport ILLEGAL, empty_prefix, extended
 from shardtag.features.store cimport ONE
 
 import numpy as np
@@ -67,7 +67,7 @@ cdef class Beam:
         """Hold the empty prefix of the system's example."""
         cdef size_t most = (self.system.steps * 2 * self.width + 2) * self.system.item_size
         cdef Item* root = <Item*>self.item_memory.reserve(most)
-        root[0] = Item(0, NULL, NULL, NULL, NULL, 0, 0, -1, 0)
+        root[0] = empty_prefix()
         self.system.apply(root)
         self.items[0], self.size, self.unused = root, 1, <char*>root + self.system.item_size
         return 0
@@ -127,7 +127,8 @@ cdef class Beam:
         cdef int slips = parent.slips + (self.gold != NULL and candidate.move != self.gold[parent.step])
         if detour:
             slips += detour.slips - detour.winner.slips
-        item[0] = Item(candidate.score, parent, detour, NULL, NULL, 0, parent.step + 1, candidate.move, slips)
+        item[0] = extended(parent, candidate.move)
+        item.score, item.detour, item.slips = candidate.score, detour, slips
         self.system.apply(item)
         cdef size_t slot = item.signature & self.signature_mask
         while self.by_signature[slot] and self.by_signature[slot].signature != item.signature:

@@ -5,7 +5,7 @@ from libc.stdint cimport int32_t, int64_t, uint16_t
 from shardtag.corpus.buffer cimport Buffer
 from shardtag.decoding.beam cimport Beam
 from shardtag.decoding.search cimport COST_AUGMENTED, RUNNER_UP, Outcome, Rival, Search
-from shardtag.decoding.system cimport Item, System
+from shardtag.decoding.system cimport Item, System, empty_prefix, extended
 from shardtag.decoding.violation cimport Moment, Update, has_seen_enough, pick
 from shardtag.features.tally cimport Tally
 
@@ -74,12 +74,12 @@ cdef class BeamSearch(Search):
         """Make the item of each prefix of some moves."""
         cdef Item* item = <Item*>memory.reserve((count + 1) * self.system.item_size)
         cdef Py_ssize_t step
-        item[0] = Item(0, NULL, NULL, NULL, NULL, 0, 0, -1, 0)
+        item[0] = empty_prefix()
         self.system.apply(item)
         for step in range(count):
             if not self.system.allows(item, moves[step]):
                 raise ValueError("the gold moves are not well formed")
-            self.item(memory, step + 1)[0] = Item(0, item, NULL, NULL, NULL, 0, step + 1, moves[step], 0)
+            self.item(memory, step + 1)[0] = extended(item, moves[step])
             item = self.item(memory, step + 1)
             self.system.apply(item)
         return 0

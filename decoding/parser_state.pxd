@@ -16,7 +16,7 @@ cdef enum:
 # What features may read of a tree. A part that it lacks is token -1.
 cdef struct Tree:
     int32_t tokens[PARTS]
-    uint16_t labels[RR + 1]  # the moves that attached the parts
+    uint16_t labels[RR + 1]  # the atoms of the arcs that attached the parts
     uint16_t lefts, rights
     uint64_t left_set, right_set  # a bit for each label
 

@@ -8,6 +8,9 @@ import numpy as np
 
 from shardtag.features.parser_template import QUEUE
 
+cdef enum:
+    NO_TREE = 99  # unlike any bucket
+
 
 cdef inline uint64_t bucket(int distance) noexcept nogil:
     return min(distance, 5) + (distance >= 7) + (distance >= 10) + (distance >= 20)
@@ -24,7 +27,7 @@ cdef inline uint64_t atom_of(const Tree** trees, const Features* tokens, int wid
     if attribute == LABEL:
         return tree.labels[part]
     if tree.tokens[HEAD] < 0:
-        return 99
+        return NO_TREE
     if attribute == LEFTS or attribute == RIGHTS:
         return bucket(tree.lefts if attribute == LEFTS else tree.rights)
     if attribute == LEFT_SET or attribute == RIGHT_SET:

@@ -18,6 +18,15 @@ cdef struct Item:
     int slips  # how many are not the gold move of their step
 
 
+cdef inline Item empty_prefix() noexcept nogil:
+    return Item(0, NULL, NULL, NULL, NULL, 0, 0, -1, 0)
+
+
+cdef inline Item extended(const Item* parent, int move) noexcept nogil:
+    """One move on, with no score. Its System has yet to `apply` it."""
+    return Item(0, parent, NULL, NULL, NULL, 0, parent.step + 1, move, 0)
+
+
 cdef class System:
     cdef readonly Py_ssize_t examples, total_steps
     cdef readonly int moves

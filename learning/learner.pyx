@@ -16,6 +16,9 @@ from shardtag.features.tally cimport Entry, Tally
 
 import numpy as np
 
+cdef enum:
+    LOOK_AHEAD = 16
+
 
 cdef inline int64_t rounded(double value) noexcept nogil:
     """As llrint, without its call: adding 1.5 * 2^52 leaves no room for a fraction."""
@@ -132,8 +135,8 @@ cdef class Learner:
             raise ValueError("the pass has ended")
         with nogil:
             for i in range(self.changes.size):
-                if i + 16 < self.changes.size:
-                    self.weights.expect(entries[i + 16].key)
+                if i + LOOK_AHEAD < self.changes.size:
+                    self.weights.expect(entries[i + LOOK_AHEAD].key)
                 self.weights.add(entries[i].key, entries[i].label, -entries[i].count)
 
     def take_changes(self, bint average):
