@@ -25,9 +25,9 @@ def measured(task: str, corpus: str) -> list[str]:
     train, dev, test = split(DATA / corpus)
     stored = shardtag.train(task, train, dev=dev)._stored
     batch, gold = stored.predictor.of_examples(read_whole(stored.task, [local_source(str(test))])[0])
-    pairs = zip(stored.predictor.tokens(batch), map(set, gold), strict=True)
+    (sentences, weigh), fitted = stored.predictor.weigh(batch), stored.task.calibration
+    pairs = zip(sentences, map(set, gold), strict=True)
     right = np.array([token in answers for tokens, answers in pairs for token in tokens])
-    weigh, fitted = stored.predictor.weigh(batch), stored.task.calibration
     chances, usual = (ceiling * weigh(heat) for heat, ceiling in (fitted, stored.task.usual_calibration))
     shares = right.mean(), chances.mean(), calibration_error(chances, right), calibration_error(usual, right)
     return [f"`{task}`, {corpus}", f"{fitted.temperature:.2f}, {fitted.ceiling}", *(f"{100 * s:.2f}" for s in shares)]

@@ -15,9 +15,9 @@ STEPS = 4  # of the temperature, to a doubling: so coarse that the last bits of 
 def calibrated(predictor: Predictor, dev: Cells) -> Calibration:
     """The temperature and the ceiling with the least log loss on whether each predicted token is right."""
     batch, gold = predictor.of_examples(dev.where(np.arange(dev.sentences) % -(-dev.tokens // MOST_TOKENS) == 0))
-    pairs = zip(predictor.tokens(batch), map(set, gold), strict=True)
+    sentences, chances_at = predictor.weigh(batch)
+    pairs = zip(sentences, map(set, gold), strict=True)
     right = np.array([token in answers for tokens, answers in pairs for token in tokens])
-    chances_at = predictor.weigh(batch)
 
     @cache
     def trial(step: int) -> tuple[float, Calibration]:

@@ -20,7 +20,7 @@ from shardtag.corpus.sources import Block
 from shardtag.corpus.tokens import Candidate, Token, ranked, spaced_tokens, tagged_line
 from shardtag.corpus.words import WordWriter
 from shardtag.tasks.constraints import MaskMaker, Masks, offsets, placed
-from shardtag.tasks.predictor import Batch, Decision, Predictor, UnmetConstraint
+from shardtag.tasks.predictor import Batch, Chances, Decision, Predictor, UnmetConstraint
 from shardtag.tasks.trained_tagger import FREE, Labels, TrainedTagger
 
 if TYPE_CHECKING:
@@ -71,11 +71,9 @@ class Labeller(Predictor):
             self._task.check_columns(block, cells, [columns, columns + 1], self._task.needs_more_than_words)
             return Batch(cells if cells.tokens else read_columns(block, columns))
         self._task.check_words_suffice(block)
-        return (
-            Batch(conllu.Treebank(block).cells.pick([conllu.FORM]))
-            if format == "conllu"
-            else self.of_texts(block.lines)
-        )
+        if format == "conllu":
+            return Batch(conllu.Treebank(block).cells.pick([conllu.FORM]))
+        return self.of_texts(block.lines)
 
     def tokens_in(self, record: Record) -> Any:
         found, columns = rows_in(record), self._task.columns
@@ -113,7 +111,7 @@ class Labeller(Predictor):
         paths, scores = self.trained.nbest(batch.cells, self._masks(batch), n)
         return ranked(scores, (self._tokens(batch, labels) for labels in paths))
 
-    def weigh(self, batch: Batch) -> Callable[[float], NDArray[np.float64]]:
+    def weigh(self, batch: Batch) -> tuple[list[list[Token]], Chances]:
         labels = self.trained.decode(batch.cells, masks := self._masks(batch))
         spellings = np.unique(self._scheme.names[: self.trained.tagger.size], return_inverse=True)[1]
 
@@ -121,7 +119,7 @@ class Labeller(Predictor):
             marginals, _ = self.trained.posterior(batch.cells, masks, labels, temperature)
             return np.asarray(marginals.sum(1, np.float64, where=spellings == spellings[labels, None]))
 
-        return chances
+        return self._tokens(batch, labels), chances
 
     def explain(self, batch: Batch) -> list[list[Decision]]:
         labels = self.trained.decode(batch.cells, self._masks(batch))

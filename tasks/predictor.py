@@ -16,6 +16,7 @@ from shardtag.corpus.tokens import Candidate, Token, json_line
 from shardtag.tasks.settings import Settings
 
 Decision = dict[str, Any]  # see explanation.py
+Chances = Callable[[float], NDArray[np.float64]]  # from a temperature to the probability of each token
 
 
 class Batch(NamedTuple):
@@ -81,17 +82,17 @@ class Predictor(ABC):
     def nbest(self, batch: Batch, n: int) -> list[list[Candidate]]: ...
 
     @abstractmethod
-    def weigh(self, batch: Batch) -> Callable[[float], NDArray[np.float64]]:
-        """A function from a temperature to the probability of each of the batch's `tokens`."""
+    def weigh(self, batch: Batch) -> tuple[list[list[Token]], Chances]:
+        """What `tokens` gives, and how likely each is."""
 
     @abstractmethod
     def explain(self, batch: Batch) -> list[list[Decision]]: ...
 
     def probable_tokens(self, batch: Batch) -> list[list[Token]]:
-        temperature, ceiling = self.calibration
+        (temperature, ceiling), (sentences, chances_at) = self.calibration, self.weigh(batch)
         # Rounded, so that the last bits of a machine's exp() do not show.
-        chances = iter((ceiling * self.weigh(batch)(temperature)).clip(0, 1).round(6).tolist())
-        return [[token._replace(probability=next(chances)) for token in tokens] for tokens in self.tokens(batch)]
+        chances = iter((ceiling * chances_at(temperature)).clip(0, 1).round(6).tolist())
+        return [[token._replace(probability=next(chances)) for token in tokens] for tokens in sentences]
 
     def each(self, apply: Callable[[Batch], list[Any]], block: Block, format: str) -> Iterator[Any]:
         """A result for each sentence of a block."""

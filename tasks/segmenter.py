@@ -1,7 +1,6 @@
 """Applying a `segtag` or `seg` model."""
 
 import itertools
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from shardtag.corpus.tokens import Candidate, Token, ranked, spaced_tokens, tagg
 from shardtag.corpus.words import WordWriter
 from shardtag.tasks.constraints import MaskMaker, Masks, offsets, placed
 from shardtag.tasks.dictionary import Dictionary
-from shardtag.tasks.predictor import Batch, Calibration, Decision, Predictor, UnmetConstraint
+from shardtag.tasks.predictor import Batch, Calibration, Chances, Decision, Predictor, UnmetConstraint
 from shardtag.tasks.settings import Settings
 from shardtag.tasks.trained_tagger import FREE, Labels, TrainedTagger
 
@@ -91,9 +90,9 @@ class Segmenter(Predictor):
         paths, scores = self.trained.nbest(batch.cells, masks, n)
         return ranked(scores, (self._words(batch, labels, tags) for labels in paths))
 
-    def weigh(self, batch: Batch) -> Callable[[float], NDArray[np.float64]]:
+    def weigh(self, batch: Batch) -> tuple[list[list[Token]], Chances]:
         """A word's probability is that of its bounds and its tag together."""
-        masks, _ = self._constraints(batch)
+        masks, tags = self._constraints(batch)
         labels = self.trained.decode(batch.cells, masks)
         firsts = np.flatnonzero(self._labels.starts_segment[labels])
 
@@ -102,7 +101,7 @@ class Segmenter(Predictor):
             onward[firsts] = marginals[firsts, labels[firsts]]
             return np.multiply.reduceat(onward, firsts)
 
-        return chances
+        return self._words(batch, labels, tags), chances
 
     def explain(self, batch: Batch) -> list[list[Decision]]:
         labels = self.trained.decode(batch.cells, self._constraints(batch)[0])

@@ -1,6 +1,6 @@
 """Applying a `parse` model."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from shardtag.corpus.words import WordWriter
 from shardtag.features.store import Store
 from shardtag.tasks.labeller import label_masks
 from shardtag.tasks.parser import Tree, trees_of
-from shardtag.tasks.predictor import Batch, Decision, Predictor, UnmetConstraint
+from shardtag.tasks.predictor import Batch, Chances, Decision, Predictor, UnmetConstraint
 from shardtag.tasks.trained_tagger import Labels, TrainedTagger
 
 if TYPE_CHECKING:
@@ -101,10 +101,10 @@ class TreeWriter(Predictor):
         # Several derivations may give one tree.
         return [candidates[:n] for candidates in self._candidates(batch, 2 * n)]
 
-    def weigh(self, batch: Batch) -> Callable[[float], NDArray[np.float64]]:
+    def weigh(self, batch: Batch) -> tuple[list[list[Token]], Chances]:
         """A word's probability is that of its head and relation: the share of the best trees that have both."""
-        votes = []
-        for tokens, candidates in zip(self.tokens(batch), self._candidates(batch, WEIGHED_TREES), strict=True):
+        sentences, votes = self.tokens(batch), []
+        for tokens, candidates in zip(sentences, self._candidates(batch, WEIGHED_TREES), strict=True):
             agree = np.array([[a == b for a, b in zip(tokens, each.tokens, strict=True)] for each in candidates], float)
             votes.append((np.array([each.score - candidates[0].score for each in candidates]), agree))
 
@@ -112,7 +112,7 @@ class TreeWriter(Predictor):
             shares = (np.average(agree, 0, np.exp(lags / temperature)) for lags, agree in votes if agree.size)
             return np.concatenate([np.empty(0), *shares])
 
-        return chances
+        return sentences, chances
 
     def explain(self, batch: Batch) -> list[list[Decision]]:
         seen, tags = self._tagged(batch)
