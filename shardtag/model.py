@@ -10,6 +10,7 @@ from shardtag.corpus.records import held_source
 from shardtag.corpus.tokens import Candidate, Token
 from shardtag.inputs import Path, read_text, record_of
 from shardtag.jobs.storage import Files
+from shardtag.tasks.dictionary import dictionary_text
 from shardtag.tasks.model import StoredModel
 from shardtag.tasks.predictor import Batch, Predictor
 from shardtag.tasks.settings import Settings, check_nbest
@@ -117,8 +118,7 @@ def load(
     if dictionary is None or isinstance(dictionary, str | os.PathLike):
         text = read_text(files, dictionary, None)
     else:
-        tags = dictionary if isinstance(dictionary, Mapping) else dict.fromkeys(dictionary)
-        text = "".join(f"{word} 1 {tag or ''}\n" for word, tag in tags.items())
+        text = dictionary_text(dictionary if isinstance(dictionary, Mapping) else dict.fromkeys(dictionary))
     return Model(stored_model(path, files, gold_tags=gold_tags, dictionary=text))
 
 

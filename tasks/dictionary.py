@@ -3,7 +3,7 @@
 import logging
 import re
 import unicodedata
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 
 import numpy as np
 
@@ -53,6 +53,18 @@ class Dictionary:
             if clear and may_cut(first) and may_cut(end):
                 yield first, end, self._tags[kind] or None
                 free = end
+
+
+def dictionary_text(tags: Mapping[str, str | None]) -> str:
+    """The file that would hold these words. The frequency keeps a tag from being read as one."""
+    lines = []
+    for word, tag in tags.items():
+        if not isinstance(word, str) or not isinstance(tag, str | None):
+            found = word if tag is None else {word: tag}
+            raise ShardtagError(f"a dictionary is some words, or a dict of words and tags; this has {found!r:.40}")
+        # Words may come straight from a file, line breaks and all.
+        lines.append(" ".join([*word.split(), "1", *(tag or "").split()]) if word.strip() else "")
+    return "\n".join(lines)
 
 
 def _is_latin(character: str) -> bool:

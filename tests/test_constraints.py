@@ -104,6 +104,18 @@ def test_a_number_in_a_dictionary_is_never_a_tag(model, caplog):
     assert "1 dictionary entries, from line 1 on, cannot match" in caplog.text
 
 
+def test_whitespace_around_a_word_in_memory_makes_no_other_entry(model):
+    tokens = shardtag.load(model, dictionary={"我看\n": "mine", "": "none", " \n": None}).predict("我看 1")
+    assert tokens == shardtag.load(model, dictionary={"我看": "mine"}).predict("我看 1")
+    assert [token.tag for token in tokens if token.tag in ("mine", "none")] == ["mine"]
+
+
+@pytest.mark.parametrize("dictionary", [[("我看", "v")], {"我看": 5}])
+def test_a_dictionary_in_memory_holds_strings(model, dictionary):
+    with pytest.raises(ShardtagError, match=r"a dict of words and tags; this has .*我看"):
+        shardtag.load(model, dictionary=dictionary)
+
+
 def test_a_frequency_may_be_a_fraction(model, tmp_path):
     (token,) = shardtag.load(model, dictionary=write_lines(tmp_path / "dict", ["我看 3.5"])).predict("我看")
     assert token.tag.isalpha()
