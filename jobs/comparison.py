@@ -11,7 +11,7 @@ from shardtag.corpus.errors import ShardtagError
 from shardtag.corpus.packing import pack_sentences, unpack_sentences
 from shardtag.corpus.scores import Scores
 from shardtag.corpus.sources import Source
-from shardtag.jobs.survey import read_whole
+from shardtag.jobs.survey import Survey, read_whole
 from shardtag.tasks.model import StoredModel
 from shardtag.tasks.options import Options
 from shardtag.tasks.registry import choose_options, make_task
@@ -50,8 +50,8 @@ def compare(
         output = subject.predictor.annotate(examples)
     scores = task.scores(task.compare(examples, output, tables))
     if rival:
-        theirs = read_whole(rival.task, gold)[0]
-        if not np.array_equal(theirs.sizes(), examples.sizes()):
+        theirs = Survey().read(rival.task, gold)  # the skipped records have been listed
+        if task.texts(theirs) != task.texts(examples):
             raise ShardtagError("--against: the two models skip different bad records, so their scores do not compare")
         scores["against"] = _bootstrap(task, tables, examples, output, rival.predictor.annotate(theirs))
     return scores

@@ -70,6 +70,9 @@ class Survey:
                 yield self.count(task, {format: source.name}, examples)
             self.file_sizes.append(self.examples - before)
 
+    def read(self, task: Task, sources: Iterable[Source]) -> Cells:
+        return unpack_sentences(b"".join(map(b"".join, self.take_in(task, sources))))
+
     def count(self, task: Task, formats: dict[str, str], examples: Cells) -> list[bytes]:
         packed = pack_sentences(examples)
         hashes = list(map(xxhash.xxh3_64_intdigest, packed))
@@ -81,8 +84,7 @@ class Survey:
 
 def read_whole(task: Task, sources: Sequence[Source]) -> tuple[Cells, Survey]:
     survey = Survey()
-    examples = unpack_sentences(b"".join(map(b"".join, survey.take_in(task, sources))))
-    return examples, survey.checked(task, sources)
+    return survey.read(task, sources), survey.checked(task, sources)
 
 
 def empty_error(sources: Sequence[Source]) -> ShardtagError:

@@ -54,6 +54,17 @@ def test_the_command_compares_two_models(model, train, dev, tmp_path):
     assert itself["low"] == itself["high"] == 0
 
 
+def test_a_skipped_record_is_listed_once_for_two_models(segmenter, caplog):
+    shardtag.evaluate(segmenter, [[("我", "r")], ["看"]], against=segmenter, max_bad=1)
+    assert caplog.text.count("skipped gold sentences:2") == 1
+
+
+def test_two_models_must_skip_the_same_records():
+    narrow, wide = (shardtag.train("label", [[token]]) for token in (("a", "X"), ("a", "x", "X")))
+    with pytest.raises(shardtag.ShardtagError, match="skip different bad records"):
+        shardtag.evaluate(narrow, [[("a", "X")], [("b", "x", "X")]], against=wide, max_bad=1)
+
+
 def test_predicted_conllu_is_read_in_the_column_that_the_model_writes(tmp_path):
     shardtag.train("label", [[("owls", "NNS")]], model := tmp_path / "model")
     gold = write_lines(tmp_path / "gold", ["1\towls\t_\tNOUN\tNNS\t_\t0\troot\t_\t_\n"])
