@@ -84,7 +84,7 @@ class HadoopFs(Storage):
 
     @contextmanager
     def _fs(self, *arguments: str) -> Iterator[IO[bytes]]:
-        """The command's output, all of which must be read."""
+        """The command's output. If some is left unread, the command is ended."""
         command = [*self.hadoop, "fs", *arguments]
         with tempfile.TemporaryFile() as log:
             try:
@@ -106,6 +106,9 @@ class HadoopFs(Storage):
                 except BaseException:
                     process.kill()
                     raise
+                if process.stdout.read(1):
+                    process.kill()
+                    return
             if process.returncode:
                 log.seek(0)
                 lines = log.read().decode(errors="replace").strip().splitlines()

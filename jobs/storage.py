@@ -87,11 +87,11 @@ class Files:
             return files
         raise ShardtagError(f"cannot read {pattern}: no such file")
 
-    def read(self, path: str) -> bytes:
+    def read(self, path: str, most: int = -1) -> bytes:
         if not is_remote(path):
-            return read_file(path)
+            return read_file(path, most)
         with self.storage(path).open(path) as stream:
-            return bytes(stream.read())
+            return bytes(stream.read(most))
 
     def check_writable(self, path: str) -> None:
         if not is_remote(path):
@@ -108,7 +108,7 @@ class Files:
     def check_replaceable(self, path: str) -> None:
         """A model may take the place of another, but `-o corpus/*` must not cost a file of the corpus."""
         exists = self.storage(path).expand(path) if is_remote(path) else os.path.isfile(path) and not is_special(path)
-        if exists and not starts_as_ours(self.read(path)):
+        if exists and not starts_as_ours(self.read(path, most=100)):
             raise ShardtagError(f"cannot write {path}: it exists and is no shardtag model; delete it, or name another")
 
     @contextmanager

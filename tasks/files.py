@@ -11,10 +11,10 @@ from shardtag.corpus.errors import ShardtagError
 from shardtag.tasks.container import Bytes
 
 
-def read_file(path: str) -> bytes:
+def read_file(path: str, most: int = -1) -> bytes:
     try:
         with open(path, "rb") as file:
-            return file.read()
+            return file.read(most)
     except OSError as error:
         raise ShardtagError(f"cannot read {path}: {error.strerror}") from None
 

@@ -18,6 +18,7 @@ from helpers import command, fail, succeed, tagged_lines, write_lines
 
 from shardtag.corpus.errors import ShardtagError
 from shardtag.jobs.hadoop_fs import HadoopFs
+from shardtag.jobs.storage import Files
 
 AWKWARD = "语料 a,b"
 LEARNING = ["--shards", 4, "--epochs", 2]
@@ -235,6 +236,12 @@ def test_one_machine_can_save_to_hdfs_and_leaves_only_the_model(hadoop, corpus, 
     succeed("train", "segtag", corpus, "-o", "hdfs:///saved/m", "--epochs", 1, env={"HADOOP_HOME": str(hadoop.root)})
     assert hadoop.fs("-ls", "-C", "/saved") == b"/saved/m\n"
     assert hadoop.fs("-cat", "/saved/m") == train("segtag", corpus, epochs=1).read_bytes()
+
+
+def test_the_head_of_a_large_file_can_be_read_alone(fs, tmp_path):
+    (tmp_path / "large").write_bytes(b"head" * 100_000)
+    fs.upload(str(tmp_path / "large"), uri := "hdfs:///large")
+    assert Files(hadoop=fs).read(uri, 4) == b"head"
 
 
 def test_a_missing_file_is_named(fs, hadoop, model):
