@@ -158,7 +158,8 @@ def labelled_rows(record: Record, width: int) -> list[list[str]]:
     """Rows of so many cells, the last of them a label."""
     rows = rows_in(record)
     if rows and len(rows[0]) != width:
-        raise ValueError(f"expected {width} fields a token, its label last, and found {len(rows[0])}")
+        cause = f"expected {width} fields a token, its label last, and found {len(rows[0])}"
+        raise ValueError(f"{cause}, in the sentence {record['tokens']!r:.60}")
     for row in rows:
         checked_label(row[-1])
     return rows

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from shardtag.corpus.errors import DataError
+from shardtag.corpus.errors import DataError, ShardtagError
 from shardtag.corpus.records import Record, held_source
 from shardtag.corpus.sources import Source
 from shardtag.jobs.storage import Files
@@ -17,6 +17,8 @@ Data = Path | Iterable[Any]
 def sources_of(data: Data | None, name: str, files: Files, encoding: str | None, format: str | None) -> list[Source]:
     if data is None:
         return []
+    if isinstance(data, Mapping) or not isinstance(data, Iterable | os.PathLike):
+        raise ShardtagError(f"expected paths or a list of {name}, found {data!r:.40}")
     items = iter([data] if isinstance(data, str | os.PathLike) else data)
     head = list(itertools.islice(items, 1))
     if head and isinstance(head[0], str | os.PathLike):

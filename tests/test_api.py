@@ -60,7 +60,7 @@ def test_columns_and_gold_tags():
 @pytest.mark.parametrize(
     ("task", "sentence", "message"),
     [
-        ("segtag", ["我", "看"], "expected 2 fields a token"),
+        ("segtag", ("我", "r"), "expected 2 fields a token.* in the sentence \\('我', 'r'"),
         ("segtag", [("我", "r"), ("看",)], "has 1 fields"),
         ("segtag", [(" ", "r")], "a token is empty"),
         ("segtag", [("我", None)], "expected a string"),
@@ -73,6 +73,12 @@ def test_a_bad_sentence_is_named(task, sentence, message):
     good = tree_sentences(600) if task == "parse" else entity_sentences(600)
     with pytest.raises(ShardtagError, match=f"^sentences:601: .*{message}"):
         shardtag.train(task, [*good, sentence])
+
+
+@pytest.mark.parametrize("data", [3, {"features": [{"w": "Rome"}], "labels": ["B-LOC"]}])
+def test_data_is_a_list(data):
+    with pytest.raises(ShardtagError, match="expected paths or a list of sentences"):
+        shardtag.train("label", data)
 
 
 def test_bad_arguments_are_named(corpus, segmenter):
