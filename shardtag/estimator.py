@@ -5,6 +5,7 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 try:
     from sklearn.base import BaseEstimator
@@ -15,8 +16,10 @@ except ImportError as error:
 from shardtag.api import train
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.errors import ShardtagError
+from shardtag.corpus.records import Record
 from shardtag.features.store import UNIT
 from shardtag.features.stored import name_attributes
+from shardtag.inputs import record_of
 from shardtag.model import Model
 from shardtag.tasks.labeller import Labeller
 from shardtag.tasks.trained_tagger import FREE
@@ -54,6 +57,13 @@ def _refuse(arguments: dict[str, Any]) -> None:
     advice = [f"`{name}` is CRFsuite's: {_NEAREST[name]}" for name in arguments if name in _NEAREST]
     if advice:
         raise TypeError("; ".join(advice))
+
+
+class _Predictions(list[list[str]]):
+    """`cross_val_predict` joins these with numpy, which refuses plain lists of unequal lengths."""
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[np.object_]:
+        return np.fromiter(self, object, len(self))
 
 
 class SequenceTagger(BaseEstimator):  # type: ignore[misc]
@@ -99,14 +109,17 @@ class SequenceTagger(BaseEstimator):  # type: ignore[misc]
         if (X_dev is None) != (y_dev is None):
             raise ValueError("X_dev and y_dev go together")
         dev = None if X_dev is None or y_dev is None else _records(X_dev, y_dev)
+        self._passes = 0
         return self._learn(_records(X, y), {}, dev=dev)
 
     def partial_fit(self, X: Features, y: Labels) -> "SequenceTagger":
         """Make one more pass, over these sentences alone. They may have new features and labels."""
         names, model = getattr(self, "_names", {}), getattr(self, "model_", None)
-        return self._learn(_records(X, y), names, init=model, epochs=1)
+        # Under one seed, dropout would hide the same features on every pass.
+        self._passes = getattr(self, "_passes", -1) + 1
+        return self._learn(_records(X, y), names, init=model, epochs=1, seed=(int(self.seed) + self._passes) % 2**64)
 
-    def _learn(self, records: list[dict[str, Any]], names: dict[int, str], **keywords: Any) -> "SequenceTagger":
+    def _learn(self, records: list[Record], names: dict[int, str], **keywords: Any) -> "SequenceTagger":
         try:
             self.model_: Model = train("label", records, spans=False, **{**self.get_params(), **keywords})
         except ShardtagError as error:
@@ -129,7 +142,7 @@ class SequenceTagger(BaseEstimator):  # type: ignore[misc]
 
     def predict(self, X: Features) -> list[list[str]]:
         """The labels of each sentence."""
-        classes, result = self.classes_, []
+        classes, result = self.classes_, _Predictions()
         for cells in self._batches(X):
             labels = map(classes.__getitem__, self._labeller.trained.decode(cells).tolist())
             result += [list(islice(labels, size)) for size in cells.sizes().tolist()]
@@ -181,8 +194,8 @@ class SequenceTagger(BaseEstimator):  # type: ignore[misc]
         return {(names[key], classes[label]): weight for key, label, weight in entries if key in names}
 
 
-def _records(X: Features, y: Labels) -> list[dict[str, Any]]:
+def _records(X: Features, y: Labels) -> list[Record]:
     X, y = list(X), list(y)
     if len(X) != len(y):
         raise ValueError(f"X has {len(X)} sentences, and y has {len(y)}")
-    return [{"features": tokens, "labels": labels} for tokens, labels in zip(X, y, strict=True)]
+    return [record_of({"features": tokens, "labels": labels}) for tokens, labels in zip(X, y, strict=True)]

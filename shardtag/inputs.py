@@ -27,9 +27,18 @@ def sources_of(data: Data | None, name: str, files: Files, encoding: str | None,
 
 
 def record_of(sentence: Any) -> Record:
-    if isinstance(sentence, Mapping):
-        return sentence
-    return {"text" if isinstance(sentence, str) else "tokens": sentence}
+    if not isinstance(sentence, Mapping):
+        sentence = {"text" if isinstance(sentence, str) else "tokens": sentence}
+    return {name: _plain(value) for name, value in sentence.items()}
+
+
+def _plain(value: Any) -> Any:
+    """As JSON would give it. A record may be read twice, and `zip(words, tags)` would be empty the second time."""
+    if isinstance(value, str):
+        return str(value)
+    if isinstance(value, bytes | Mapping) or not isinstance(value, Iterable):
+        return value
+    return [list(item) if hasattr(item, "__next__") else item for item in value]
 
 
 def read_text(files: Files, path: Path | None, encoding: str | None) -> str | None:

@@ -1,12 +1,12 @@
 """A model as Python programs use it."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from shardtag.corpus.errors import ShardtagError
-from shardtag.corpus.records import held_source
+from shardtag.corpus.records import Record, held_source
 from shardtag.corpus.tokens import Candidate, Token
 from shardtag.inputs import Path, read_text, record_of
 from shardtag.jobs.storage import Files
@@ -36,7 +36,7 @@ class Model:
 
     def predict(self, sentence: Sentence, *, known: KnownTokens = (), probabilities: bool = False) -> list[Token]:
         """The sentence's tokens, with their tags and offsets."""
-        if type(sentence) is str and not known and not probabilities:
+        if type(sentence) is str and type(known) is tuple and not known and not probabilities:
             try:
                 batch = self._predictor.of_texts([sentence])
             except ValueError as error:
@@ -76,10 +76,7 @@ class Model:
     ) -> list[Any]:
         if isinstance(sentences, str):
             raise TypeError("expected many sentences, and this is one text: use predict")
-        records = map(record_of, sentences)
-        if known is not None:
-            pairs = zip(records, known, strict=True)
-            records = ({**record, "known": spans} if spans else record for record, spans in pairs)  # type: ignore[assignment]
+        records = map(record_of, sentences) if known is None else _with_known(list(sentences), list(known))
         blocks = held_source("sentences", records).blocks()
         if threads == 1:
             return [result for block in blocks for result in self._predictor.each(apply, block, "jsonl")]
@@ -104,6 +101,14 @@ class Model:
 
     def __repr__(self) -> str:
         return f"<shardtag.Model: {self._stored.options.task}>"
+
+
+def _with_known(sentences: list[Sentence], known: list[KnownTokens]) -> Iterator[Record]:
+    if len(known) != len(sentences):
+        raise ValueError(f"`known` needs a list for each of the {len(sentences)} sentences, and has {len(known)}")
+    for sentence, spans in zip(sentences, known, strict=True):
+        given = record_of({"known": spans})
+        yield {**record_of(sentence), **(given if given["known"] else {})}
 
 
 def load(
