@@ -16,6 +16,7 @@ from typing import Any
 
 from shardtag.corpus.errors import DataError, ShardtagError
 
+STDIN = "<stdin>"
 READ_SIZE = 1 << 17
 LONGEST_RECORD = 20_000_000  # characters in a line, or in a sentence of many lines
 UNDECODABLE = "\uffff\ufdd0"  # two noncharacters, which a lenient source puts in place of bad bytes
@@ -143,7 +144,7 @@ def decompressed(stream: Any) -> Any:
 def local_source(path: str, encoding: str | None = None, format: str | None = None) -> Source:
     """A file, or for "-", standard input."""
     if path == "-":
-        return Source("<stdin>", partial(open, 0, "rb", closefd=False), encoding, format, live=True)
+        return Source(STDIN, partial(open, 0, "rb", closefd=False), encoding, format, live=True)
     size = os.path.getsize(path) if os.path.isfile(path) else 0
     return Source(path, partial(open, path, "rb"), encoding, format, size=size)
 

@@ -2,13 +2,24 @@
 
 import json
 import logging
+import os
 import sys
 from contextlib import ExitStack
 
+from shardtag.corpus.errors import ShardtagError
 from shardtag.jobs.checkpoint import Epoch
-from shardtag.tasks.files import write_file
+from shardtag.tasks.files import check_writable, is_special, read_file, write_file
 
 log = logging.getLogger(__name__)
+
+_START = b'{"stage":'
+
+
+def check_history_path(path: str) -> None:
+    """A history may take the place of another, but of no other file."""
+    check_writable(path)
+    if os.path.exists(path) and not is_special(path) and not _START.startswith(read_file(path, len(_START))):
+        raise ShardtagError(f"cannot write {path}: it exists and is no history; delete it, or name another")
 
 
 class Progress(ExitStack):

@@ -10,7 +10,7 @@ from shardtag.corpus.errors import ShardtagError
 from shardtag.corpus.sources import Source
 from shardtag.jobs.checkpoint import Checkpoint, Identity
 from shardtag.jobs.driver import Driver
-from shardtag.jobs.progress import Progress
+from shardtag.jobs.progress import Progress, check_history_path
 from shardtag.jobs.runner import Runner
 from shardtag.jobs.sharding import Deal, guess_shards
 from shardtag.jobs.stopping import Limits
@@ -18,7 +18,7 @@ from shardtag.jobs.survey import read_whole
 from shardtag.jobs.work_dir import WorkDir, open_work_dir
 from shardtag.learning.averaging import starting_weights
 from shardtag.learning.own_rules import find_rule
-from shardtag.tasks.files import check_writable, refuse_overwriting
+from shardtag.tasks.files import refuse_overwriting
 from shardtag.tasks.model import StoredModel
 from shardtag.tasks.options import Options
 from shardtag.tasks.registry import make_reader
@@ -48,8 +48,8 @@ class Training:
         runner.files.check_writable(self.output)
         runner.files.check_replaceable(self.output)
         if self.history:
-            check_writable(self.history)
             refuse_overwriting(self.history, [*inputs, self.output])
+            check_history_path(self.history)
         self._announce_files()
         with open_work_dir(self.work_dir or runner.default_work_dir(self.output), runner.files) as work:
             with runner.begun(os.path.basename(self.output), work.scratch, work.remote_scratch):

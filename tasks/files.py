@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
 from shardtag.corpus.errors import ShardtagError
+from shardtag.corpus.sources import STDIN
 from shardtag.tasks.container import Bytes
 
 
@@ -35,8 +36,16 @@ def check_writable(path: str) -> None:
 
 
 def refuse_overwriting(path: str, others: Iterable[str]) -> None:
-    if not is_special(path) and os.path.realpath(path) in map(os.path.realpath, others):
+    if not is_special(path) and _identity(path) in map(_identity, others):
         raise ShardtagError(f"cannot write {path}: this command also uses that file for something else")
+
+
+def _identity(path: str) -> object:
+    try:
+        status = os.stat(0 if path == STDIN else path)
+    except OSError:
+        return os.path.realpath(path)
+    return status.st_dev, status.st_ino
 
 
 @contextmanager
