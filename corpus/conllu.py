@@ -60,7 +60,7 @@ def treebank_of_records(block: Block, fields: list[int]) -> Treebank:
 
     def sentence(record: Record) -> str:
         lines = []
-        for number, row in enumerate(labelled_rows(record, len(fields)), 1):
+        for number, row in enumerate(labelled_rows(record, len(fields), ("tag", "head", "deprel")), 1):
             given = {ID: str(number), **dict(zip(fields, row, strict=True))}
             lines.append("\t".join(re.sub("[\t\n]", " ", given.get(field, "_")) for field in range(10)) + "\n")
         return "".join(lines) + "\n"

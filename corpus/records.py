@@ -114,9 +114,9 @@ def list_in(record: Record, name: str) -> Sequence[Any]:
     return items if isinstance(items, list) else list(items)
 
 
-def rows_in(record: Record) -> list[list[str]]:
-    """Each token's cells, the word first. All have as many."""
-    rows = list(map(_row, list_in(record, "tokens")))
+def rows_in(record: Record, named: Sequence[str] = ("tag",)) -> list[list[str]]:
+    """Each token's cells, the word first. All have as many. Of a token with names, only some fields count."""
+    rows = [_row(token, named) for token in list_in(record, "tokens")]
     for row in rows:
         if not row or not row[0].strip():
             raise ValueError("a token is empty")
@@ -127,14 +127,13 @@ def rows_in(record: Record) -> list[list[str]]:
     return rows
 
 
-def _row(token: Any) -> list[str]:
+def _row(token: Any, named: Sequence[str]) -> list[str]:
     if isinstance(token, str):
         return [token]
     if isinstance(token, Token):
         token = token._asdict()
     if isinstance(token, Mapping):
-        fields = (token.get(name) for name in ("tag", "head", "deprel"))
-        token = [token.get("text"), *(field for field in fields if field is not None)]
+        token = [token.get("text"), *(field for field in map(token.get, named) if field is not None)]
     if not isinstance(token, Iterable):
         raise ValueError(f"a token is a string, a list of strings or an object, not {token!r:.40}")
     return list(map(cell_of, token))
@@ -154,9 +153,9 @@ def checked_label(label: str) -> str:
     return label
 
 
-def labelled_rows(record: Record, width: int) -> list[list[str]]:
+def labelled_rows(record: Record, width: int, named: Sequence[str] = ("tag",)) -> list[list[str]]:
     """Rows of so many cells, the last of them a label."""
-    rows = rows_in(record)
+    rows = rows_in(record, named)
     if rows and len(rows[0]) != width:
         cause = f"expected {width} fields a token, its label last, and found {len(rows[0])}"
         raise ValueError(f"{cause}, in the sentence {record['tokens']!r:.60}")

@@ -35,10 +35,14 @@ class Dictionary:
         # Forcing these apart would break up every longer word that has them.
         self.single_tags = {word: tag for (word, tag), size in zip(latest, sizes, strict=True) if size == 1 and tag}
 
-    def words(self, cells: Cells, text: str, taken: set[int], cuts: set[int]) -> Iterator[tuple[int, int, str | None]]:
+    def words(
+        self, cells: Cells, text: str, given: dict[int, int], cuts: set[int]
+    ) -> Iterator[tuple[int, int, str | None]]:
         """The first cell, the end and the tag of each match: from the left, and of those that start together, the
-        longest. None has a cell that is `taken`, crosses the start of one in `cuts`, or ends within a Latin word.
+        longest. Unless it is one of the `given` words (each an end, by its first cell), none overlaps one, crosses
+        the start of a cell in `cuts`, or ends within a Latin word.
         """
+        taken = {cell for first, end in given.items() for cell in range(first, end)}
         starts, gaps, firsts = cells.starts(), cells.gaps(), set(np.cumsum([0, *cells.sizes()]).tolist())
 
         def may_cut(cell: int) -> bool:
@@ -50,7 +54,7 @@ class Dictionary:
         for first, length, kind in sorted(self._lexicon.matches(cells), key=lambda match: (match[0], -match[1])):
             end = first + length
             clear = first >= free and taken.isdisjoint(range(first, end)) and cuts.isdisjoint(range(first + 1, end))
-            if clear and may_cut(first) and may_cut(end):
+            if given.get(first) == end or (clear and may_cut(first) and may_cut(end)):
                 yield first, end, self._tags[kind] or None
                 free = end
 

@@ -51,9 +51,10 @@ class Segmenter(Predictor):
             return FREE if cells.tokens == cells.characters else Masks(cells.gaps()), {}
         maker, tags = MaskMaker(cells.gaps(), self.trained.tagger.structure.masks, self._labels.having), GivenTags()
         (starts, ends), sentences = offsets(batch), np.repeat(np.arange(cells.sentences), cells.sizes()).tolist()
-        taken, cuts = set[int](), set[int]()
+        given, cuts = dict[int, int](), set[int]()
 
         def force(first: int, end: int, tag: str | None) -> None:
+            tag = tag if self._labels.kinds != [""] else None
             kind = tag if tag in (self._labels.long_kinds if end - first > 1 else self._labels.kinds) else None
             for cell, place in enumerate("S" if end - first == 1 else f"B{'M' * (end - first - 2)}E", first):
                 maker.restrict(cell, place, kind)
@@ -63,13 +64,14 @@ class Segmenter(Predictor):
         for _, first, end, known in placed(batch, starts, ends):
             if first < end:
                 force(first, end, known.tag)
-                taken.update(range(first, end))
+                given[first] = end
             elif first < cells.tokens:
                 maker.restrict(first, "BS", None)
                 cuts.add(first)
         if self._dictionary and self._labels.long_kinds:
-            for first, end, tag in self._dictionary.words(cells, "".join(batch.texts or []), taken, cuts):
-                force(first, end, tag if self._labels.kinds != [""] else None)
+            for first, end, tag in self._dictionary.words(cells, "".join(batch.texts or []), given, cuts):
+                if (sentences[first], int(starts[first])) not in tags:
+                    force(first, end, tag)
         return maker.masks(), tags
 
     def _words(self, batch: Batch, labels: Labels, tags: GivenTags) -> list[list[Token]]:

@@ -1,6 +1,7 @@
 """Applying a `parse` model."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -56,7 +57,7 @@ class TreeWriter(Predictor):
 
     def tokens_in(self, record: Record) -> Any:
         found = rows_in(record)
-        if found and len(found[0]) < self._width:
+        if found and (len(found[0]) < self._width or (self._width > 2 and _has_head(record["tokens"][0]))):
             names = ", ".join(conllu.FIELDS[field] for field in self._task.fields)
             raise ValueError(f"with --gold-tags, a token has the fields {names}")
         return found
@@ -139,6 +140,11 @@ class TreeWriter(Predictor):
         answers.append((conllu.HEAD, *_numbered(str(head) for heads, _ in trees for head in heads)))
         answers.append((conllu.DEPREL, *_numbered(label for _, labels in trees for label in labels)))
         return rows.rewrite(whole, answers)
+
+
+def _has_head(token: Any) -> bool:
+    """Whether this is (word, tag, head, relation), which would pass for a word with three tags."""
+    return isinstance(token, Sequence) and isinstance(token[2], Integral)
 
 
 def _numbered(strings: Iterable[str]) -> tuple[Cells, NDArray[np.uint16]]:
