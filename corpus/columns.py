@@ -27,6 +27,11 @@ def column_count(sample: list[str]) -> int:
     return statistics.mode(_cells_per_line(sample) or [1])
 
 
+def mostly_short(sample: list[str]) -> bool:
+    """Whether most lines could be a word, with or without its label."""
+    return statistics.median_high(_cells_per_line(sample) or [1]) <= 2
+
+
 def looks_tabular(sample: list[str]) -> bool:
     """Whether running text could hardly look so: every line has as many cells, and has tabs or is one of many."""
     counts = _cells_per_line(sample)

@@ -17,9 +17,12 @@ _ESCAPE = re.compile(r"\\([\\:])")
 
 
 def looks_like_crfsuite(sample: list[str]) -> bool:
-    """Whether most lines are a label and then three fields or more, most of them such as w[0]=dog."""
-    rows = [line.split("\t")[1:] for line in sample]
-    return 2 * sum(len(row) > 2 and 2 * sum("=" in cell for cell in row) > len(row) for row in rows) > len(rows)
+    """Whether most lines are a label and then fields, most of them such as w[0]=dog."""
+    rows = [line.split("\t") for line in sample]
+    # A word with its morphology, such as Case=Nom, has as few fields, but then it is the first that varies most.
+    least = 1 if len({row[0] for row in rows}) < len({tuple(row[1:]) for row in rows}) else 3
+    fields = [row[1:] for row in rows]
+    return 2 * sum(len(row) >= least and 2 * sum("=" in cell for cell in row) > len(row) for row in fields) > len(rows)
 
 
 def read_crfsuite(block: Block, gold: bool) -> Cells:

@@ -56,7 +56,8 @@ def parse_parser_template(text: str, columns: int, source: str = "template") -> 
         except ValueError as error:
             raise TemplateError(source, number, str(error)) from None
     if not features["L"]:
-        raise ShardtagError(f"{source}: a parser needs L lines: see `shardtag template parse`")
+        which = "" if columns > 2 else " that read only words and tags, unless it has --gold-tags"
+        raise ShardtagError(f"{source}: a parser needs L lines{which}: see `shardtag template parse`")
     return ParserTemplate(Template(tuple(filter(None, attributes.values())), (), False), features["A"], features["L"])
 
 

@@ -1,5 +1,6 @@
 """Scoring outputs that are held in memory: another tool's, or two side by side."""
 
+import itertools
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,7 +15,7 @@ from shardtag.corpus.sources import Source
 from shardtag.jobs.survey import Survey, read_whole
 from shardtag.tasks.model import StoredModel
 from shardtag.tasks.options import Options
-from shardtag.tasks.registry import choose_options, make_task
+from shardtag.tasks.registry import make_reader, make_task
 from shardtag.tasks.settings import Settings
 from shardtag.tasks.stages import Tables
 from shardtag.tasks.task import Task
@@ -24,14 +25,14 @@ MOST_GROUPS = 2500  # of neighbouring sentences, which are drawn together
 
 
 def compare(
-    subject: StoredModel | str,
+    subject: StoredModel | Options,
     gold: Sequence[Source],
     predicted: Sequence[Source],
     rival: StoredModel | None,
     settings: Settings,
 ) -> Scores:
-    """The scores of a model, or of the `predicted` output for a model's task or a named one."""
-    options = subject.options if isinstance(subject, StoredModel) else choose_options(subject)
+    """The scores of a model, or of the `predicted` output for a model's task or that of some options."""
+    options = subject.options if isinstance(subject, StoredModel) else subject
     if rival and rival.options.task != options.task:
         raise ShardtagError(f"--against needs a {options.task} model, and this one is for {rival.options.task}")
     if rival:
@@ -43,7 +44,7 @@ def compare(
     else:
         (task, examples), tables = _task_of(options, gold, settings), {}
     if predicted:
-        output = read_whole(make_task(options), predicted)[0]
+        output = read_whole(make_reader(options, max_bad=settings.max_bad), predicted)[0]
         _check_same_text(task, examples, output, predicted[0].name)
     else:
         assert isinstance(subject, StoredModel)
@@ -53,7 +54,7 @@ def compare(
         theirs = Survey().read(rival.task, gold)  # the skipped records have been listed
         if task.texts(theirs) != task.texts(examples):
             raise ShardtagError("--against: the two models skip different bad records, so their scores do not compare")
-        scores["against"] = _bootstrap(task, tables, examples, output, rival.predictor.annotate(theirs))
+        scores["against"] = _bootstrap(task, tables, (examples, output), (theirs, rival.predictor.annotate(theirs)))
     return scores
 
 
@@ -65,24 +66,28 @@ def _task_of(options: Options, gold: Sequence[Source], settings: Settings) -> tu
 def _check_same_text(task: Task, gold: Cells, predicted: Cells, name: str) -> None:
     for number, (ours, theirs) in enumerate(zip(task.texts(gold), task.texts(predicted), strict=False), 1):
         if ours != theirs:
-            raise ShardtagError(f"{name}: sentence {number} is {theirs[:40]!r}, but in the gold data {ours[:40]!r}")
+            raise ShardtagError(f"{name}: sentence {number} is {theirs!r:.60}, but in the gold data {ours!r:.60}")
     if gold.sentences != predicted.sentences:
         raise ShardtagError(f"{name} has {predicted.sentences:,} sentences, and the gold data {gold.sentences:,}")
 
 
-def _bootstrap(task: Task, tables: Tables, gold: Cells, ours: Cells, theirs: Cells) -> Scores:
-    """For each measure: the rival's score, our lead, and the lead's 95% interval over resampled sentences."""
-    step = -(-gold.sentences // MOST_GROUPS)
-    answers, *outputs = (
-        [unpack_sentences(b"".join(packed[at : at + step])) for at in range(0, len(packed), step)]
-        for packed in map(pack_sentences, (gold, ours, theirs))
-    )
+def _groups(examples: Cells) -> list[Cells]:
+    packed, step = pack_sentences(examples), -(-examples.sentences // MOST_GROUPS)
+    return [unpack_sentences(b"".join(packed[at : at + step])) for at in range(0, len(packed), step)]
+
+
+def _bootstrap(task: Task, tables: Tables, ours: tuple[Cells, Cells], theirs: tuple[Cells, Cells]) -> Scores:
+    """For each measure: the rival's score, our lead, and the lead's 95% interval over resampled sentences.
+
+    Each side is the answers and an output, since the models may have learnt different columns.
+    """
+    sides = [list(map(task.compare, *map(_groups, side), itertools.repeat(tables))) for side in (ours, theirs)]
+    groups = len(sides[0])
     # RandomState's stream is frozen, unlike a Generator's.
-    draws = np.random.RandomState(0).multinomial(len(answers), np.full(len(answers), 1 / len(answers)), RESAMPLES)
-    draws = np.vstack([np.ones(len(answers), np.int64), draws])
+    draws = np.random.RandomState(0).multinomial(groups, np.full(groups, 1 / groups), RESAMPLES)
+    draws = np.vstack([np.ones(groups, np.int64), draws])
     samples = []
-    for groups in outputs:
-        counts = [task.compare(*pair, tables) for pair in zip(answers, groups, strict=True)]
+    for counts in sides:
         names = sorted({name for each in counts for name in each})
         totals = draws.astype(float) @ np.array([[each[name] for name in names] for each in counts], float)
         samples.append(

@@ -8,6 +8,7 @@ import time
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 from shardtag.corpus.errors import DataError, ShardtagError, TemplateError
@@ -67,10 +68,12 @@ def train(
     """
     if not isinstance(out, str | os.PathLike | None):
         raise ShardtagError(f"out is the path to save to, not {out!r:.40}: the labels belong in the sentences")
-    counts = {"shards": shards, "epochs": epochs, "max_epochs": max_epochs, "cores": cores, "reducers": reducers}
-    for name, count in counts.items():
-        if count is not None and (count < 1 or count != int(count)):
-            raise ShardtagError(f"{name} must be a whole number above 0, not {count!r}")
+    counts = {"shards": shards, "epochs": epochs, "cores": cores, "reducers": reducers}
+    _check_counts(max_epochs=max_epochs, **{name: count for name, count in counts.items() if count is not None})
+    if not isinstance(max_time, Real):
+        raise ShardtagError(f"max_time is a number of seconds, not {max_time!r}")
+    if isinstance(conf_paths, str | os.PathLike) or isinstance(mrjob_args, str):
+        raise ShardtagError("conf_paths and mrjob_args are lists, even of one item")
     paths = [os.fspath(path) for path in conf_paths]
     engine = make_runner(Resources(runner, cores, reducers, paths, list(mrjob_args), queue, bundle, cluster_id))
     earlier = None if init is None else stored_model(init, engine.files)
@@ -99,6 +102,12 @@ def train(
             raise DataError(os.fspath(template or error.source), error.line, error.cause) from None
 
 
+def _check_counts(**counts: Any) -> None:
+    for name, count in counts.items():
+        if not isinstance(count, Real) or count < 1 or count % 1 != 0:
+            raise ShardtagError(f"{name} must be a whole number above 0, not {count!r}")
+
+
 def checked_options(
     task: str,
     preset: str | None,
@@ -116,6 +125,10 @@ def checked_options(
     chosen = choose_options(task, preset, inherited, **options)
     if chosen.search == "exact" and (options.get("update") or options.get("beam")):
         log.warning("--update and --beam have no effect on exact search: add --search beam")
+    if chosen.learner == "perceptron" and options.get("C") not in (None, Options.C):
+        log.warning("-C has no effect on the perceptron")
+    if task != "label" and options.get("spans") is not None:
+        log.warning("--spans and --no-spans have no effect but on the task label")
     return chosen
 
 
@@ -124,6 +137,7 @@ def evaluate(
     gold: Data,
     *,
     predicted: Data | None = None,
+    column: str | None = None,
     against: Model | Path | None = None,
     vocabulary: Path | None = None,
     no_punct: bool = False,
@@ -134,6 +148,7 @@ def evaluate(
     """The scores that `shardtag eval --json` prints, for data in any form that `train` takes.
 
     With `predicted`, that output is scored in place of the model's own, and a task's name may stand for the model.
+    `column` then names the column of CoNLL-U to score.
     With `against`, the result has the difference from that model's scores, and a 95% interval for it.
     """
     files = Files()
@@ -141,6 +156,7 @@ def evaluate(
         model,
         sources_of(gold, "gold sentences", files, encoding, format),
         sources_of(predicted, "predicted sentences", files, encoding, format),
+        column,
         against,
         files,
         {"no_punct": no_punct, "vocabulary": read_text(files, vocabulary, encoding), "max_bad": max_bad},
@@ -151,12 +167,15 @@ def compared(
     model: Model | Path,
     gold: list[Source],
     predicted: list[Source],
+    column: str | None,
     against: Model | Path | None,
     files: Files,
     settings: dict[str, Any],
 ) -> dict[str, Any]:
     """`evaluate`, for data that has been found already."""
     named = predicted and isinstance(model, str) and model in TASKS
-    subject = str(model) if named else stored_model(model, files, **settings)
+    if column and not named:
+        raise ShardtagError("--column is for --predicted with a task's name: a model knows its own")
+    subject = choose_options(str(model), column=column) if named else stored_model(model, files, **settings)
     rival = None if against is None else stored_model(against, files, **settings)
     return compare(subject, gold, predicted, rival, Settings(**settings))

@@ -24,7 +24,14 @@ def parse_arguments(words: list[str]) -> Namespace:
         parser.parse_args(words[:cut])
     # Only a parser without subcommands lets files and flags come in any order.
     known = Namespace(command=words[0], mrjob_args=words[cut + 1 :])
-    arguments: Namespace = commands.choices[words[0]].parse_intermixed_args(words[1:cut], known)
+    command = commands.choices[words[0]]
+    arguments: Namespace = command.parse_intermixed_args(words[1:cut], known)
+    if arguments.mrjob_args and "runner" not in arguments:
+        command.error("what follows -- is for mrjob, which this command does not use")
+    for name, value in vars(arguments).items():
+        # Most likely a shell variable that is not set.
+        if value == "" and name != "text":
+            command.error(f"the {name.replace('_', ' ')} argument is empty")
     return arguments
 
 
@@ -46,13 +53,10 @@ _COLUMN: dict[str, Any] = {
     "type": str.lower,
     "choices": COLUMNS,
     "metavar": "NAME",
-    "help": "CoNLL-U column to learn (default: upos)",
+    "help": "the tags' column in CoNLL-U (default: upos)",
 }
-_DICT: dict[str, Any] = {
-    "dest": "dictionary_file",
-    "metavar": "FILE",
-    "help": "words to keep whole, as jieba lists them",
-}
+_LISTS: dict[str, Any] = {"action": "append", "default": [], "metavar": "FILE"}
+_DICT: dict[str, Any] = {**_LISTS, "dest": "dictionary_files", "help": "words to keep whole, as jieba lists them"}
 
 
 def _train(parser: ArgumentParser) -> None:
@@ -116,10 +120,11 @@ def _eval(parser: ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="with --predicted, a task's name will do")
     parser.add_argument("files", nargs="+", metavar="GOLD")
     parser.add_argument("--predicted", metavar="FILE", help="score this output of any tool in place of the model's")
+    parser.add_argument("--column", **_COLUMN)
     parser.add_argument(
         "--against", metavar="MODEL", help="give this model's score, and the lead over it with a 95%% interval"
     )
-    parser.add_argument("--vocabulary", dest="vocabulary_file", metavar="FILE", help="the words that are not OOV")
+    parser.add_argument("--vocabulary", **_LISTS, dest="vocabulary_files", help="the words that are not OOV")
     parser.add_argument("--dict", **_DICT)
     parser.add_argument("--json", action="store_true", help="one object of unrounded percentages")
     parser.add_argument("--gold-tags", **_GOLD_TAGS)

@@ -53,7 +53,7 @@ def predict(arguments: Namespace) -> None:
     if arguments.dry_run:
         return _print_applying_request(runner, arguments.model, sources)
     if path := arguments.out != "-" and arguments.out:
-        refuse_overwriting(path, [arguments.model, arguments.dictionary_file or "", *(each.name for each in sources)])
+        refuse_overwriting(path, [arguments.model, *arguments.dictionary_files, *(each.name for each in sources)])
         runner.files.check_writable(path)
     model = stored_model(arguments.model, runner.files, **_settings(runner.files, arguments))
     if arguments.probabilities and "calibration" not in model.inventory:
@@ -71,13 +71,15 @@ def evaluate(arguments: Namespace) -> None:
     if arguments.dry_run:
         return _print_applying_request(runner, arguments.model, sources)
     settings = _settings(runner.files, arguments)
-    if arguments.predicted or arguments.against:
+    if arguments.predicted or arguments.against or arguments.column:
         from shardtag.api import compared
 
         if arguments.runner != "threads":
             raise ShardtagError("--predicted and --against run on this machine: leave out -r")
         predicted = _sources(runner, arguments, [arguments.predicted] if arguments.predicted else [])
-        scores = compared(arguments.model, sources, predicted, arguments.against, runner.files, settings)
+        scores = compared(
+            arguments.model, sources, predicted, arguments.column, arguments.against, runner.files, settings
+        )
     else:
         model = stored_model(arguments.model, runner.files, **settings)
         with _working(runner, arguments):
@@ -86,6 +88,8 @@ def evaluate(arguments: Namespace) -> None:
 
 
 def explain(arguments: Namespace) -> None:
+    if arguments.files and arguments.text is not None:
+        raise ShardtagError("explain takes FILE or --text, not both")
     files = Files()
     model = stored_model(arguments.model, files, **_settings(files, arguments))
     if arguments.text is None:
@@ -121,7 +125,7 @@ def report(arguments: Namespace) -> None:
     gold = files.sources(arguments.files, arguments.encoding, arguments.format)
     refuse_overwriting(arguments.out, [arguments.model, arguments.history or "", *(source.name for source in gold)])
     files.check_writable(arguments.out)
-    model = stored_model(arguments.model, files, **_settings(files, arguments))
+    model = stored_model(arguments.model, files, **(_settings(files, arguments) if gold else {}))
     history = files.source(arguments.history) if arguments.history else None
     with files.replacing(arguments.out) as out:
         out.write(page(os.path.basename(arguments.model), model, history, gold).encode(errors="replace"))
@@ -151,9 +155,11 @@ def bundle(arguments: Namespace) -> None:
 
 
 def _settings(files: Files, arguments: Namespace) -> dict[str, Any]:
-    paths = {name: getattr(arguments, f"{name}_file", None) for name in ("dictionary", "vocabulary")}
-    texts = {name: read_text(files, path, arguments.encoding) for name, path in paths.items()}
-    return asdict(Settings.of(arguments)) | texts
+    settings = asdict(Settings.of(arguments))
+    for name in ("dictionary", "vocabulary"):
+        if paths := getattr(arguments, f"{name}_files", None):
+            settings[name] = "".join(read_text(files, path, arguments.encoding) or "" for path in paths)
+    return settings
 
 
 def _runner(arguments: Namespace) -> Runner:

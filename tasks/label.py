@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 from shardtag.corpus import conllu, schemes
 from shardtag.corpus.cells import Cells
-from shardtag.corpus.columns import column_count, looks_tabular, read_columns
+from shardtag.corpus.columns import looks_tabular, mostly_short, read_columns
 from shardtag.corpus.errors import ShardtagError
 from shardtag.corpus.formats import SEPARATORS, columns_in, looks_like_conllu, tagged_format
 from shardtag.corpus.ready_made import looks_like_crfsuite, read_crfsuite, read_feature_records
@@ -65,7 +65,7 @@ class Label(Task):
             # Columns of labels such as B_NP could pass for tagged text, but the words beside them could not.
             first_items = [line.split()[0] for line in sample]
             return (tagged_format(first_items) and tagged_format(sample)) or "columns"
-        if self.columns > 1 or (self.inventory["format"] == "columns" and column_count(sample) <= 2):
+        if self.columns > 1 or (self.inventory["format"] == "columns" and mostly_short(sample)):
             return "columns"
         return "columns" if looks_tabular(sample) else "text"
 
@@ -111,10 +111,9 @@ class Label(Task):
         return self.inventory.get("format") == "features"
 
     @staticmethod
-    def check_columns(block: Block, cells: Cells, allowed: list[int], advice: str | None = None) -> None:
+    def check_columns(block: Block, cells: Cells, allowed: list[int]) -> None:
         if cells.tokens and cells.columns not in allowed:
             cause = f"expected {' or '.join(map(str, allowed))} columns, found {cells.columns}"
-            cause += f": {advice}" if advice else ""
             raise block.fault(int(cells.lines()[0]), cause)
 
     def count_labels(self, examples: Cells) -> Counter[str]:
@@ -145,7 +144,9 @@ class Label(Task):
         if old != new:
             raise ShardtagError(f"--init: the model reads {old}, and the data has {new}")
         spelling = {earlier["scheme"], fresh["scheme"]}
-        if fresh["scheme"] != "tags" and len(spelling) > 1 and spelling != {"BIO", "IOB1"}:
+        # Data with few spans or none passes for plain tags.
+        fits = fresh["scheme"] == "tags" and {*fresh["labels"]} <= {*earlier["labels"], "O"}
+        if not fits and len(spelling) > 1 and spelling != {"BIO", "IOB1"}:
             raise ShardtagError(f"--init: the model's labels are {earlier['scheme']}, and the data's {fresh['scheme']}")
         kept = {name: earlier[name] for name in ("scheme", "columns", "format")}
         return {**fresh, "labels": sorted({*earlier["labels"], *fresh["labels"]}), **kept}

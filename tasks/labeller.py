@@ -57,23 +57,26 @@ class Labeller(Predictor):
         return Batch(Cells.of_text(texts, words=True), texts)
 
     def of_file(self, block: Block, format: str) -> Batch:
-        columns = self._task.columns
         if format == "crfsuite":
             self._task.check_takes_ready_made(block)
         if width := columns_in(format):
-            try:
-                cells = read_columns(block, width)
-            except DataError:
-                # Sentences have no usual width, so the first that differs is not the cause.
-                if width not in (columns, columns + 1):
-                    self._task.check_words_suffice(block)
-                raise
-            self._task.check_columns(block, cells, [columns, columns + 1], self._task.needs_more_than_words)
-            return Batch(cells if cells.tokens else read_columns(block, columns))
+            return self._of_columns(block, width)
         self._task.check_words_suffice(block)
         if format == "conllu":
             return Batch(conllu.Treebank(block).cells.pick([conllu.FORM]))
         return self.of_texts(block.lines)
+
+    def _of_columns(self, block: Block, width: int) -> Batch:
+        columns = self._task.columns
+        try:
+            cells = read_columns(block, width)
+            self._task.check_columns(block, cells, [columns, columns + 1])
+        except DataError as error:
+            if columns > 1 and width in (columns, columns + 1):
+                raise
+            advice = self._task.needs_more_than_words or "if each line is a sentence, add --format text"
+            raise DataError(error.source, error.line, f"{error.cause}: {advice}") from None
+        return Batch(cells if cells.tokens else read_columns(block, columns))
 
     def tokens_in(self, record: Record) -> Any:
         found, columns = rows_in(record), self._task.columns

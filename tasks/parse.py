@@ -132,7 +132,8 @@ class Parse(Task):
     def check_settings(self) -> None:
         super().check_settings()
         if self.options.gold_tags and not self.settings.gold_tags:
-            raise ShardtagError("this model was trained with --gold-tags and has no tagger: add --gold-tags")
+            advice = "add --gold-tags, or in Python, load it with gold_tags=True"
+            raise ShardtagError(f"this model was trained with --gold-tags and has no tagger: {advice}")
 
     def compare(self, gold: Cells, predicted: Cells, tables: Tables) -> Counts:
         return count_arcs(gold, predicted, punctuation=not self.settings.no_punct)

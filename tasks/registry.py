@@ -30,7 +30,9 @@ def choose_options(task: str, preset: str | None = None, earlier: Options | None
     if unknown := chosen.keys() - {field.name for field in fields(Options)}:
         raise TypeError(f"there is no option {min(unknown)!r}")
     if earlier is not None:
-        base: dict[str, Any] = _continued(earlier, {**chosen, "task": task, "preset": preset})
+        if preset is not None:
+            raise ShardtagError("--init takes its options from the model: leave out --preset")
+        base: dict[str, Any] = _continued(earlier, {**chosen, "task": task})
     elif preset is None:
         base = {**kind.defaults, "template": "\n".join(map(built_in_template, kind.default_templates))}
     elif preset in PRESETS:
@@ -45,8 +47,8 @@ def choose_options(task: str, preset: str | None = None, earlier: Options | None
 
 def _continued(earlier: Options, chosen: dict[str, Any]) -> dict[str, Any]:
     options = asdict(earlier)
-    for name in ("task", "preset", "gold_tags", "spans", "template"):
-        if chosen.get(name) not in (None, options.get(name)):
+    for name in ("task", "gold_tags", "spans", "template"):
+        if chosen.get(name) not in (None, options[name]):
             raise ShardtagError(f"--init: the {name.replace('_', ' ')} cannot differ from the model's")
     del options["task"], options["shard_by"]
     # A file never chooses code to run.

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -89,9 +89,9 @@ class Task(ABC):
         """The field of CoNLL-U that a tagger's labels are in."""
         return FIELDS.index(self.options.column or self.inventory.get("column", "upos"))
 
-    def texts(self, examples: Cells) -> list[str]:
-        """The text of each, which an output must not change."""
-        return list(map(" ".join, examples.column(0)))
+    def texts(self, examples: Cells) -> Sequence[Sequence[str]]:
+        """What an output must not change of each: its tokens, or its characters."""
+        return examples.column(0)
 
     @abstractmethod
     def count_labels(self, examples: Cells) -> Counter[str]: ...

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 from helpers import entity_sentences, items, pairs, read_json_lines, succeed, tagged_lines, tree_sentences, write_lines
 
@@ -60,7 +61,7 @@ def test_columns_and_gold_tags():
 @pytest.mark.parametrize(
     ("task", "sentence", "message"),
     [
-        ("segtag", ("我", "r"), "expected 2 fields a token.* in the sentence \\('我', 'r'"),
+        ("segtag", ("我", "r"), "expected 2 fields a token.* in the sentence \\['我', 'r'"),
         ("segtag", [("我", "r"), ("看",)], "has 1 fields"),
         ("segtag", [(" ", "r")], "a token is empty"),
         ("segtag", [("我", None)], "expected a string"),
@@ -147,3 +148,49 @@ def test_predictions_as_json_lines_can_be_learnt_and_scored(model, tmp_path):
     succeed("predict", model, write_lines(tmp_path / "raw", ["", *TEXTS[:50]]), "--output", "jsonl", "--out", path)
     assert shardtag.evaluate(model, path)["joint_f1"] == 100
     assert shardtag.train("segtag", path, epochs=1).info()["examples"] == 50
+
+
+@pytest.mark.parametrize("task", ["label", "segtag"])
+def test_sentences_and_tokens_may_be_iterators(task, tmp_path):
+    sentences = entity_sentences(150)
+
+    def lazy():
+        return [(iter(token) for token in sentence) for sentence in sentences]
+
+    model = shardtag.train(task, lazy(), tmp_path / "lazy", epochs=1, dev=lazy())
+    shardtag.train(task, sentences, tmp_path / "plain", epochs=1, dev=sentences)
+    assert (tmp_path / "lazy").read_bytes() == (tmp_path / "plain").read_bytes()
+    assert shardtag.evaluate(model, lazy(), against=model) == shardtag.evaluate(model, sentences, against=model)
+
+
+def test_texts_and_known_tokens_may_be_numpy_arrays(segmenter):
+    assert segmenter.predict_batch(np.array(TEXTS[:3])) == segmenter.predict_batch(TEXTS[:3])
+    assert segmenter.predict("我喜欢书", known=np.array([[0, 2], [2, 4]]))[0].text == "我喜"
+    with pytest.raises(ValueError, match="each of the 2 sentences, and has 1"):
+        segmenter.predict_batch(TEXTS[:2], known=[[(0, 1)]])
+
+
+def test_a_parsers_arcs_are_never_taken_for_tags(tree_parser):
+    trees = tree_sentences(30)
+    predicted = tree_parser.predict_batch([[row[0] for row in tree] for tree in trees])
+    tagged = [[row[:2] for row in tree] for tree in trees]
+    assert shardtag.evaluate("label", tagged, predicted=predicted)["accuracy"] == 100
+    wide = [[(word, tag, "x", "_", head, arc) for word, tag, head, arc in tree] for tree in trees]
+    parser = shardtag.train("parse", wide, gold_tags=True, epochs=1)
+    for sentence in (trees[0], predicted[0]):
+        with pytest.raises(ShardtagError, match="a token has the fields form, upos, xpos, feats"):
+            parser.predict(sentence)
+
+
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [
+        ({"max_time": "2h"}, "a number of seconds"),
+        ({"max_epochs": None}, "max_epochs must be a whole number"),
+        ({"shards": "2"}, "shards must be a whole number"),
+        ({"conf_paths": "mrjob.conf"}, "are lists"),
+    ],
+)
+def test_a_keyword_in_the_form_of_its_flag_is_explained(corpus, keywords, message):
+    with pytest.raises(ShardtagError, match=message):
+        shardtag.train("segtag", corpus, **keywords)

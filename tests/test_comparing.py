@@ -69,3 +69,22 @@ def test_predicted_conllu_is_read_in_the_column_that_the_model_writes(tmp_path):
     shardtag.train("label", [[("owls", "NNS")]], model := tmp_path / "model")
     gold = write_lines(tmp_path / "gold", ["1\towls\t_\tNOUN\tNNS\t_\t0\troot\t_\t_\n"])
     assert shardtag.evaluate(model, gold, predicted=gold)["accuracy"] == 100
+
+
+def test_each_model_is_scored_on_the_column_that_it_learnt(tmp_path):
+    gold = write_lines(tmp_path / "gold", ["1\towls\t_\tNOUN\tNNS\t_\t0\troot\t_\t_\n"])
+    coarse, fine = (shardtag.train("label", gold, column=column) for column in ("upos", "xpos"))
+    assert shardtag.evaluate(coarse, gold, against=fine)["against"]["accuracy"]["score"] == 100
+    wrong = write_lines(tmp_path / "wrong", [gold.read_text().replace("NNS", "VBZ")])
+    for column, accuracy in (("upos", 100), ("xpos", 0)):
+        scores = succeed("eval", "label", gold, "--predicted", wrong, "--column", column, "--json").stdout
+        assert json.loads(scores)["accuracy"] == accuracy
+    with pytest.raises(shardtag.ShardtagError, match="a model knows its own"):
+        shardtag.evaluate(coarse, gold, column="xpos")
+
+
+def test_an_output_has_the_same_tokens_and_may_lose_the_same_bad_records():
+    gold, bad = [[("a b", "X"), ("c", "X")]], [[("d", "")]]
+    with pytest.raises(shardtag.ShardtagError, match=r"sentence 1 is \['a', 'b c'\]"):
+        shardtag.evaluate("label", gold, predicted=[[("a", "X"), ("b c", "X")]])
+    assert shardtag.evaluate("label", bad + gold, predicted=bad + gold, max_bad=1)["accuracy"] == 100

@@ -119,3 +119,27 @@ def test_a_dictionary_in_memory_holds_strings(model, dictionary):
 def test_a_frequency_may_be_a_fraction(model, tmp_path):
     (token,) = shardtag.load(model, dictionary=write_lines(tmp_path / "dict", ["我看 3.5"])).predict("我看")
     assert token.tag.isalpha()
+
+
+def test_a_given_word_gets_its_entrys_tag_unless_it_has_one(model):
+    segmenter = shardtag.load(model, dictionary={"喜欢书": "mine", "我喜": "never"})
+    assert items(segmenter.predict(["我", "喜欢书"])) == "我/r 喜欢书/mine"
+    assert items(segmenter.predict("我喜欢书", known=[(1, 4)])) == "我/r 喜欢书/mine"
+    assert items(segmenter.predict(["我", "喜欢书"], known=[(2, 5, "n")])) == "我/r 喜欢书/n"
+
+
+def test_seg_gives_no_tag_even_if_one_is_known():
+    assert shardtag.train("seg", [["研究", "生"]]).predict("研究生", known=[(0, 2, "v")])[0] == (
+        "研究",
+        None,
+        0,
+        2,
+        *[None] * 3,
+    )
+
+
+def test_dictionaries_add_up(model, tmp_path):
+    first, second = write_lines(tmp_path / "a", ["我看 one"]), write_lines(tmp_path / "b", ["新书 two"])
+    assert (
+        succeed("predict", model, "--dict", first, "--dict", second, stdin="我看新书\n").stdout == "我看/one 新书/two\n"
+    )

@@ -53,6 +53,11 @@ def test_data_of_another_shape_is_refused(labeller):
         shardtag.train("label", tree_sentences(3), init=labeller)
     with pytest.raises(ShardtagError, match="are BIO, and the data's BIOES"):
         shardtag.train("label", [[("a", "B-X"), ("b", "E-X")]], init=labeller)
+    with pytest.raises(ShardtagError, match="are BIO, and the data's tags"):
+        shardtag.train("label", [[("a", "DT"), ("b", "NN")]], init=labeller)
+    assert shardtag.train("label", [[("a", "O")]], init=labeller).info()["scheme"] == "BIO"
+    with pytest.raises(ShardtagError, match="leave out --preset"):
+        shardtag.train("label", [[("a", "O")]], init=labeller, preset="paper")
 
 
 @pytest.mark.parametrize(("column", "tag"), [(None, "nn"), ("upos", "NOUN")])

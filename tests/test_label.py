@@ -211,6 +211,14 @@ def test_a_table_is_never_taken_for_running_text(entities, tmp_path):
             predict(entities, text, tmp_path)
 
 
+def test_a_few_short_sentences_make_no_column_file(entities, tmp_path):
+    lines = ["Thank you", "Hello Rome", "Ann left Rome", "Bob met Ann today", "Ann met Bob in Rome"]
+    output = predict(entities, "".join(f"{line}\n" for line in lines), tmp_path)
+    assert [" ".join(item.rpartition("/")[0] for item in line.split()) for line in output.splitlines()] == lines
+    with pytest.raises(ShardtagError, match=r"input:3: expected 2 columns, found 3: .*--format text"):
+        predict(entities, "".join(f"{line}\n" for line in lines[:3]), tmp_path)
+
+
 def test_words_in_the_label_column_get_a_message(train, tmp_path):
     with pytest.raises(ShardtagError, match="70,000 labels, and the limit is 10,000"):
         train("label", write_lines(tmp_path / "train", [f"O w{i}\n" for i in range(70_000)]))

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from helpers import entity_sentences, fail, succeed, write_lines
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, cross_val_predict
 
 import shardtag
 from shardtag.corpus.attributes import AttributeWriter, attributes_of
@@ -88,6 +88,30 @@ def test_partial_fit_takes_new_labels():
     assert tagger.predict_single([{"w": "IBM"}]) == ["B-ORG"]
     assert tagger.score(X_test, y_test) > 0.85
     assert {("w:IBM", "B-ORG"), ("w:met", "O")} <= tagger.state_features_.keys()
+
+
+def test_repeated_passes_learn_what_dropout_hid_from_the_first():
+    words, labels = [[{"w": str(i)}] for i in range(100)], [["AB"[i % 2]] for i in range(100)]
+    tagger = SequenceTagger()
+    scores = [tagger.partial_fit(words, labels).score(words, labels) for _ in range(8)]
+    assert scores[0] < scores[-1] == 1
+
+
+def test_sentences_may_be_iterators():
+    lazy, plain = (SequenceTagger(epochs=1).fit(map(kind, X), map(kind, y)) for kind in (iter, list))
+    assert lazy.state_features_ == plain.state_features_ != {}
+
+
+def test_predictions_of_unequal_lengths_can_be_cross_validated():
+    assert list(map(len, cross_val_predict(SequenceTagger(epochs=1), X, y, cv=2))) == list(map(len, y))
+    assert len(set(map(len, y))) > 1
+
+
+def test_one_attribute_a_token_is_told_from_a_word_with_its_morphology(tmp_path):
+    features = write_lines(tmp_path / "features", [f"{'AB'[i % 2]}\tw={i}" for i in range(9)])
+    morphology = write_lines(tmp_path / "morphology", [f"w{i}\tCase={'AB'[i % 2]}" for i in range(9)])
+    assert shardtag.train("label", features, epochs=1).info()["labels"] == ["A", "B"]
+    assert shardtag.train("label", morphology, epochs=1).info()["labels"] == ["Case=A", "Case=B"]
 
 
 def test_grid_search_and_runners():

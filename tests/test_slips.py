@@ -1,9 +1,10 @@
 """Easy mistakes in a command or its files, which must not pass in silence."""
 
 import logging
+import subprocess
 
 import pytest
-from helpers import fail, succeed, write_lines
+from helpers import command, fail, succeed, write_lines
 
 import shardtag
 from shardtag import ShardtagError
@@ -128,3 +129,40 @@ def test_labels_given_apart_from_their_sentences_are_not_taken_for_a_path():
 
 def test_a_loss_is_printed_as_briefly_as_a_lead():
     assert list(outline({"lead": 0.71066, "loss": -0.71066})) == ["lead  0.71", "loss  -0.71"]
+
+
+def test_a_history_replaces_no_file_but_a_history(corpus, tmp_path):
+    other = write_lines(tmp_path / "part-1", ["书/n"])
+    with pytest.raises(ShardtagError, match="part-1: it exists and is no history"):
+        shardtag.train("segtag", corpus, history=other)
+    assert other.read_text("utf-8") == "书/n\n"
+    for epochs in (2, 1):
+        shardtag.train("segtag", corpus, history=tmp_path / "history", epochs=epochs)
+        assert len((tmp_path / "history").read_text().splitlines()) == epochs
+
+
+def test_no_output_replaces_the_file_on_standard_input(model, tmp_path):
+    with (text := write_lines(tmp_path / "text", ["我看书"])).open() as stdin:
+        result = subprocess.run(command("predict", model, "-o", text), stdin=stdin, capture_output=True, text=True)
+    assert "also uses that file" in result.stderr
+    assert text.read_text("utf-8") == "我看书\n"
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["check", "seg", "a", "--", "b"], "what follows -- is for mrjob"),
+        (["eval", "model", "gold", "--predicted", ""], "the predicted argument is empty"),
+        (["explain", "model", "file", "--text", "a"], "FILE or --text, not both"),
+    ],
+)
+def test_no_argument_is_dropped(words, message):
+    assert message in fail(*words)
+
+
+@pytest.mark.parametrize("keywords", [{"learner": "perceptron", "C": 0.1}, {"spans": False}])
+def test_an_option_without_effect_gets_a_warning(keywords, caplog):
+    shardtag.train("seg", [["我"]], epochs=1)
+    assert "no effect" not in caplog.text
+    shardtag.train("seg", [["我"]], epochs=1, **keywords)
+    assert "no effect" in caplog.text
