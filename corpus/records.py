@@ -164,6 +164,14 @@ def labelled_rows(record: Record, width: int, named: Sequence[str] = ("tag",)) -
     return rows
 
 
+def word_rows(record: Record) -> list[list[str]]:
+    """Rows of a word, with or without a tag."""
+    rows = rows_in(record)
+    if rows and len(rows[0]) > 2:
+        raise ValueError(f"a token is a word, perhaps with its tag, not {rows[0]!r:.60}")
+    return rows
+
+
 def cells_of_rows(sentences: Sequence[Sequence[Sequence[str]]], width: int) -> Cells:
     """The first `width` cells of each row."""
     return Cells.of_columns(*([[row[column] for row in rows] for rows in sentences] for column in range(width)))

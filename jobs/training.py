@@ -14,7 +14,7 @@ from shardtag.jobs.progress import Progress, check_history_path
 from shardtag.jobs.runner import Runner
 from shardtag.jobs.sharding import Deal, guess_shards
 from shardtag.jobs.stopping import Limits
-from shardtag.jobs.survey import read_whole
+from shardtag.jobs.survey import Survey, read_whole
 from shardtag.jobs.work_dir import WorkDir, open_work_dir
 from shardtag.learning.averaging import starting_weights
 from shardtag.learning.own_rules import find_rule
@@ -93,7 +93,7 @@ class Training:
         inventory = reader.widened(self.init.inventory, inventory) if self.init else inventory
         task = make_reader(self.options, inventory, self.max_bad)
         task.plan()  # fails now if the options do not suit the data
-        dev, dev_fingerprint = self._read_dev(task)
+        dev, dev_fingerprint = self._read_dev(task, survey)
         deal = Deal.of(survey, self.options, self.shards)
         sizes = {"sentence": survey.examples, "token": survey.tokens, "shard": deal.shards}
         log.info("%s: %s", self.options.task, ", ".join(f"{n:,} {unit}{'s' * (n != 1)}" for unit, n in sizes.items()))
@@ -111,8 +111,13 @@ class Training:
             initial = self.init.tables_for(task) if self.init else {}
             return Driver(task, survey, inputs, dev, runner, work, progress, initial).run(state, self.limits)
 
-    def _read_dev(self, task: Task) -> tuple[Cells | None, str | None]:
+    def _read_dev(self, task: Task, learnt: Survey) -> tuple[Cells | None, str | None]:
         if not self.dev:
             return None, None
         dev, survey = read_whole(task, self.dev)
+        if (
+            2 * sum(count for label, count in survey.labels.items() if label not in learnt.labels)
+            >= survey.labels.total()
+        ):
+            log.warning("most labels of the dev data are not in the training data; in CoNLL-U, is --column right?")
         return dev, survey.fingerprint

@@ -62,8 +62,8 @@ def _refuse(arguments: dict[str, Any]) -> None:
 class _Predictions(list[list[str]]):
     """`cross_val_predict` joins these with numpy, which refuses plain lists of unequal lengths."""
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[np.object_]:
-        return np.fromiter(self, object, len(self))
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(list(self), object if len(set(map(len, self))) > 1 else dtype)
 
 
 class SequenceTagger(BaseEstimator):  # type: ignore[misc]

@@ -3,7 +3,7 @@
 import logging
 import re
 import unicodedata
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 import numpy as np
 
@@ -33,7 +33,14 @@ class Dictionary:
         count_lexicon(words, kinds, counts, longest := int(sizes.max(initial=1)))
         self._lexicon = Lexicon(counts.take(), self._tags, longest=longest)
         # Forcing these apart would break up every longer word that has them.
-        self.single_tags = {word: tag for (word, tag), size in zip(latest, sizes, strict=True) if size == 1 and tag}
+        singles = zip(word_keys(words).tolist(), latest, sizes, strict=True)
+        self._single_tags = {key: tag for key, (_, tag), size in singles if size == 1 and tag}
+
+    def single_tags(self, words: Iterable[str]) -> dict[str, str]:
+        """The tags of those that are entries of one character."""
+        distinct = list(set(words)) if self._single_tags else []
+        keys = zip(distinct, word_keys(Cells.of_text(distinct)).tolist(), strict=True)
+        return {word: self._single_tags[key] for word, key in keys if key in self._single_tags}
 
     def words(
         self, cells: Cells, text: str, given: dict[int, int], cuts: set[int]

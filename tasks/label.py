@@ -144,8 +144,9 @@ class Label(Task):
         if old != new:
             raise ShardtagError(f"--init: the model reads {old}, and the data has {new}")
         spelling = {earlier["scheme"], fresh["scheme"]}
-        # Data with few spans or none passes for plain tags.
-        fits = fresh["scheme"] == "tags" and {*fresh["labels"]} <= {*earlier["labels"], "O"}
+        # Data with no long spans passes for plain tags.
+        new_labels = {*fresh["labels"]} - {*earlier["labels"], "O"}
+        fits = fresh["scheme"] == "tags" and all(schemes.split_label(label, True)[0] != "O" for label in new_labels)
         if not fits and len(spelling) > 1 and spelling != {"BIO", "IOB1"}:
             raise ShardtagError(f"--init: the model's labels are {earlier['scheme']}, and the data's {fresh['scheme']}")
         kept = {name: earlier[name] for name in ("scheme", "columns", "format")}

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from shardtag.corpus import conllu
 from shardtag.corpus.cells import Cells
-from shardtag.corpus.records import Known, Record, rows_in
+from shardtag.corpus.records import Known, Record, word_rows
 from shardtag.corpus.sources import Block
 from shardtag.corpus.tokens import Candidate, Token, ranked, spaced_tokens, tagged_line
 from shardtag.corpus.words import WordWriter
@@ -35,7 +35,7 @@ class Segmenter(Predictor):
         return self.of_texts(block.lines)
 
     def tokens_in(self, record: Record) -> list[str]:
-        return [row[0] for row in rows_in(record)]
+        return [row[0] for row in word_rows(record)]
 
     def of_tokens(self, sentences: list[Any]) -> Batch:
         known = [[Known(t.start, t.end) for t in spaced_tokens(words, words)] for words in sentences]
@@ -76,7 +76,9 @@ class Segmenter(Predictor):
 
     def _words(self, batch: Batch, labels: Labels, tags: GivenTags) -> list[list[Token]]:
         sentences = self._writer.tokens(batch.texts or [], batch.cells, labels)
-        singles = self._dictionary.single_tags if self._dictionary and self._labels.kinds != [""] else {}
+        singles = {}
+        if self._dictionary and self._labels.kinds != [""]:
+            singles = self._dictionary.single_tags(token.text for tokens in sentences for token in tokens)
         for number, tokens in enumerate(sentences if tags or singles else ()):
             for index, token in enumerate(tokens):
                 if tag := tags.get((number, token.start)) or singles.get(token.text):

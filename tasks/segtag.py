@@ -15,7 +15,7 @@ from shardtag.corpus.columns import looks_labelled
 from shardtag.corpus.errors import DataError
 from shardtag.corpus.formats import SEPARATORS, columns_in, looks_annotated, looks_like_conllu, tagged_format
 from shardtag.corpus.numbering import numbered
-from shardtag.corpus.records import Record, cells_of_rows, labelled_rows, read_records, rows_in
+from shardtag.corpus.records import Record, cells_of_rows, labelled_rows, read_records, word_rows
 from shardtag.corpus.scores import Counts, Scores, count_words, word_scores
 from shardtag.corpus.segments import SegmentLabels, cross_labels
 from shardtag.corpus.sources import Block, Source
@@ -80,7 +80,7 @@ class SegTag(Task):
         return read_tagged(block, SEPARATORS[format], advice)
 
     def _rows_in(self, record: Record) -> list[list[str]]:
-        rows = labelled_rows(record, 2) if self.tagged else rows_in(record)
+        rows = labelled_rows(record, 2) if self.tagged else word_rows(record)
         return [["".join(row[0].split()), row[-1]] for row in rows]
 
     def _from_conllu(self, treebank: conllu.Treebank) -> Cells:

@@ -1,7 +1,6 @@
 """Applying a `parse` model."""
 
-from collections.abc import Iterable, Sequence
-from numbers import Integral
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -57,10 +56,21 @@ class TreeWriter(Predictor):
 
     def tokens_in(self, record: Record) -> Any:
         found = rows_in(record)
-        if found and (len(found[0]) < self._width or (self._width > 2 and _has_head(record["tokens"][0]))):
+        if found and not self._has_our_fields(found):
             names = ", ".join(conllu.FIELDS[field] for field in self._task.fields)
-            raise ValueError(f"with --gold-tags, a token has the fields {names}")
+            wanted = "a token is a word, or has" if self._tagger else "with --gold-tags, a token has"
+            raise ValueError(f"{wanted} the fields {names}, and perhaps its arc; found {found[0]!r:.60}")
         return found
+
+    def _has_our_fields(self, rows: list[list[str]]) -> bool:
+        width, read = len(rows[0]), len(self._task.fields)
+        heads = {row[-2] for row in rows if width > 2}
+        if width == read + 2:
+            return heads == {"_"} or all(map(str.isdecimal, heads))
+        if width == read:
+            # (word, tag, head, relation) would pass for a word with three tags.
+            return not ("0" in heads and all(map(str.isdecimal, heads)))
+        return width == self._width
 
     def of_tokens(self, sentences: list[Any]) -> Batch:
         return Batch(cells_of_rows(sentences, self._width))
@@ -140,11 +150,6 @@ class TreeWriter(Predictor):
         answers.append((conllu.HEAD, *_numbered(str(head) for heads, _ in trees for head in heads)))
         answers.append((conllu.DEPREL, *_numbered(label for _, labels in trees for label in labels)))
         return rows.rewrite(whole, answers)
-
-
-def _has_head(token: Any) -> bool:
-    """Whether this is (word, tag, head, relation), which would pass for a word with three tags."""
-    return isinstance(token, Sequence) and isinstance(token[2], Integral)
 
 
 def _numbered(strings: Iterable[str]) -> tuple[Cells, NDArray[np.uint16]]:

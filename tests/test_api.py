@@ -1,3 +1,4 @@
+import itertools
 import json
 import os
 import pickle
@@ -177,7 +178,7 @@ def test_a_parsers_arcs_are_never_taken_for_tags(tree_parser):
     assert shardtag.evaluate("label", tagged, predicted=predicted)["accuracy"] == 100
     wide = [[(word, tag, "x", "_", head, arc) for word, tag, head, arc in tree] for tree in trees]
     parser = shardtag.train("parse", wide, gold_tags=True, epochs=1)
-    for sentence in (trees[0], predicted[0]):
+    for sentence in (trees[0], np.array(trees[0]), predicted[0]):
         with pytest.raises(ShardtagError, match="a token has the fields form, upos, xpos, feats"):
             parser.predict(sentence)
 
@@ -194,3 +195,11 @@ def test_a_parsers_arcs_are_never_taken_for_tags(tree_parser):
 def test_a_keyword_in_the_form_of_its_flag_is_explained(corpus, keywords, message):
     with pytest.raises(ShardtagError, match=message):
         shardtag.train("segtag", corpus, **keywords)
+
+
+def test_many_sentences_are_not_taken_for_one(segmenter, labeller, tree_parser):
+    for model, words in itertools.product((segmenter, labeller, tree_parser), ("a b c", "a b c d")):
+        with pytest.raises(ShardtagError, match="a token"):
+            model.predict([words.split()])
+    (tree,) = tree_sentences(1)
+    assert tree_parser.predict(tree) == tree_parser.predict([row[0] for row in tree])

@@ -143,3 +143,8 @@ def test_dictionaries_add_up(model, tmp_path):
     assert (
         succeed("predict", model, "--dict", first, "--dict", second, stdin="我看新书\n").stdout == "我看/one 新书/two\n"
     )
+
+
+def test_an_entry_of_one_character_matches_either_width(model):
+    tokens = shardtag.load(model, dictionary={"Ａ": "letter", "1": "digit"}).predict("A １")
+    assert items(tokens) == "A/letter １/digit"

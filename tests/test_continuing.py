@@ -56,6 +56,8 @@ def test_data_of_another_shape_is_refused(labeller):
     with pytest.raises(ShardtagError, match="are BIO, and the data's tags"):
         shardtag.train("label", [[("a", "DT"), ("b", "NN")]], init=labeller)
     assert shardtag.train("label", [[("a", "O")]], init=labeller).info()["scheme"] == "BIO"
+    bioes = shardtag.train("label", [[("New", "B-LOC"), ("York", "E-LOC")]])
+    assert items(shardtag.train("label", [[("IBM", "S-ORG")]] * 5, init=bioes).predict("IBM")) == "IBM/S-ORG"
     with pytest.raises(ShardtagError, match="leave out --preset"):
         shardtag.train("label", [[("a", "O")]], init=labeller, preset="paper")
 

@@ -107,6 +107,11 @@ def test_predictions_of_unequal_lengths_can_be_cross_validated():
     assert len(set(map(len, y))) > 1
 
 
+def test_predictions_of_equal_lengths_make_a_plain_array(fitted):
+    predicted = fitted.predict([X[0], X[0]])
+    assert np.array_equal(predicted, list(predicted))
+
+
 def test_one_attribute_a_token_is_told_from_a_word_with_its_morphology(tmp_path):
     features = write_lines(tmp_path / "features", [f"{'AB'[i % 2]}\tw={i}" for i in range(9)])
     morphology = write_lines(tmp_path / "morphology", [f"w{i}\tCase={'AB'[i % 2]}" for i in range(9)])

@@ -166,3 +166,11 @@ def test_an_option_without_effect_gets_a_warning(keywords, caplog):
     assert "no effect" not in caplog.text
     shardtag.train("seg", [["我"]], epochs=1, **keywords)
     assert "no effect" in caplog.text
+
+
+def test_dev_data_with_other_labels_gets_a_warning(tmp_path, caplog):
+    dev = write_lines(tmp_path / "dev", ["1\towls\t_\tNOUN\tNNS\t_\t0\troot\t_\t_\n"])
+    shardtag.train("label", [[("owls", "NOUN")]], dev=dev, column="upos")
+    assert "--column" not in caplog.text
+    shardtag.train("label", [[("owls", "NOUN")]], dev=dev)
+    assert "is --column right?" in caplog.text
