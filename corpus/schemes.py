@@ -19,6 +19,7 @@ from shardtag.corpus.segments import SegmentLabels
 _SPAN_LABEL = re.compile(r"[BIMELSU]([-_].+)?", re.DOTALL)
 # Counted beside the labels, which never hold a tab, to tell IOB1 from BIO.
 _OPENED_BY_I, _OPENED_BY_B = "\topened by I", "\topened by a needless B"
+_RESUMED = "\tgoes on after a label that is no span's"
 
 
 class Segments(NamedTuple):
@@ -68,6 +69,10 @@ def count_labels(examples: Cells) -> Counter[str]:
         segments = read_segments(examples)
         fresh = segments.letters[~_follows_its_kind(segments.kinds, examples.sizes())]
         counts[_OPENED_BY_I], counts[_OPENED_BY_B] = int((fresh == "I").sum()), int((fresh == "B").sum())
+        foreign = (segments.letters == "O") & (np.array(segments.kind_names) != "=O")[segments.kinds]
+        after = np.roll(foreign, 1)
+        after[_first_tokens(examples.sizes())] = False
+        counts[_RESUMED] = int(np.isin(segments.letters[after], [*"IMEL"]).sum())
     return counts
 
 
@@ -77,9 +82,13 @@ def recognise_scheme(counts: Counter[str]) -> tuple[str, list[str]]:
     letters = [label[0] for label in labels if _SPAN_LABEL.fullmatch(label)]
     if not {"B", "I"} & {*letters} or 2 * (len(letters) + ("O" in labels)) <= len(labels):
         return "tags", labels
-    if {*letters} - {"B", "I"}:
-        return "BIOES", labels
-    return "IOB1" if counts[_OPENED_BY_I] > counts[_OPENED_BY_B] else "BIO", labels
+    if {*letters} <= {"B", "I"} and counts[_OPENED_BY_I] - counts[_RESUMED] > counts[_OPENED_BY_B]:
+        return "IOB1", labels
+    # No scheme of ours could write I-PER E-PER without a B, nor B B2 E.
+    continuing = sum(counts[label] for label in labels if split_label(label, True)[0] in "IMEL")
+    if "B" not in letters or 100 * counts[_RESUMED] > continuing:
+        return "tags", labels
+    return "BIO" if {*letters} <= {"B", "I"} else "BIOES", labels
 
 
 class Scheme:

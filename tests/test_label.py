@@ -5,6 +5,7 @@ import pytest
 from helpers import fail, read_json_lines, succeed, write_lines
 from seqeval.metrics import classification_report
 
+import shardtag
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.errors import ShardtagError
 from shardtag.corpus.scores import count_segments, label_scores
@@ -217,6 +218,13 @@ def test_a_few_short_sentences_make_no_column_file(entities, tmp_path):
     assert [" ".join(item.rpartition("/")[0] for item in line.split()) for line in output.splitlines()] == lines
     with pytest.raises(ShardtagError, match=r"input:3: expected 2 columns, found 3: .*--format text"):
         predict(entities, "".join(f"{line}\n" for line in lines[:3]), tmp_path)
+
+
+@pytest.mark.parametrize("labels", ["B B2 E S B M E", "B-PER X I-PER O B-PER I-PER O", "I-PER I-PER O E-PER I-PER O O"])
+def test_labels_that_no_scheme_could_write_are_learnt_as_they_are(labels):
+    sentence = list(zip("abcdefg", labels.split(), strict=True))
+    model = shardtag.train("label", [sentence] * 10, epochs=5)
+    assert [(token.text, token.tag) for token in model.predict(list("abcdefg"))] == sentence
 
 
 def test_words_in_the_label_column_get_a_message(train, tmp_path):
