@@ -3,9 +3,11 @@
 python -m shardtag.jobs.epoch -r RUNNER --broadcast SHARDS/_broadcast SHARDS --output-dir DIR
 """
 
+import io
 import itertools
 import mmap
 from collections.abc import Iterator
+from contextlib import redirect_stdout
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -37,7 +39,11 @@ class EpochJob(Job):
             yield from ((spreading_key(block), part) for block, part in enumerate(parts))
 
     def reduce(self, key: str, values: Iterator[Any]) -> Iterator[Record]:
-        yield key, mix_block(self.broadcast, key_number(key), itertools.starmap(ShardBlock, values))
+        # A user's mixing rule may print, and standard output is for records.
+        with redirect_stdout(io.StringIO()) as printed:
+            mixed = mix_block(self.broadcast, key_number(key), itertools.starmap(ShardBlock, values))
+        self.stderr.write(printed.getvalue().encode(errors="replace"))
+        yield key, mixed
 
     def run_alone(self, runner: "JobRunner", sources: list[Source]) -> None:
         path, output = self.required("broadcast"), self.required("output-dir")

@@ -15,9 +15,10 @@ from shardtag.learning.mixing import RULES, Changes, Floats, MixingRule
 def find_rule(name: str) -> MixingRule:
     if name in RULES:
         return RULES[name]
-    function = getattr(_module(name), name.partition(":")[2], None)
+    module = _module(name)
+    function = getattr(module, name.partition(":")[2], None)
     if not callable(function):
-        raise ShardtagError(f"--mixing {name}: the module has no such function")
+        raise ShardtagError(f"--mixing {name}: there is no such function in {module!r}")
 
     def checked(changes: Changes) -> Floats:
         try:

@@ -5,6 +5,7 @@ from shardtag.tasks.model import StoredModel
 
 RULES = """
 def mean(changes):
+    print("mixing", changes.weights)
     return changes.total(changes.change) / len(changes.errors)
 
 def short(changes):
@@ -21,7 +22,7 @@ def folder(tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize("runner", ["threads", "local"])
+@pytest.mark.parametrize("runner", ["threads", "inline", "local"])
 def test_a_users_rule_runs_in_the_reducers(corpus, train, folder, runner):
     flags = ["--preset", "paper", "--epochs", 2, "--mixing", "my_rules:mean", "-r", runner]
     succeed("train", "segtag", corpus, "-o", "model", *flags, cwd=folder)
