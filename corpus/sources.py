@@ -9,7 +9,7 @@ import lzma
 import os
 import zlib
 from collections.abc import Callable, Container, Iterable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -80,19 +80,24 @@ class Source:
 
     def blocks(self) -> Iterator[Block]:
         """The lines, as soon as they arrive."""
-        try:
-            with self.open() as stream:
-                yield from self._split(decompressed(stream))
-        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
-            raise ShardtagError(f"cannot read {self.name}: {getattr(error, 'strerror', None) or error}") from None
+        with self._reading() as stream:
+            yield from self._split(decompressed(stream))
 
     def rereadable(self) -> "Source":
         """The same, even if it is a pipe, which gives its bytes only once."""
         if self.size:
             return self
-        with self.open() as stream:
+        with self._reading() as stream:
             data = stream.read()
         return replace(self, open=lambda: io.BufferedReader(io.BytesIO(data)), live=False)
+
+    @contextmanager
+    def _reading(self) -> Iterator[Any]:
+        try:
+            with self.open() as stream:
+                yield stream
+        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+            raise ShardtagError(f"cannot read {self.name}: {getattr(error, 'strerror', None) or error}") from None
 
     def _split(self, stream: Any) -> Iterator[Block]:
         data = stream.read1(READ_SIZE)

@@ -13,7 +13,7 @@ from typing import Any
 
 from shardtag.corpus.errors import DataError, ShardtagError, TemplateError
 from shardtag.corpus.sources import Source
-from shardtag.inputs import Data, Path, read_text, sources_of
+from shardtag.inputs import Data, Path, as_utf8_if_it_is, read_text, sources_of
 from shardtag.jobs.comparison import compare
 from shardtag.jobs.runner import Resources
 from shardtag.jobs.runners import make_runner
@@ -178,4 +178,4 @@ def compared(
         raise ShardtagError("--column is for --predicted with a task's name: a model knows its own")
     subject = choose_options(str(model), column=column) if named else stored_model(model, files, **settings)
     rival = None if against is None else stored_model(against, files, **settings)
-    return compare(subject, gold, predicted, rival, Settings(**settings))
+    return compare(subject, gold, list(map(as_utf8_if_it_is, predicted)), rival, Settings(**settings))

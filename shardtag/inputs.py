@@ -2,7 +2,9 @@
 
 import itertools
 import os
+from collections import deque
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from shardtag.corpus.errors import DataError, ShardtagError
@@ -45,8 +47,16 @@ def read_text(files: Files, path: Path | None, encoding: str | None) -> str | No
     """A template, a dictionary or a word list."""
     if path is None:
         return None
+    return "".join(block.text for block in as_utf8_if_it_is(files.source(os.fspath(path), encoding)).blocks())
+
+
+def as_utf8_if_it_is(source: Source) -> Source:
+    """For a file beside the data: --encoding is the data's, and may or may not be this one's too."""
+    if source.encoding is None:
+        return source
+    source = source.rereadable()
     try:
-        return "".join(block.text for block in files.source(os.fspath(path), None, None).blocks())
+        deque((plain := replace(source, encoding=None)).blocks(), 0)
     except DataError:
-        # --encoding is the data's, and may be this file's too.
-        return "".join(block.text for block in files.source(os.fspath(path), encoding, None).blocks())
+        return source
+    return plain

@@ -88,3 +88,9 @@ def test_an_output_has_the_same_tokens_and_may_lose_the_same_bad_records():
     with pytest.raises(shardtag.ShardtagError, match=r"sentence 1 is \['a', 'b c'\]"):
         shardtag.evaluate("label", gold, predicted=[[("a", "X"), ("b c", "X")]])
     assert shardtag.evaluate("label", bad + gold, predicted=bad + gold, max_bad=1)["accuracy"] == 100
+
+
+def test_our_output_is_scored_against_data_in_another_encoding(tmp_path):
+    (gold := tmp_path / "gold").write_bytes("東京 B-LOC\n".encode("euc-jp"))
+    for predicted in (gold, write_lines(tmp_path / "output", ["東京 B-LOC"])):
+        assert shardtag.evaluate("label", gold, predicted=predicted, encoding="euc-jp")["f1"] == 100
