@@ -95,6 +95,8 @@ def tagged_format(sample: list[str]) -> str | None:
 
 
 def looks_annotated(sample: list[str]) -> bool:
-    """Whether text to predict is CoNLL-U or `word/tag`. Dates and links hold slashes too, but no short tags."""
+    """Whether text to predict is CoNLL-U, JSON Lines or `word/tag`. Links hold slashes too, but no short tags."""
+    if sample and sample[0].startswith(('{"tokens"', '{"text"')):
+        return True
     items = " ".join(sample).split()
     return looks_like_conllu(sample) or 2 * sum(bool(_TAGGED_ITEM.fullmatch(item)) for item in items) > len(items) > 2

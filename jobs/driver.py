@@ -51,6 +51,8 @@ class Driver:
                 table = Table.join([block.changes for block in self._step(state, stage, 1)])
                 if stage.name in self.initial:
                     table = mix([self.initial[stage.name], table], [0, 0], total)
+                if stage.least > 1 and not len(table) and not self.initial:
+                    raise ShardtagError(f"{stage.name}: none comes {stage.least:,} times: lower --min-count")
                 log.info(f"{stage.name}: {len(table.keys):,} gathered")
             else:
                 # Most of the time is for the last stage.

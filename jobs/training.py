@@ -44,7 +44,7 @@ class Training:
     def run(self, runner: Runner) -> StoredModel:
         find_rule(self.options.mixing)  # fails now if it cannot be found
         inputs = [source.name for source in (*self.sources, *self.dev)]
-        refuse_overwriting(self.output, inputs)
+        refuse_overwriting(self.output, [*inputs, *filter(None, [self.work_dir])])
         runner.files.check_writable(self.output)
         runner.files.check_replaceable(self.output)
         if self.history:

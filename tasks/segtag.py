@@ -1,6 +1,7 @@
 """Joint word segmentation and tagging: each grapheme cluster gets a BMES x tag label."""
 
 import logging
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
@@ -13,7 +14,7 @@ from shardtag.corpus import conllu
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.columns import looks_labelled
 from shardtag.corpus.errors import DataError
-from shardtag.corpus.formats import SEPARATORS, columns_in, looks_annotated, looks_like_conllu, tagged_format
+from shardtag.corpus.formats import SEPARATORS, columns_in, looks_like_conllu, tagged_format
 from shardtag.corpus.numbering import numbered
 from shardtag.corpus.records import Record, cells_of_rows, labelled_rows, read_records, word_rows
 from shardtag.corpus.scores import Counts, Scores, count_words, word_scores
@@ -35,6 +36,8 @@ from shardtag.tasks.task import Inventory, Task
 from shardtag.tasks.trained_tagger import TrainedTagger
 
 log = logging.getLogger(__name__)
+
+_SPACED_FORM = re.compile(r"^\d+\t(\S+ [^\t\n]+)\t", re.MULTILINE)
 
 
 class SegTag(Task):
@@ -64,7 +67,7 @@ class SegTag(Task):
         if columns_in(format):
             advice = "" if self.tagged else ", or if these are sentences, --format words"
             raise DataError(source.name, 1, f"this is a labelled token a line: use the task label{advice}")
-        return format, blocks if gold or source.format else map(_warned_if_annotated, blocks)
+        return format, map(_warned_if_spaced, blocks) if format == "conllu" else blocks
 
     def recognise(self, sample: list[str], gold: bool) -> str:
         if looks_like_conllu(sample):
@@ -158,9 +161,9 @@ class SegTag(Task):
         return "joint_f1" if self.tagged else "seg_f1"
 
 
-def _warned_if_annotated(block: Block) -> Block:
-    if block.first_line == 1 and looks_annotated(block.text[:2000].splitlines()):
-        log.warning("%s seems to hold answers, but is read as raw text: to score a model, use eval", block.source)
+def _warned_if_spaced(block: Block) -> Block:
+    if block.first_line == 1 and (form := _SPACED_FORM.search(block.text)):
+        log.warning("%s: %r counts as one word, but in raw text a space always ends a word", block.source, form[1])
     return block
 
 

@@ -1,5 +1,6 @@
 """What a task supplies. The learner, the jobs and the driver know no task by name."""
 
+import logging
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -10,7 +11,7 @@ from shardtag.corpus.cells import Cells
 from shardtag.corpus.conllu import FIELDS
 from shardtag.corpus.errors import ShardtagError
 from shardtag.corpus.faults import Bad, Result, leniently
-from shardtag.corpus.formats import open_records
+from shardtag.corpus.formats import looks_annotated, open_records
 from shardtag.corpus.records import looks_like_records
 from shardtag.corpus.scores import Counts, Scores
 from shardtag.corpus.sources import Block, Source
@@ -19,6 +20,8 @@ from shardtag.tasks.options import Options
 from shardtag.tasks.predictor import Calibration, Predictor
 from shardtag.tasks.settings import Settings
 from shardtag.tasks.stages import Chunk, Stage, Tables, Train, with_vocabulary
+
+log = logging.getLogger(__name__)
 
 Inventory = dict[str, Any]  # what a task keeps of the corpus besides weights: its labels, above all
 
@@ -61,13 +64,14 @@ class Task(ABC):
         formats = (*(self.gold_formats if gold else self.input_formats), "jsonl")
         if source.format not in (None, *formats):
             raise ShardtagError(f"{self.options.task} reads {', '.join(formats)} here, not --format {source.format}")
-        source = replace(source, lenient=self.settings.max_bad > 0)
+        guessed, source = not source.format, replace(source, lenient=self.settings.max_bad > 0)
         if formats == ("text", "jsonl"):
             source = replace(source, format=source.format or "text")
         # Text to predict may look like anything, so there, records need --format.
-        return open_records(
+        format, blocks = open_records(
             source, lambda lines: "jsonl" if gold and looks_like_records(lines) else self.recognise(lines, gold)
         )
+        return format, map(_warned_if_annotated, blocks) if guessed and format == "text" else blocks
 
     def skipping_bad(self, apply: Callable[[Block, str], Result], block: Block, format: str) -> tuple[Result, Bad]:
         """A result for one of the blocks that `open` gave. Without --max-bad, the first fault is an error."""
@@ -142,3 +146,10 @@ class Task(ABC):
     @abstractmethod
     def headline(self) -> str:
         """The score by which the best epoch is chosen."""
+
+
+def _warned_if_annotated(block: Block) -> Block:
+    if block.first_line == 1 and looks_annotated(block.text[:2000].splitlines()):
+        advice = "to score a model, use eval; between models, use --output conllu; or name the --format"
+        log.warning("%s seems to hold answers, but is read as plain text: %s", block.source, advice)
+    return block

@@ -29,6 +29,8 @@ def test_dev_files_add_up_and_are_told_from_training_files(corpus, dev, caplog):
         ({"bundle": "b.tar.gz", "runner": "local"}, "--bundle is for -r hadoop"),
         ({"C": float("inf")}, "finite"),
         ({"out": "-"}, "cannot write -"),
+        ({"out": "both", "work_dir": "both"}, "also uses that file"),
+        ({"min_count": 10**6}, "none comes 1,000,000 times: lower --min-count"),
     ],
 )
 def test_flags_that_would_not_do_what_they_seem_to(corpus, keywords, message):
@@ -174,3 +176,15 @@ def test_dev_data_with_other_labels_gets_a_warning(tmp_path, caplog):
     assert "--column" not in caplog.text
     shardtag.train("label", [[("owls", "NOUN")]], dev=dev)
     assert "is --column right?" in caplog.text
+
+
+@pytest.mark.parametrize("text", ["我/r 喜欢/v 书/n\n", '{"tokens": [{"text": "我"}]}\n'])
+def test_a_parser_warns_of_a_segmenters_other_outputs(tree_parser, tmp_path, text):
+    tree_parser.save(model := tmp_path / "model")
+    assert "--output conllu" in succeed("predict", model, stdin=text).stderr
+
+
+def test_a_segmenter_warns_of_words_that_hold_spaces(tmp_path, caplog):
+    for form in ("sinh", "sinh viên"):
+        shardtag.train("seg", write_lines(tmp_path / "treebank", [f"1\t{form}\t_\tNOUN\t_\t_\t0\troot\t_\t_\n"]))
+        assert ("a space always ends a word" in caplog.text) == (" " in form)

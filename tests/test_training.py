@@ -109,8 +109,8 @@ def test_defaults_learn_a_real_treebank(data, tmp_path):
 def test_min_count_counts_over_all_shards(train, tmp_path):
     corpus = write_lines(tmp_path / "corpus", ["甲/b", "甲/b", "乙/b", "甲/b", "丙/b", "丙/b", "丁/a"])
     options = {"template": "U:%x[0,0]", "shards": 7, "epochs": 1, "trigger": "mistake"}
-    models = [StoredModel.load(str(train("segtag", corpus, min_count=least, **options))) for least in (1, 2, 3, 4)]
-    assert [len(model.tables["tagger"].keys) for model in models] == [3, 2, 1, 0]
+    models = [StoredModel.load(str(train("segtag", corpus, min_count=least, **options))) for least in (1, 2, 3)]
+    assert [len(model.tables["tagger"].keys) for model in models] == [3, 2, 1]
     assert list(models[1].tables) == ["tagger"]
     on_mrjob = train("segtag", corpus, min_count=2, runner="inline", **options)
     assert on_mrjob.read_bytes() == b"".join(models[1].pack())
