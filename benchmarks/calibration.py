@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 import shardtag
 from shardtag.corpus.sources import local_source
 from shardtag.jobs.survey import read_whole
+from shardtag.tasks.calibration import judged
 
 CASES = (("segtag", "pku199801"), ("label", "conll2002-es"), ("label", "ud-en-ewt"), ("parse", "ud-hu-szeged"))
 BINS = 10
@@ -24,11 +25,9 @@ def calibration_error(chances: NDArray[np.float64], right: NDArray[np.bool_]) ->
 def measured(task: str, corpus: str) -> list[str]:
     train, dev, test = split(DATA / corpus)
     stored = shardtag.train(task, train, dev=dev)._stored
-    batch, gold = stored.predictor.of_examples(read_whole(stored.task, [local_source(str(test))])[0])
-    (sentences, weigh), fitted = stored.predictor.weigh(batch), stored.task.calibration
-    pairs = zip(sentences, map(set, gold), strict=True)
-    right = np.array([token in answers for tokens, answers in pairs for token in tokens])
-    chances, usual = (ceiling * weigh(heat) for heat, ceiling in (fitted, stored.task.usual_calibration))
+    right, chances_at = judged(stored.predictor, read_whole(stored.task, [local_source(str(test))])[0])
+    fitted = stored.task.calibration
+    chances, usual = (ceiling * chances_at(heat) for heat, ceiling in (fitted, stored.task.usual_calibration))
     shares = right.mean(), chances.mean(), calibration_error(chances, right), calibration_error(usual, right)
     return [f"`{task}`, {corpus}", f"{fitted.temperature:.2f}, {fitted.ceiling}", *(f"{100 * s:.2f}" for s in shares)]
 

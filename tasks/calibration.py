@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shardtag.corpus.cells import Cells
-from shardtag.tasks.predictor import Calibration, Predictor
+from shardtag.tasks.predictor import Calibration, Chances, Predictor
 
 MOST_TOKENS = 15_000
 STEPS = 4  # of the temperature, to a doubling: so coarse that the last bits of a machine's exp() do not show
@@ -14,10 +14,7 @@ STEPS = 4  # of the temperature, to a doubling: so coarse that the last bits of 
 
 def calibrated(predictor: Predictor, dev: Cells) -> Calibration:
     """The temperature and the ceiling with the least log loss on whether each predicted token is right."""
-    batch, gold = predictor.of_examples(dev.where(np.arange(dev.sentences) % -(-dev.tokens // MOST_TOKENS) == 0))
-    sentences, chances_at = predictor.weigh(batch)
-    pairs = zip(sentences, map(set, gold), strict=True)
-    right = np.array([token in answers for tokens, answers in pairs for token in tokens])
+    right, chances_at = judged(predictor, dev.where(np.arange(dev.sentences) % -(-dev.tokens // MOST_TOKENS) == 0))
 
     @cache
     def trial(step: int) -> tuple[float, Calibration]:
@@ -34,6 +31,14 @@ def calibrated(predictor: Predictor, dev: Cells) -> Calibration:
                 break
             best = better
     return trial(best)[1]
+
+
+def judged(predictor: Predictor, examples: Cells) -> tuple[NDArray[np.bool_], Chances]:
+    """Whether each predicted token is right, and how likely the model finds it."""
+    batch, gold = predictor.of_examples(examples)
+    sentences, chances_at = predictor.weigh(batch)
+    pairs = zip(sentences, map(set, gold), strict=True)
+    return np.array([token in answers for tokens, answers in pairs for token in tokens]), chances_at
 
 
 def log_loss(chances: NDArray[np.float64], right: NDArray[np.bool_]) -> float:
