@@ -1,6 +1,5 @@
 """Scoring outputs that are held in memory: another tool's, or two side by side."""
 
-import itertools
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -81,7 +80,10 @@ def _bootstrap(task: Task, tables: Tables, ours: tuple[Cells, Cells], theirs: tu
 
     Each side is the answers and an output, since the models may have learnt different columns.
     """
-    sides = [list(map(task.compare, *map(_groups, side), itertools.repeat(tables))) for side in (ours, theirs)]
+    sides = [
+        [task.compare(*pair, tables) for pair in zip(_groups(answers), _groups(output), strict=True)]
+        for answers, output in (ours, theirs)
+    ]
     groups = len(sides[0])
     # RandomState's stream is frozen, unlike a Generator's.
     draws = np.random.RandomState(0).multinomial(groups, np.full(groups, 1 / groups), RESAMPLES)

@@ -115,9 +115,7 @@ class Training:
         if not self.dev:
             return None, None
         dev, survey = read_whole(task, self.dev)
-        if (
-            2 * sum(count for label, count in survey.labels.items() if label not in learnt.labels)
-            >= survey.labels.total()
-        ):
+        unseen = sum(count for label, count in survey.labels.items() if label not in learnt.labels)
+        if 2 * unseen >= survey.labels.total():
             log.warning("most labels of the dev data are not in the training data; in CoNLL-U, is --column right?")
         return dev, survey.fingerprint

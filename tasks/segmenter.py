@@ -25,6 +25,7 @@ class Segmenter(Predictor):
     def __init__(self, trained: TrainedTagger, tag_field: int, settings: Settings, calibration: Calibration) -> None:
         super().__init__(settings, calibration)
         self.trained, self._labels, self._tag_field = trained, trained.tagger.labels, tag_field
+        self._tagged = self._labels.kinds != [""]
         self._writer = WordWriter(self._labels.closing_kinds())
         self._dictionary = Dictionary(settings.dictionary, self._labels.kinds) if settings.dictionary else None
 
@@ -54,7 +55,7 @@ class Segmenter(Predictor):
         given, cuts = dict[int, int](), set[int]()
 
         def force(first: int, end: int, tag: str | None) -> None:
-            tag = tag if self._labels.kinds != [""] else None
+            tag = tag if self._tagged else None
             kind = tag if tag in (self._labels.long_kinds if end - first > 1 else self._labels.kinds) else None
             for cell, place in enumerate("S" if end - first == 1 else f"B{'M' * (end - first - 2)}E", first):
                 maker.restrict(cell, place, kind)
@@ -77,7 +78,7 @@ class Segmenter(Predictor):
     def _words(self, batch: Batch, labels: Labels, tags: GivenTags) -> list[list[Token]]:
         sentences = self._writer.tokens(batch.texts or [], batch.cells, labels)
         singles = {}
-        if self._dictionary and self._labels.kinds != [""]:
+        if self._dictionary and self._tagged:
             singles = self._dictionary.single_tags(token.text for tokens in sentences for token in tokens)
         for number, tokens in enumerate(sentences if tags or singles else ()):
             for index, token in enumerate(tokens):

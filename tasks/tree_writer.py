@@ -65,11 +65,12 @@ class TreeWriter(Predictor):
     def _has_our_fields(self, rows: list[list[str]]) -> bool:
         width, read = len(rows[0]), len(self._task.fields)
         heads = {row[-2] for row in rows if width > 2}
+        numbers = all(map(str.isdecimal, heads))
         if width == read + 2:
-            return heads == {"_"} or all(map(str.isdecimal, heads))
+            return numbers or heads == {"_"}
         if width == read:
             # (word, tag, head, relation) would pass for a word with three tags.
-            return not ("0" in heads and all(map(str.isdecimal, heads)))
+            return not (numbers and "0" in heads)
         return width == self._width
 
     def of_tokens(self, sentences: list[Any]) -> Batch:
