@@ -1,7 +1,10 @@
 """Files in tests/stored were written by a release. They are never rewritten: each later release must read them."""
 
 import json
+import pickle
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -10,6 +13,8 @@ import shardtag
 
 STORED = Path(__file__).with_name("stored")
 EXPECTED = json.loads((STORED / "expected.json").read_text("utf-8"))
+WEIGHTS = json.loads((STORED / "weights.json").read_text("utf-8"))
+CORPORA = {"segtag": "train.txt", "seg": "train.txt", "label": "train.conll", "parse": "train.conllu"}
 
 
 def check(model, expected):
@@ -33,3 +38,46 @@ def test_a_stored_checkpoint_gives_its_model_and_goes_on(tmp_path):
     assert [json.loads(line)["seconds"] for line in stored.splitlines()] == EXPECTED["seconds"]
     shardtag.train("segtag", STORED / "train.txt", epochs=4, **same)
     assert (tmp_path / "history").read_text().removeprefix(stored).count("\n") == 1
+
+
+@pytest.mark.parametrize("task", ["label", "parse"])
+def test_a_checkpoint_from_within_a_stage_resumes_to_the_same_weights(task, tmp_path):
+    shutil.copy(STORED / f"{task}.checkpoint", tmp_path / "shardtag-checkpoint")
+    corpus = STORED / CORPORA[task]
+    model = shardtag.train(task, corpus, dev=corpus, epochs=4, work_dir=tmp_path, resume=True)
+    assert model._stored.fingerprint() == WEIGHTS["resumed"][task]
+
+
+@pytest.mark.parametrize("task", CORPORA)
+def test_the_papers_preset_learns_the_weights_that_it_always_did(task):
+    model = shardtag.train(task, STORED / CORPORA[task], preset="paper", epochs=3)
+    assert model._stored.fingerprint() == WEIGHTS["paper"][task]
+
+
+@pytest.mark.filterwarnings("ignore:Trying to unpickle estimator")
+def test_pickled_models_tokens_and_estimators_load():
+    stored = pickle.loads((STORED / "objects.pickle").read_bytes())
+    model, tokens, text = stored["model"], stored["tokens"], stored["text"]
+    assert type(tokens[0]) is shardtag.Token
+    assert model.predict(text) == [token._replace(probability=None) for token in tokens]
+    assert ("经研", "x") in [token[:2] for token in tokens]  # from the dictionary
+    assert type(stored["nbest"][0]) is shardtag.Candidate
+    assert model.nbest(text, 2) == stored["nbest"]
+    estimator = stored["estimator"]
+    assert estimator.predict(stored["X"]) == stored["predictions"]
+    assert estimator.state_features_ == stored["state_features"]
+    assert estimator.partial_fit(stored["X"], stored["y"]).score(stored["X"], stored["y"]) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("job", "flags"),
+    [
+        ("prepare", "--task --preset --shards --seed"),
+        ("epoch", "--broadcast"),
+        ("predict", "--model --output --gold-tags"),
+        ("eval", "--model --gold-tags --no-punct"),
+    ],
+)
+def test_each_job_keeps_its_name_and_its_flags(job, flags):
+    usage = subprocess.check_output([sys.executable, "-m", f"shardtag.jobs.{job}", "--help"], text=True)
+    assert {*flags.split(), "--format", "--encoding", "--bundle", "--output-dir", "--runner"} <= {*usage.split()}
