@@ -7,6 +7,6 @@ root=$(cd "$(dirname "$0")" && pwd)
 enter_environment test
 cd "$root"
 # The tests start hundreds of commands, which should not each compile the source, even under PYTHONDONTWRITEBYTECODE.
-python -m compileall -q -l shardtag shardtag/*/
-[ "${1:-}" != --hadoop ] || exec pytest tests/hadoop "$@"
+python -m compileall -q -x build-files shardtag/*.py shardtag/*/
+[ "${1:-}" != --hadoop ] || exec pytest tests/jobs/hadoop "$@"
 exec pytest --numprocesses auto --maxprocesses 4 "$@"

@@ -15,10 +15,10 @@ extensions = [
         source.removesuffix(".pyx").replace("/", "."),
         [source],
         include_dirs=["."],
-        depends=glob("shardtag/*/*.h"),
+        depends=glob("shardtag/**/*.h", recursive=True),
         extra_compile_args=FLAGS,
     )
-    for source in sorted(glob("shardtag/*/*.pyx"))
+    for source in sorted(glob("shardtag/**/*.pyx", recursive=True))
 ]
 # One copy of Cython's memoryview code for all modules halves the build.
 SHARED = "shardtag._cython_shared"

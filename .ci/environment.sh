@@ -5,6 +5,11 @@ fail() {
     exit 1
 }
 
+# At any depth, and through the package's links.
+compiled_sources() {
+    find -L shardtag -name '*.pyx' -o -name '*.pxd' -o -name '*.h' | sort
+}
+
 # Make .venv, install the project into it with the given extras, and put it on PATH.
 # Nothing is installed again until a compiled source or a dependency changes.
 enter_environment() {
@@ -16,7 +21,7 @@ enter_environment() {
             fail "Python cannot make a virtual environment: install python3-venv."
     fi
     local extra sources
-    sources=$(cd "$root" && cat setup.* pyproject.toml shardtag/*/*.{pyx,pxd,h} | cksum)
+    sources=$(cd "$root" && cat setup.* pyproject.toml $(compiled_sources) | cksum)
     if [ "$(cat "$venv/installed-$extras" 2>/dev/null)" != "$sources" ]; then
         check_compiler "$venv/bin/python"
         echo "Installing shardtag into $venv, which takes a minute or two." >&2

@@ -8,9 +8,10 @@ from measure import DATA, print_table, split
 from numpy.typing import NDArray
 
 import shardtag
-from shardtag.corpus.sources import local_source
-from shardtag.jobs.survey import read_whole
+from shardtag.corpus.sources import source_at
+from shardtag.storage.files import Files
 from shardtag.tasks.calibration import judged
+from shardtag.tasks.survey import read_whole
 
 CASES = (("segtag", "pku199801"), ("label", "conll2002-es"), ("label", "ud-en-ewt"), ("parse", "ud-hu-szeged"))
 BINS = 10
@@ -25,7 +26,7 @@ def calibration_error(chances: NDArray[np.float64], right: NDArray[np.bool_]) ->
 def measured(task: str, corpus: str) -> list[str]:
     train, dev, test = split(DATA / corpus)
     stored = shardtag.train(task, train, dev=dev)._stored
-    right, chances_at = judged(stored.predictor, read_whole(stored.task, [local_source(str(test))])[0])
+    right, chances_at = judged(stored.predictor, read_whole(stored.task, [source_at(Files(), str(test))])[0])
     fitted = stored.task.calibration
     chances, usual = (ceiling * chances_at(heat) for heat, ceiling in (fitted, stored.task.usual_calibration))
     shares = right.mean(), chances.mean(), calibration_error(chances, right), calibration_error(usual, right)

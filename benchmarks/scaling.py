@@ -15,14 +15,15 @@ from pathlib import Path
 import psutil
 from measure import DATA, PLAIN_FEATURES, print_table
 
-from shardtag.corpus.sources import local_source
-from shardtag.jobs.runner import Resources
+from shardtag.corpus.sources import source_at
+from shardtag.jobs.runners.base import Resources
+from shardtag.jobs.runners.threads import ThreadRunner
 from shardtag.jobs.step import Broadcast, MixedBlock, map_shard
-from shardtag.jobs.stopping import Limits
-from shardtag.jobs.threads import ThreadRunner
-from shardtag.jobs.training import Training
 from shardtag.jobs.wire import RecordProtocol, read_records
+from shardtag.storage.files import Files
 from shardtag.tasks.registry import choose_options
+from shardtag.training.stopping import Limits
+from shardtag.training.training import Training
 
 TRAIN = DATA / "pku199801" / "train.txt"
 EPOCHS = 3
@@ -48,7 +49,7 @@ def traffic(scratch: Path) -> None:
     rows, lines = [], TRAIN.read_text("utf-8").splitlines(keepends=True)
     for every, shards, least in ((1, 2, 1), (1, 10, 1), (1, 50, 1), (4, 2, 1), (1, 2, 3), (4, 2, 3)):
         (scratch / "train").write_text("".join(lines[::every]), "utf-8")
-        runner, sources = Weighing(Resources()), [local_source(str(scratch / "train"))]
+        runner, sources = Weighing(Resources()), [source_at(Files(), str(scratch / "train"))]
         options = choose_options("segtag", "paper", min_count=least, trigger="cost", average=True, mixing="per-weight")
         Training(options, sources, str(scratch / "model"), shards=shards, limits=Limits(5)).run(runner)
         corpus = "whole" if every == 1 else f"1/{every}"

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 from typing import Any
 
-from shardtag.corpus.errors import ShardtagError
-from shardtag.jobs.s3 import aws_client, aws_errors
+from shardtag.errors import ShardtagError
+from shardtag.storage.s3 import aws_client, aws_errors
 
 log = logging.getLogger(__name__)
 

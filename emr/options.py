@@ -6,10 +6,10 @@ from typing import Any
 
 from mrjob.emr import EMRJobRunner
 
-from shardtag.corpus.errors import ShardtagError
-from shardtag.jobs.cluster import StreamingArguments
-from shardtag.jobs.job_runner import mrjob_errors
-from shardtag.jobs.s3 import aws_session
+from shardtag.errors import ShardtagError
+from shardtag.jobs.runners.cluster import StreamingArguments
+from shardtag.jobs.runners.job_runner import mrjob_errors
+from shardtag.storage.s3 import aws_session
 
 log = logging.getLogger(__name__)
 

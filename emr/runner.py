@@ -10,17 +10,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from shardtag.corpus.errors import ShardtagError
 from shardtag.emr.lifecycle import Cluster, ClusterEnded, StepFailed
 from shardtag.emr.options import MrjobRunner, read_options, session_for
 from shardtag.emr.request import ClusterRequest
-from shardtag.jobs.cluster import ClusterRunner, explain_failure, plain_name
+from shardtag.errors import ShardtagError
+from shardtag.jobs.bundle.source_archive import write_source_archive
 from shardtag.jobs.epoch import EpochJob
-from shardtag.jobs.job_runner import mrjob_errors
-from shardtag.jobs.runner import Resources
-from shardtag.jobs.s3 import S3
-from shardtag.jobs.source_archive import write_source_archive
-from shardtag.jobs.storage import Files, Storage, is_remote
+from shardtag.jobs.runners.base import Resources
+from shardtag.jobs.runners.cluster import ClusterRunner, explain_failure, plain_name
+from shardtag.jobs.runners.job_runner import mrjob_errors
+from shardtag.storage.files import Files, Storage, is_remote
+from shardtag.storage.s3 import S3
 
 log = logging.getLogger(__name__)
 

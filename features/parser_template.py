@@ -6,7 +6,7 @@ docs/templates.md describes the language.
 import re
 from typing import NamedTuple
 
-from shardtag.corpus.errors import ShardtagError, TemplateError
+from shardtag.errors import ShardtagError, TemplateError
 from shardtag.features.template import MOST_RULES, Rule, Template, rules_of
 
 # In the order of the enums in decoding/parser_state.pxd.

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from shardtag.corpus.errors import ShardtagError, TemplateError
+from shardtag.errors import ShardtagError, TemplateError
 
 # What a macro reads of a cell, in the order of the enum in views.pxd, and whether it takes a size.
 LEXICON_VIEWS = ("begins", "ends", "inside")

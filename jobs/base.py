@@ -13,14 +13,14 @@ from mrjob.job import MRJob
 from mrjob.options import _RUNNER_OPTS, _parse_raw_args
 from mrjob.step import MRStep
 
-from shardtag.corpus.errors import ShardtagError
-from shardtag.corpus.sources import Source
+from shardtag.corpus.sources import Source, find_sources
+from shardtag.errors import ShardtagError
 from shardtag.jobs.launcher import ERROR_KEY
 from shardtag.jobs.signals import Interrupted, raise_on_signals
 from shardtag.jobs.wire import Record, RecordProtocol
 
 if TYPE_CHECKING:
-    from shardtag.jobs.job_runner import JobRunner
+    from shardtag.jobs.runners.job_runner import JobRunner
 
 ERROR_PREFIX = "shardtag: error: "
 LIFELINE = "SHARDTAG_LIFELINE"
@@ -94,9 +94,9 @@ class Job(MRJob):  # type: ignore[misc]
         return value
 
     def run_job(self) -> None:
-        from shardtag.jobs.job_runner import JobRunner
-        from shardtag.jobs.runner import Resources
-        from shardtag.jobs.runners import make_runner
+        from shardtag.jobs.runners.base import Resources
+        from shardtag.jobs.runners.job_runner import JobRunner
+        from shardtag.jobs.runners.registry import make_runner
 
         mrjob_args = [
             word
@@ -113,7 +113,7 @@ class Job(MRJob):  # type: ignore[misc]
         assert isinstance(runner, JobRunner)
         with tempfile.TemporaryDirectory() as scratch, runner.begun("alone", scratch):
             inputs = self.options.args or ["-"]
-            self.run_alone(runner, runner.files.sources(inputs, self.options.encoding, self.options.format))
+            self.run_alone(runner, find_sources(runner.files, inputs, self.options.encoding, self.options.format))
 
     @classmethod
     def main(cls) -> None:

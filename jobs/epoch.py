@@ -17,7 +17,7 @@ from shardtag.jobs.step import Broadcast, ShardBlock, complete, map_shard, mix_b
 from shardtag.jobs.wire import Record, RecordProtocol, key_number, spreading_key
 
 if TYPE_CHECKING:
-    from shardtag.jobs.job_runner import JobRunner
+    from shardtag.jobs.runners.job_runner import JobRunner
 
 
 class EpochJob(Job):

@@ -12,7 +12,7 @@ from shardtag.jobs.predict import PredictJob
 from shardtag.tasks.model import StoredModel
 
 if TYPE_CHECKING:
-    from shardtag.jobs.job_runner import JobRunner
+    from shardtag.jobs.runners.job_runner import JobRunner
 
 
 class EvalJob(PredictJob):

@@ -16,7 +16,7 @@ ERROR_KEY = "!error"  # sorts first, so that a reducer has passed it on before i
 
 def main(build: str, job: str) -> None:
     try:
-        from shardtag.corpus.errors import DataError, ShardtagError
+        from shardtag.errors import DataError, ShardtagError
         from shardtag.version import build_id
 
         if build_id() != build:

@@ -6,10 +6,10 @@ So no sentence is cut in two, every encoding works, and a fault is reported with
 from collections.abc import Iterator
 from dataclasses import replace
 
-from shardtag.corpus.sources import Source
+from shardtag.corpus.sources import Source, source_at
 from shardtag.jobs.base import Job
-from shardtag.jobs.storage import Files
 from shardtag.jobs.wire import Record
+from shardtag.storage.files import Files
 
 
 def manifest_entry(index: int, source: Source, location: str) -> Record:
@@ -28,5 +28,5 @@ class ManifestJob(Job):
     def map_all(self, records: Iterator[Record]) -> Iterator[Record]:
         files = Files()
         for index, (name, location, encoding, format, place) in records:
-            source = replace(files.source(location, encoding, format), name=name, place=tuple(place))
+            source = replace(source_at(files, location, encoding, format), name=name, place=tuple(place))
             yield from self.map_source(index, source)

@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING, Any
 
 from shardtag.corpus.sources import Block, Source
 from shardtag.jobs.manifest import ManifestJob
-from shardtag.jobs.streaming import read_blocks
+from shardtag.jobs.runners.streaming import read_blocks
 from shardtag.jobs.wire import Record
+from shardtag.storage.local import read_file
 from shardtag.tasks.container import unpack
-from shardtag.tasks.files import read_file
 from shardtag.tasks.model import StoredModel
 from shardtag.tasks.settings import Settings
 
 if TYPE_CHECKING:
-    from shardtag.jobs.job_runner import JobRunner
+    from shardtag.jobs.runners.job_runner import JobRunner
 
 
 class PredictJob(ManifestJob):

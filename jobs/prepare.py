@@ -8,23 +8,23 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from shardtag.corpus.errors import ShardtagError
-from shardtag.corpus.sources import Source
+from shardtag.corpus.sources import Source, find_sources
+from shardtag.errors import ShardtagError
 from shardtag.jobs.manifest import ManifestJob
 from shardtag.jobs.sharding import Deal
 from shardtag.jobs.shards import gather, scatter, shard_name
 from shardtag.jobs.step import Broadcast
-from shardtag.jobs.survey import Survey
 from shardtag.jobs.wire import Record, spreading_key
 from shardtag.learning.averaging import starting_weights
+from shardtag.storage.local import read_file
 from shardtag.tasks.container import unpack
-from shardtag.tasks.files import read_file
 from shardtag.tasks.options import Options
 from shardtag.tasks.registry import choose_options, make_reader, make_task
+from shardtag.tasks.survey import Survey
 from shardtag.tasks.task import Task
 
 if TYPE_CHECKING:
-    from shardtag.jobs.job_runner import JobRunner
+    from shardtag.jobs.runners.job_runner import JobRunner
 
 
 class PrepareJob(ManifestJob):
@@ -71,7 +71,7 @@ class PrepareJob(ManifestJob):
         survey = corpus.survey.checked(reader, sources)
         task = make_task(options, reader.take_stock(survey.labels, survey.formats))
         deal = Deal.of(survey, options, self.options.shards)
-        for number, source in enumerate(runner.files.sources(corpus.shard(task, deal), None, None)):
+        for number, source in enumerate(find_sources(runner.files, corpus.shard(task, deal), None, None)):
             with source.open() as shard, runner.files.writing_into(output, shard_name(number)) as file:
                 shutil.copyfileobj(shard, file)
         first = Broadcast(

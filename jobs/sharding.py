@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from shardtag.corpus.errors import ShardtagError
 from shardtag.corpus.sources import Source
-from shardtag.jobs.survey import Survey
+from shardtag.errors import ShardtagError
 from shardtag.tasks.options import Options
+from shardtag.tasks.survey import Survey
 
 log = logging.getLogger(__name__)
 

@@ -11,9 +11,9 @@ import msgpack
 from shardtag.corpus.packing import unpack_sentences
 from shardtag.corpus.sources import Source
 from shardtag.jobs.sharding import CHUNK_EXAMPLES, Deal
-from shardtag.jobs.survey import Survey
 from shardtag.jobs.wire import write_records
 from shardtag.tasks.stages import Chunk
+from shardtag.tasks.survey import Survey
 from shardtag.tasks.task import Task
 
 Placed = tuple[int, bytes]  # a position in a shard, and the packed example there

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
-from shardtag.corpus.errors import ShardtagError
+from shardtag.errors import ShardtagError
 from shardtag.features.keys import named_key
 from shardtag.features.store import Store
 from shardtag.features.table import Table

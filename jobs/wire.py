@@ -10,9 +10,10 @@ from typing import Any
 
 import xxhash
 
-from shardtag.corpus.errors import ShardtagError
-from shardtag.corpus.sources import decompressed, is_hidden
+from shardtag.errors import ShardtagError
 from shardtag.jobs.launcher import ERROR_KEY
+from shardtag.storage.local import is_hidden
+from shardtag.storage.streams import decompressed
 from shardtag.tasks.container import pack, unpack
 
 Record = tuple[str, Any]

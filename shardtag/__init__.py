@@ -10,8 +10,8 @@ from shardtag.version import VERSION
 
 if TYPE_CHECKING:
     from shardtag.api import evaluate, train
-    from shardtag.corpus.errors import ShardtagError
     from shardtag.corpus.tokens import Candidate, Token
+    from shardtag.errors import ShardtagError
     from shardtag.learning.mixing import Changes
     from shardtag.model import Model, load
 
@@ -21,7 +21,7 @@ __all__ = ["Candidate", "Changes", "Model", "ShardtagError", "Token", "evaluate"
 # Imported on first use, since every map task imports this package and needs none of them.
 _HOMES = {
     "api": ("evaluate", "train"),
-    "corpus.errors": ("ShardtagError",),
+    "errors": ("ShardtagError",),
     "corpus.tokens": ("Candidate", "Token"),
     "learning.mixing": ("Changes",),
     "model": ("Model", "load"),

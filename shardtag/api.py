@@ -11,21 +11,21 @@ from dataclasses import replace
 from numbers import Real
 from typing import Any
 
-from shardtag.corpus.errors import DataError, ShardtagError, TemplateError
 from shardtag.corpus.sources import Source
+from shardtag.errors import DataError, ShardtagError, TemplateError
+from shardtag.evaluation.comparison import compare
 from shardtag.inputs import Data, Path, as_utf8_if_it_is, read_text, sources_of
-from shardtag.jobs.comparison import compare
-from shardtag.jobs.runner import Resources
-from shardtag.jobs.runners import make_runner
-from shardtag.jobs.stopping import Limits
-from shardtag.jobs.storage import Files
-from shardtag.jobs.training import Training
+from shardtag.jobs.runners.base import Resources
+from shardtag.jobs.runners.registry import make_runner
 from shardtag.model import Model, stored_model
-from shardtag.tasks.files import refuse_overwriting
+from shardtag.storage.files import Files
+from shardtag.storage.local import refuse_overwriting
 from shardtag.tasks.model import StoredModel
 from shardtag.tasks.options import Options
 from shardtag.tasks.registry import TASKS, choose_options, task_class
 from shardtag.tasks.settings import Settings
+from shardtag.training.stopping import Limits
+from shardtag.training.training import Training
 
 log = logging.getLogger(__name__)
 

@@ -15,8 +15,8 @@ except ImportError as error:
 
 from shardtag.api import train
 from shardtag.corpus.cells import Cells
-from shardtag.corpus.errors import ShardtagError
 from shardtag.corpus.records import Record
+from shardtag.errors import ShardtagError
 from shardtag.features.store import UNIT
 from shardtag.features.stored import name_attributes
 from shardtag.inputs import record_of

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from shardtag.corpus.errors import DataError, ShardtagError
 from shardtag.corpus.records import Record, held_source
-from shardtag.corpus.sources import Source
-from shardtag.jobs.storage import Files
+from shardtag.corpus.sources import Source, find_sources, source_at
+from shardtag.errors import DataError, ShardtagError
+from shardtag.storage.files import Files
 
 Path = str | os.PathLike[str]
 Data = Path | Iterable[Any]
@@ -24,7 +24,7 @@ def sources_of(data: Data | None, name: str, files: Files, encoding: str | None,
     items = iter([data] if isinstance(data, str | os.PathLike) else data)
     head = list(itertools.islice(items, 1))
     if head and isinstance(head[0], str | os.PathLike):
-        return files.sources(map(os.fspath, [*head, *items]), encoding, format)
+        return find_sources(files, map(os.fspath, [*head, *items]), encoding, format)
     return [held_source(name, list(map(record_of, [*head, *items])))]
 
 
@@ -47,7 +47,7 @@ def read_text(files: Files, path: Path | None, encoding: str | None) -> str | No
     """A template, a dictionary or a word list."""
     if path is None:
         return None
-    return "".join(block.text for block in as_utf8_if_it_is(files.source(os.fspath(path), encoding)).blocks())
+    return "".join(block.text for block in as_utf8_if_it_is(source_at(files, os.fspath(path), encoding)).blocks())
 
 
 def as_utf8_if_it_is(source: Source) -> Source:

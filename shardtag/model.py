@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from shardtag.corpus.errors import ShardtagError
 from shardtag.corpus.records import Record, held_source
 from shardtag.corpus.tokens import Candidate, Token
+from shardtag.errors import ShardtagError
 from shardtag.inputs import Path, read_text, record_of
-from shardtag.jobs.storage import Files
+from shardtag.storage.files import Files
 from shardtag.tasks.dictionary import dictionary_text
 from shardtag.tasks.model import StoredModel
 from shardtag.tasks.predictor import Batch, Predictor

@@ -1,5 +1,6 @@
 """Which shardtag this is."""
 
+import os
 from functools import cache
 
 VERSION = "0.1.0"
@@ -10,14 +11,14 @@ _SOURCES = (".py", ".pyx", ".pxd", ".h", ".json", ".txt")
 @cache
 def build_id() -> str:
     """The version and a hash of the source. Only tasks with the driver's own source are sure to match it."""
-    import hashlib
-    from pathlib import Path
+    import hashlib  # not at the top, where every command would pay for it
 
-    package, digest = Path(__file__).parent, hashlib.sha256()
-    for folder in (
-        package,
-        *(package / name for name in ("corpus", "features", "decoding", "learning", "tasks", "jobs")),
-    ):
-        for path in sorted(path for path in folder.iterdir() if path.suffix in _SOURCES):
-            digest.update(path.name.encode() + b"\0" + path.read_bytes())
+    package = os.path.dirname(os.path.abspath(__file__))
+    paths = [os.path.join(folder, name) for folder, _, names in os.walk(package, followlinks=True) for name in names]
+    digest = hashlib.sha256()
+    for path in sorted(paths):
+        name = path.removeprefix(package)
+        if name.endswith(_SOURCES) and not name.startswith("/build-files/"):
+            with open(path, "rb") as file:
+                digest.update(name.encode() + b"\0" + file.read())
     return f"{VERSION}+{digest.hexdigest()[:12]}"

@@ -5,18 +5,17 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import entity_sentences, tagged_lines, tree_sentences, write_lines
+from helpers import entity_sentences, local_source, tagged_lines, tree_sentences, write_lines
 
 import shardtag
-from shardtag.corpus.errors import ShardtagError
-from shardtag.corpus.sources import local_source
-from shardtag.jobs.bundle import PYTHON, cached_bundle
-from shardtag.jobs.bundle_build import check_builder
-from shardtag.jobs.runner import Resources
-from shardtag.jobs.runners import make_runner
-from shardtag.jobs.stopping import Limits
-from shardtag.jobs.training import Training
+from shardtag.errors import ShardtagError
+from shardtag.jobs.bundle.archive import PYTHON, cached_bundle
+from shardtag.jobs.bundle.build import check_builder
+from shardtag.jobs.runners.base import Resources
+from shardtag.jobs.runners.registry import make_runner
 from shardtag.tasks.registry import choose_options
+from shardtag.training.stopping import Limits
+from shardtag.training.training import Training
 
 
 def pytest_addoption(parser):

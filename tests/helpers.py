@@ -7,7 +7,9 @@ import time
 
 import numpy as np
 
+from shardtag.corpus.sources import source_at
 from shardtag.features.table import Table
+from shardtag.storage.files import Files
 
 WORDS = {
     "r": ["我", "他", "我们", "大家"],
@@ -35,6 +37,10 @@ def tagged_lines(count, seed=0, noise=0.05):
 def write_lines(path, lines):
     path.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
     return path
+
+
+def local_source(path, encoding=None, format=None):
+    return source_at(Files(), str(path), encoding, format)
 
 
 def command(*arguments):

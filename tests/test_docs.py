@@ -11,7 +11,7 @@ import pytest
 from helpers import as_columns, as_conllu, entity_sentences, pairs, tagged_lines, tree_sentences, write_lines
 
 import shardtag
-from shardtag.arguments import parse_arguments
+from shardtag.cli.arguments import parse_arguments
 
 ROOT = Path(__file__).parents[1]
 PAGES = {page.name: page.read_text("utf-8") for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}

@@ -16,19 +16,19 @@ from hypothesis import strategies as st
 import shardtag
 from shardtag.corpus import sources
 from shardtag.corpus.cells import Cells
-from shardtag.corpus.errors import ShardtagError
 from shardtag.corpus.packing import pack_sentences, unpack_sentences
 from shardtag.corpus.sources import Source
+from shardtag.errors import ShardtagError
 from shardtag.features.extraction import Extractor, TemplateFeatures
 from shardtag.features.parser_template import parse_parser_template
 from shardtag.features.template import parse_template
-from shardtag.jobs.streaming import read_blocks
-from shardtag.jobs.survey import read_whole
+from shardtag.jobs.runners.streaming import read_blocks
 from shardtag.jobs.wire import RecordProtocol
 from shardtag.tasks.container import pack, unpack
 from shardtag.tasks.model import StoredModel
 from shardtag.tasks.registry import choose_options, make_reader
 from shardtag.tasks.settings import Settings
+from shardtag.tasks.survey import read_whole
 
 EXAMPLES = int(os.environ.get("SHARDTAG_EXAMPLES", 40))
 seeded = settings(

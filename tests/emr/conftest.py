@@ -21,8 +21,8 @@ def aws(tmp_path_factory, monkeypatch):
 @pytest.fixture
 def shardtag(capfd):
     """Run a command in this process, which saves a second of imports. Returns its output."""
-    from shardtag.arguments import parse_arguments
-    from shardtag.commands import COMMANDS
+    from shardtag.cli.arguments import parse_arguments
+    from shardtag.cli.commands import COMMANDS
 
     def run(*words):
         arguments = parse_arguments(list(map(str, words)))

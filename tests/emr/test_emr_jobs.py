@@ -8,8 +8,8 @@ import sys
 import pytest
 from helpers import succeed, tagged_lines, write_lines
 
-from shardtag.corpus.errors import ShardtagError
 from shardtag.emr.runner import PREFIX
+from shardtag.errors import ShardtagError
 
 TRAIN = ("train", "segtag")
 

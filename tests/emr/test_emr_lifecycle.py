@@ -11,7 +11,7 @@ from harness import ALLOWED, POLICY, refusal
 from helpers import command, wait_for
 from node_commands import APPLICATION
 
-from shardtag.corpus.errors import ShardtagError
+from shardtag.errors import ShardtagError
 
 
 @pytest.fixture

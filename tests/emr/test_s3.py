@@ -3,10 +3,10 @@ import os
 import pytest
 from botocore.exceptions import ResponseStreamingError
 
-from shardtag.corpus.errors import ShardtagError
-from shardtag.jobs.s3 import S3
-from shardtag.jobs.storage import Files
-from shardtag.jobs.work_dir import open_work_dir
+from shardtag.errors import ShardtagError
+from shardtag.storage.files import Files
+from shardtag.storage.s3 import S3
+from shardtag.training.work_dir import open_work_dir
 
 
 def test_files_directories_and_globs(aws):

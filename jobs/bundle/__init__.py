@@ -1,0 +1,1 @@
+"""Getting shardtag to the nodes of a cluster."""

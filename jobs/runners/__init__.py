@@ -1,0 +1,1 @@
+"""The places where work runs, one file each."""

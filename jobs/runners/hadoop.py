@@ -1,0 +1,96 @@
+"""The runner for a Hadoop cluster that the `hadoop` command reaches."""
+
+import logging
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections import deque
+from functools import cached_property
+from pathlib import Path
+
+from mrjob.hadoop import HadoopJobRunner, fully_qualify_hdfs_path
+
+from shardtag.errors import ShardtagError
+from shardtag.jobs.epoch import EpochJob
+from shardtag.jobs.runners import hadoop_client
+from shardtag.jobs.runners.base import Resources
+from shardtag.jobs.runners.cluster import ClusterRunner, StreamingArguments, explain_failure, plain_name
+from shardtag.jobs.runners.job_runner import mrjob_errors
+from shardtag.storage.files import Files
+from shardtag.storage.hadoop_fs import HADOOP_BIN, HadoopFs, find_hadoop, java_environment
+
+log = logging.getLogger(__name__)
+
+
+class _MrjobRunner(StreamingArguments, HadoopJobRunner):  # type: ignore[misc]
+    pass
+
+
+class HadoopRunner(ClusterRunner):
+    mrjob_class = _MrjobRunner
+
+    def __init__(self, resources: Resources) -> None:
+        super().__init__(resources)
+        with mrjob_errors():
+            self._settings = _MrjobRunner(**self.mrjob_options(EpochJob))
+        self._hadoop = self._settings._opts["hadoop_bin"] or find_hadoop()
+        self.files = Files(hadoop=HadoopFs(self._hadoop))
+
+    @property
+    def home(self) -> str:
+        return f"{fully_qualify_hdfs_path(self._settings._opts['hadoop_tmp_dir']).rstrip('/')}/shardtag"
+
+    def ship(self, path: str) -> str:
+        # The job's client uploads it, which saves starting another. But it misreads all but the plainest paths.
+        link = Path(tempfile.mkdtemp(dir=self._links.name), plain_name(path))
+        link.symlink_to(Path(path).absolute())
+        return link.as_uri()
+
+    @cached_property
+    def _links(self) -> "tempfile.TemporaryDirectory[str]":
+        return tempfile.TemporaryDirectory(prefix="shardtag-")
+
+    def installed_python(self) -> list[str] | None:
+        python: list[str] | None = self._settings._opts["task_python_bin"] or self._settings._opts["python_bin"]
+        return python
+
+    def task_environment(self) -> dict[str, str]:
+        return {**super().task_environment(), HADOOP_BIN: shutil.which(self._hadoop[0]) or self._hadoop[0]}
+
+    @cached_property
+    def _streaming_jar(self) -> str:
+        if jar := self._settings.get_hadoop_streaming_jar():
+            return str(jar)
+        raise ShardtagError("cannot find Hadoop's streaming jar: set hadoop_streaming_jar in mrjob.conf")
+
+    def submit(self, title: str, arguments: list[str]) -> None:
+        command = [sys.executable, "-I", hadoop_client.__file__, *self._hadoop, "--", self._streaming_jar, *arguments]
+        recent: deque[str] = deque(maxlen=1000)
+        with subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            encoding="utf-8",
+            errors="replace",
+            env=java_environment(),
+            start_new_session=True,
+        ) as client:
+            assert client.stdin is not None
+            assert client.stdout is not None
+            try:
+                for line in client.stdout:
+                    recent.append(line)
+                    if url := re.search(r"url to track the job: (\S+)", line):
+                        log.info("%s: %s", title, url[1])
+            finally:
+                client.stdin.close()
+                client.stdout.close()
+                client.wait()
+        if client.returncode:
+            raise explain_failure(title, "".join(recent))
+
+    def close(self) -> None:
+        self._links.cleanup()
+        super().close()

@@ -1,0 +1,44 @@
+"""The `shardtag` command: how it starts, fails and ends."""
+
+import gc
+import logging
+import os
+import signal
+import sys
+
+from shardtag.cli.flags import FlagFormatter, with_flags
+from shardtag.errors import ShardtagError
+from shardtag.jobs.signals import Interrupted, raise_on_signals
+
+
+def main() -> None:
+    # numpy's BLAS is never used, but would start a thread for each core.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A corpus is millions of small lists without cycles, which the collector would scan again and again.
+    gc.set_threshold(100_000)
+    raise_on_signals()
+    log = logging.getLogger("shardtag")
+    handler = logging.StreamHandler()
+    handler.setFormatter(FlagFormatter())
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        from shardtag.cli.arguments import parse_arguments
+        from shardtag.cli.commands import COMMANDS
+
+        arguments = parse_arguments(sys.argv[1:])
+        COMMANDS[arguments.command](arguments)
+    except BrokenPipeError:
+        # Python would complain when it flushes standard output once more.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(128 + signal.SIGPIPE)
+    except ShardtagError as error:
+        sys.exit(f"shardtag: error: {with_flags(error.message)}")
+    except OSError as error:
+        sys.exit(f"shardtag: error: {error}")
+    except MemoryError:
+        sys.exit("shardtag: error: out of memory")
+    except Interrupted as interruption:
+        advice = "; add --resume to go on from the last checkpoint" if sys.argv[1:2] == ["train"] else ""
+        log.error("shardtag: stopped by %s%s", signal.Signals(interruption.number).name, advice)
+        sys.exit(128 + interruption.number)

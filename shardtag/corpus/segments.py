@@ -1,0 +1,78 @@
+"""BMES cross labels: a label is a place in a segment together with the segment's kind.
+
+A segment is a word and its kind is the tag, or it is an entity and its kind is the type.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shardtag.errors import ShardtagError
+
+MAX_LABELS = 10_000
+
+
+def cross_labels(sizes: NDArray[np.uint32], names: Sequence[str], kinds: NDArray[np.intp]) -> Counter[str]:
+    """How many segments use each label, for segments of these sizes whose kinds number `names`."""
+    counts: Counter[str] = Counter()
+    found = np.bincount(4 * kinds + np.minimum(sizes, 3))
+    for code in np.flatnonzero(found).tolist():
+        for place in ("", "S", "BE", "BME")[code % 4]:
+            counts[f"{place}-{names[code // 4]}"] += int(found[code])
+    return counts
+
+
+class SegmentLabels:
+    """Numbers the labels in four sorted runs, M, E, S and B, as the decoders expect.
+
+    So the labels that end a segment are adjacent, and so are those that start one. Every kind has an S
+    label, even if training never saw it, so that any input has a well-formed labelling.
+    """
+
+    def __init__(self, seen: Iterable[str]) -> None:
+        seen = set(seen)
+        self.kinds = sorted({name[2:] for name in seen})
+        self.long_kinds = sorted({name[2:] for name in seen if name[0] != "S"})
+        self.names = [
+            f"{place}-{kind}" for place in "MESB" for kind in (self.kinds if place == "S" else self.long_kinds)
+        ]
+        if len(self.names) > MAX_LABELS:
+            raise ShardtagError(
+                f"the data needs {len(self.names):,} labels, and the limit is {MAX_LABELS:,}; is the --format right?"
+            )
+        self.seen = np.array([name in seen for name in self.names])
+        self.starts_segment = np.array([name[0] in "SB" for name in self.names])
+        self._kind_numbers = {kind: number for number, kind in enumerate(self.kinds)}
+        numbers = {name: number for number, name in enumerate(self.names)}
+        self._numbers = np.array(
+            [[numbers.get(f"{place}-{kind}", 0) for place in "MEBS"] for kind in self.kinds], np.uint16
+        )
+
+    def encode(self, sizes: NDArray[np.uint32], names: Sequence[str], kinds: NDArray[np.intp]) -> NDArray[np.uint16]:
+        """The label of every position in a run of segments whose kinds number `names`."""
+        kind_numbers = np.array([self._kind_numbers[name] for name in names], np.intp)[kinds]
+        ends = np.cumsum(sizes, dtype=np.intp)
+        places = np.zeros(int(sizes.sum()), np.intp)
+        places[ends - 1] += 1
+        places[ends - sizes] += 2
+        labels: NDArray[np.uint16] = self._numbers[np.repeat(kind_numbers, sizes), places]
+        return labels
+
+    def may_follow(self, previous: int | None) -> NDArray[np.bool_]:
+        """For each label, whether it is well formed after this one, or at the start."""
+        if previous is None or self.names[previous][0] in "ES":
+            return self.starts_segment
+        return self.having("ME", self.names[previous][2:])
+
+    def having(self, places: str, kind: str | None = None) -> NDArray[np.bool_]:
+        return np.array([name[0] in places and kind in (None, name[2:]) for name in self.names])
+
+    def closing_kinds(self) -> list[str | None]:
+        """For each label, the kind of the segment that it ends, if it ends one."""
+        return [name[2:] if name[0] in "ES" else None for name in self.names]
+
+    def closing_kind_numbers(self) -> NDArray[np.int32]:
+        """Likewise, as numbers of `kinds`, or -1."""
+        return np.array([-1 if kind is None else self._kind_numbers[kind] for kind in self.closing_kinds()], np.int32)

@@ -1,0 +1,149 @@
+"""From paths to numbered lines of text, whatever the compression, encoding and line endings."""
+
+import codecs
+import io
+import lzma
+import zlib
+from collections.abc import Callable, Container, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+from shardtag.errors import DataError, ShardtagError
+from shardtag.storage.files import Files
+from shardtag.storage.local import STDIN
+from shardtag.storage.streams import decompressed
+
+READ_SIZE = 1 << 17
+LONGEST_RECORD = 20_000_000  # characters in a line, or in a sentence of many lines
+UNDECODABLE = "\uffff\ufdd0"  # two noncharacters, which a lenient source puts in place of bad bytes
+codecs.register_error("shardtag", lambda error: (UNDECODABLE, getattr(error, "end", 0)))
+# UTF-32 first: its little-endian mark starts with UTF-16's.
+_BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF8: "utf-8-sig",
+}
+
+
+@dataclass(frozen=True)
+class Block:
+    """Consecutive lines. In `text`, each ends in "\\n"."""
+
+    source: str
+    first_line: int
+    text: str
+    file_number: int = 1
+
+    def sentence_id(self, index: int) -> str:
+        """The number of a line, after that of its file from the second file on."""
+        return f"{self.file_number}-" * (self.file_number > 1) + str(self.first_line + index)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")[:-1]
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def part(self, start: int, end: int) -> "Block":
+        return replace(self, first_line=self.first_line + start, text="\n".join([*self.lines[start:end], ""]))
+
+    def blanked(self, indexes: Container[int]) -> "Block":
+        return replace(self, text="".join("\n" if i in indexes else f"{line}\n" for i, line in enumerate(self.lines)))
+
+    def fault(self, index: int, cause: str) -> DataError:
+        return DataError(self.source, self.first_line + index, cause)
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    open: Callable[[], AbstractContextManager[Any]]  # gives a buffered binary stream
+    encoding: str | None = None
+    format: str | None = None
+    live: bool = False  # its writer may be waiting for our answer, so never read ahead
+    size: int = 0  # in bytes, if known
+    place: tuple[int, int] = (1, 1)  # which of how many files it is
+    lenient: bool = False  # mark bad bytes, and go on
+
+    def blocks(self) -> Iterator[Block]:
+        """The lines, as soon as they arrive."""
+        with self._reading() as stream:
+            yield from self._split(decompressed(stream))
+
+    def rereadable(self) -> "Source":
+        """The same, even if it is a pipe, which gives its bytes only once."""
+        if self.size:
+            return self
+        with self._reading() as stream:
+            data = stream.read()
+        return replace(self, open=lambda: io.BufferedReader(io.BytesIO(data)), live=False)
+
+    @contextmanager
+    def _reading(self) -> Iterator[Any]:
+        try:
+            with self.open() as stream:
+                yield stream
+        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+            raise ShardtagError(f"cannot read {self.name}: {getattr(error, 'strerror', None) or error}") from None
+
+    def _split(self, stream: Any) -> Iterator[Block]:
+        data = stream.read1(READ_SIZE)
+        encoding = self._encoding_of(data)
+        errors = "shardtag" if self.lenient else "strict"
+        decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(errors), translate=True)
+        number = 1
+        unfinished: list[str] = []
+        while True:
+            try:
+                text = decoder.decode(data, final=not data)
+            except UnicodeDecodeError as error:
+                number += error.object[: error.start].decode(error.encoding, "replace").count("\n")
+                cause = f"this is not {encoding} text; name the file's encoding with --encoding"
+                raise DataError(self.name, number, cause) from None
+            except UnicodeError as error:
+                raise DataError(self.name, number, f"{error}; try --encoding {encoding}-le") from None
+            if end := text.rfind("\n") + 1:
+                yield Block(self.name, number, "".join([*unfinished, text[:end]]), self.place[0])
+                unfinished.clear()
+                number += text.count("\n")
+            unfinished.append(text[end:])
+            if sum(map(len, unfinished)) > LONGEST_RECORD:
+                raise DataError(self.name, number, f"this line is over the limit of {LONGEST_RECORD:,} characters")
+            if not data:
+                break
+            data = stream.read1(READ_SIZE)
+        if last := "".join(unfinished):
+            yield Block(self.name, number, last + "\n", self.place[0])
+
+    def _encoding_of(self, head: bytes) -> str:
+        for mark, encoding in _BYTE_ORDER_MARKS.items():
+            if head.startswith(mark):
+                return encoding
+        if self.encoding is None and head[:64].count(0) > max(len(head[:64]) // 4, 1):
+            raise DataError(self.name, 1, "this is not utf-8 text; if it is UTF-16, try --encoding utf-16-le")
+        try:
+            "a".encode(self.encoding or "utf-8")
+        except LookupError:
+            raise ShardtagError(f"unknown --encoding {self.encoding!r}") from None
+        return self.encoding or "utf-8"
+
+
+def find_sources(
+    files: Files, patterns: Iterable[str], encoding: str | None = None, format: str | None = None
+) -> list[Source]:
+    """The files that some paths, URIs, directories or globs name."""
+    found = [file for pattern in patterns for file in files.expand(pattern)]
+    return [
+        replace(source_at(files, file.uri, encoding, format), size=file.size, place=(number, len(found)))
+        for number, file in enumerate(found, 1)
+    ]
+
+
+def source_at(files: Files, path: str, encoding: str | None = None, format: str | None = None) -> Source:
+    """One file, or for "-", standard input."""
+    return Source(STDIN if path == "-" else path, partial(files.open, path), encoding, format, live=path == "-")

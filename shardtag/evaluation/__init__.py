@@ -1,0 +1,1 @@
+"""Judging models and data: scores, comparisons and checks."""

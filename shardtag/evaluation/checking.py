@@ -1,0 +1,84 @@
+"""Reading a corpus to its end, for all its faults and for the labels that may be slips."""
+
+import difflib
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from shardtag.corpus.cells import Cells
+from shardtag.corpus.faults import records_in
+from shardtag.corpus.numbering import count_cells
+from shardtag.corpus.schemes import split_label
+from shardtag.corpus.sources import Block, Source
+from shardtag.errors import ShardtagError
+from shardtag.tasks.options import Options
+from shardtag.tasks.registry import make_reader
+from shardtag.tasks.survey import Survey, empty_error
+
+RARE = 5  # a label is suspect if it comes fewer times than this,
+RARE_SHARE = 0.002  # and in less than this share of the tokens
+MOST_PLACED = 1000
+
+
+class Check:
+    def __init__(self, options: Options) -> None:
+        self._task, self._survey = make_reader(options, max_bad=sys.maxsize), Survey()
+        self._counts: Counter[tuple[str, str]] = Counter()
+        self._places: dict[tuple[str, str], str] = {}
+        self._bad_records = 0
+
+    def faults(self, sources: Sequence[Source]) -> Iterator[str]:
+        task, survey = self._task, self._survey
+        for source in sources:
+            try:
+                format, blocks = task.open(source, gold=True)
+                for block in blocks:
+                    examples, bad = task.skipping_bad(task.read, block, format)
+                    self._bad_records += len(bad)
+                    yield from (fault for record in bad for fault in record)
+                    survey.count(task, {format: source.name}, examples)
+                    self._counts += (labels := self._labels(examples))
+                    if len(self._places) < MOST_PLACED:
+                        self._place({label for label in labels if self._counts[label] < RARE}, block, format)
+            except ShardtagError as error:
+                yield str(error)
+        try:
+            if not survey.examples:
+                raise empty_error(sources)
+            make_reader(task.options, task.take_stock(survey.labels, survey.formats)).plan()
+        except ShardtagError as error:
+            yield str(error)
+
+    def _labels(self, examples: Cells) -> Counter[tuple[str, str]]:
+        columns = self._task.answer_columns.items()
+        return Counter({(kind, label): n for kind, at in columns for label, n in count_cells(examples, at).items()})
+
+    def _place(self, labels: set[tuple[str, str]], block: Block, format: str) -> None:
+        """Note the record in which each of some labels first comes."""
+        records = iter(records_in(block, format))
+        while (labels := labels - self._places.keys()) and (record := next(records, None)):
+            examples, _ = self._task.skipping_bad(self._task.read, block.part(record.start, record.stop), format)
+            place = f"{block.source}:{block.first_line + record.start}"
+            self._places |= dict.fromkeys(labels & self._labels(examples).keys(), place)
+
+    def summary(self) -> dict[str, Any]:
+        """What the good records hold, once `faults` has ended."""
+        counts: dict[str, dict[str, int]] = {kind: {} for kind in self._task.answer_columns}
+        for (kind, label), count in self._counts.most_common():
+            counts[kind][label] = count
+        rare = []
+        for (kind, label), place in self._places.items():
+            if counts[kind][label] < min(RARE, RARE_SHARE * self._survey.tokens):
+                like = _look_alike(label, [name for name, count in counts[kind].items() if count >= RARE])
+                rare.append({"label": label, "count": counts[kind][label], "at": place, "like": like})
+        totals = {"sentences": self._survey.examples, "tokens": self._survey.tokens, "bad_records": self._bad_records}
+        return {**totals, **{f"{kind}s": found for kind, found in counts.items()}, "rare": rare}
+
+
+def _look_alike(label: str, usual: list[str]) -> str | None:
+    """The usual label that a rare one may be a slip for. I-PER is no slip for B-PER."""
+    if split_label(label, True)[1] in {split_label(name, True)[1] for name in usual}:
+        return None
+    by_lower = {name.lower(): name for name in usual}
+    return next((by_lower[name] for name in difflib.get_close_matches(label.lower(), by_lower, 1, 0.75)), None)

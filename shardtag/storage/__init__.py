@@ -1,0 +1,1 @@
+"""Paths and URIs, streams, and files that appear whole or not at all."""

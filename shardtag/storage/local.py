@@ -1,0 +1,134 @@
+"""Local files that appear whole or not at all."""
+
+import errno
+import glob
+import os
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import BinaryIO
+
+from shardtag.errors import ShardtagError
+
+STDIN = "<stdin>"
+Bytes = bytes | memoryview
+
+
+def read_file(path: str, most: int = -1) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            return file.read(most)
+    except OSError as error:
+        raise ShardtagError(f"cannot read {path}: {error.strerror}") from None
+
+
+def check_writable(path: str) -> None:
+    """Fail now rather than after hours of work."""
+    folder = os.path.dirname(os.path.realpath(path))
+    if not path or os.path.isdir(path) or path.endswith(os.sep):
+        raise ShardtagError(f"cannot write {path}: it is a directory")
+    if path == "-":
+        raise ShardtagError("cannot write -: name a file, or /dev/stdout")
+    if is_special(path):
+        return
+    if not os.path.isdir(folder):
+        raise ShardtagError(f"cannot write {path}: there is no directory {folder}")
+    with _write_errors(path), tempfile.TemporaryFile(dir=folder):
+        pass
+
+
+def refuse_overwriting(path: str, others: Iterable[str]) -> None:
+    if not is_special(path) and _identity(path) in map(_identity, others):
+        raise ShardtagError(f"cannot write {path}: this command also uses that file for something else")
+
+
+def _identity(path: str) -> object:
+    try:
+        status = os.stat(0 if path == STDIN else path)
+    except OSError:
+        return os.path.realpath(path)
+    return status.st_dev, status.st_ino
+
+
+@contextmanager
+def replacing(path: str, staging: str | None = None) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` once it is complete.
+
+    Until then it lies beside it, or in the directory `staging` if that is on the same device.
+    """
+    with _write_errors(path):
+        if is_special(path):
+            with open(path, "wb") as file:
+                yield file
+            return
+        target = os.path.realpath(path)
+        folder, name = os.path.split(target)
+        if staging and os.stat(staging).st_dev == os.stat(folder).st_dev:
+            folder = staging
+        partial = os.path.join(folder, f".{name[:48]}.{os.getpid()}.partial")
+        try:
+            with open(partial, "wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            _move(partial, target)
+        finally:
+            with suppress(FileNotFoundError):
+                os.remove(partial)
+
+
+def write_file(path: str, pieces: Iterable[Bytes], staging: str | None = None) -> None:
+    with replacing(path, staging) as file:
+        file.writelines(pieces)
+
+
+def _move(partial: str, target: str) -> None:
+    try:
+        os.replace(partial, target)
+    except OSError as error:
+        # Two mounts of one device refuse a rename between them.
+        if error.errno != errno.EXDEV:
+            raise
+        write_file(target, [read_file(partial)])
+
+
+def is_special(path: str) -> bool:
+    """Devices and pipes must be written to, never replaced."""
+    return os.path.exists(path) and (not os.path.isfile(path) or path.startswith(("/dev/std", "/dev/fd/")))
+
+
+@contextmanager
+def _write_errors(path: str) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise ShardtagError(f"cannot write {path}: {error.strerror}") from None
+
+
+def expand_local(pattern: str) -> list[str]:
+    """The files that a path, a directory or a glob names, sorted."""
+    if pattern == "-":
+        return [pattern]
+    matches = [pattern] if os.path.exists(pattern) else sorted(glob.glob(pattern, recursive=True))
+    paths = [path for match in matches for path in (_files_under(match) if os.path.isdir(match) else [match])]
+    if not paths:
+        raise ShardtagError(f"cannot read {pattern}: {'it holds no files' if matches else 'no such file'}")
+    return list(dict.fromkeys(paths))
+
+
+def _files_under(directory: str, above: tuple[str, ...] = ()) -> list[str]:
+    """Links are followed, unless they lead back up."""
+    if (real := os.path.realpath(directory)) in above:
+        return []
+    try:
+        paths = [os.path.join(directory, name) for name in os.listdir(directory) if not is_hidden([name])]
+    except OSError as error:
+        raise ShardtagError(f"cannot read {directory}: {error.strerror}") from None
+    return sorted(each for p in paths for each in (_files_under(p, (*above, real)) if os.path.isdir(p) else [p]))
+
+
+def is_hidden(parts: Iterable[str]) -> bool:
+    """As Hadoop has it: `_SUCCESS` and `.part.crc` are no input."""
+    return any(part.startswith((".", "_")) for part in parts)

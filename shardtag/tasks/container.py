@@ -1,0 +1,140 @@
+"""The one binary format of models, checkpoints, shards and records; docs/model-format.md lays it out.
+
+It holds what msgpack holds, numpy arrays and Tables. Reading it runs nothing.
+"""
+
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import msgpack
+import numpy as np
+import xxhash
+import zstandard
+
+from shardtag.errors import ShardtagError
+from shardtag.features.table import Table
+from shardtag.storage.local import Bytes
+
+VERSION = 1
+_MAGIC = b"\x89shardtag\n"
+_HEADER = struct.Struct("<10sH11s?QQ")  # magic, version, kind, compressed, body size, checksum
+_ARRAY, _TABLE = 1, 2
+_TYPES = ("|u1", "|i1", "<u2", "<i2", "<u4", "<i4", "<u8", "<i8", "<f8")
+_SYMPTOMS = (
+    ArithmeticError,
+    AttributeError,
+    LookupError,
+    MemoryError,
+    RecursionError,
+    TypeError,
+    ValueError,
+    struct.error,
+    zstandard.ZstdError,
+)
+
+
+def pack(kind: str, content: Any, level: int = 0) -> list[Bytes]:
+    """The pieces of a file, without copying its arrays. A `level` above 0 compresses them."""
+    arrays: list[Bytes] = []
+    tree = _pack_tree(content, arrays, _surrogates(kind))
+    body = [struct.pack("<Q", len(tree)), tree, bytes(-len(tree) % 8), *arrays]
+    if level:
+        stream = zstandard.ZstdCompressor(level).compressobj(sum(map(len, body)))
+        body = [*map(stream.compress, body), stream.flush()]
+    fields = (_MAGIC, VERSION, kind.encode(), level > 0, sum(map(len, body)))
+    return [_HEADER.pack(*fields, _checksum(_HEADER.pack(*fields, 0), *body)), *body]
+
+
+def unpack(kind: str, data: Bytes, name: str) -> Any:
+    """The content of a file called `name`. Its arrays are read-only."""
+    body = _checked_body(kind, memoryview(data), name)
+    with damage_check(name):
+        if _HEADER.unpack_from(data)[3]:
+            body = memoryview(zstandard.decompress(body))
+        (tree_size,) = struct.unpack_from("<Q", body)
+        return _unpack_tree(body[8 : 8 + tree_size], body[8 + tree_size + -tree_size % 8 :], _surrogates(kind))
+
+
+def _surrogates(kind: str) -> str:
+    """Records name files, and Python holds the bytes of a name that is not UTF-8 as surrogates."""
+    return "surrogatepass" if kind == "record" else "strict"
+
+
+# These two recurse at the top level: a closure that called itself would keep the arrays alive in a cycle.
+def _pack_tree(content: Any, arrays: list[Bytes], errors: str = "strict") -> bytes:
+    def extend(value: Any) -> msgpack.ExtType:
+        if isinstance(value, Table):
+            return msgpack.ExtType(_TABLE, _pack_tree([value.keys, value.sizes, value.labels, value.arrays], arrays))
+        if not isinstance(value, np.ndarray) or value.dtype.str not in _TYPES or value.ndim != 1:
+            raise TypeError(f"cannot store {value!r}")
+        offset = sum(map(len, arrays))
+        arrays.extend([np.ascontiguousarray(value).view(np.uint8).data, bytes(-value.nbytes % 8)])
+        return msgpack.ExtType(_ARRAY, msgpack.packb([value.dtype.str, offset, len(value)]))
+
+    tree: bytes = msgpack.packb(content, default=extend, unicode_errors=errors)
+    return tree
+
+
+def _unpack_tree(tree: Bytes, arrays: memoryview, errors: str = "strict") -> Any:
+    def restore(code: int, payload: bytes) -> Any:
+        fields = _unpack_tree(payload, arrays)
+        if code == _TABLE:
+            return _checked_table(*fields)
+        dtype, offset, count = fields
+        if code != _ARRAY or dtype not in _TYPES or count < 0 or offset % 8:
+            raise ValueError("an array is malformed")
+        return np.frombuffer(arrays, dtype, count, offset)
+
+    return msgpack.unpackb(tree, ext_hook=restore, unicode_errors=errors)
+
+
+@contextmanager
+def damage_check(name: str) -> Iterator[None]:
+    """Turn whatever goes wrong in making sense of a file into one error."""
+    try:
+        yield
+    except _SYMPTOMS as error:
+        raise ShardtagError(f"{name} is damaged: {type(error).__name__}: {error}") from None
+
+
+def starts_as_ours(data: Bytes) -> bool:
+    """So does a file of ours that was cut short, even to nothing."""
+    return _MAGIC.startswith(data[: len(_MAGIC)])
+
+
+def _checked_body(kind: str, data: memoryview, name: str) -> memoryview:
+    if not data or not starts_as_ours(data):
+        raise ShardtagError(f"{name} is not a shardtag {kind}")
+    if len(data) < _HEADER.size:
+        raise ShardtagError(f"{name} is truncated")
+    *fields, checksum = _HEADER.unpack_from(data)
+    _, version, found_kind, _, size = fields
+    body = data[_HEADER.size :]
+    if version > VERSION:
+        raise ShardtagError(
+            f"{name} has format version {version}, newer than this shardtag's {VERSION}: upgrade shardtag"
+        )
+    if len(body) < size:
+        raise ShardtagError(f"{name} is truncated: it has {len(body):,} of {size:,} bytes")
+    if checksum != _checksum(data[: _HEADER.size - 8], bytes(8), body):
+        raise ShardtagError(f"{name} is damaged: its checksum does not match")
+    if found_kind.rstrip(b"\0") != kind.encode():
+        raise ShardtagError(f"{name} is a shardtag {found_kind.decode('latin-1').rstrip(chr(0))}, not a {kind}")
+    return body
+
+
+def _checked_table(keys: Any, sizes: Any, labels: Any, arrays: Any) -> Table:
+    if (keys.dtype, sizes.dtype, labels.dtype) != (np.uint64, np.uint16, np.uint16):
+        raise ValueError("a table's arrays have the wrong types")
+    if not (keys[1:] > keys[:-1]).all():
+        raise ValueError("a table's keys are out of order")
+    return Table(keys, sizes, labels, arrays)
+
+
+def _checksum(*pieces: Bytes) -> int:
+    digest = xxhash.xxh3_64()
+    for piece in pieces:
+        digest.update(piece)
+    return digest.intdigest()

@@ -1,0 +1,1 @@
+"""The driver of a training: its stages, epochs, stopping rules and checkpoints."""

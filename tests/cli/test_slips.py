@@ -1,0 +1,190 @@
+"""Easy mistakes in a command or its files, which must not pass in silence."""
+
+import logging
+import subprocess
+
+import pytest
+from helpers import command, fail, succeed, write_lines
+
+import shardtag
+from shardtag import ShardtagError
+from shardtag.cli.arguments import parse_arguments
+from shardtag.cli.outline import outline
+from shardtag.storage.local import expand_local
+
+
+def test_dev_files_add_up_and_are_told_from_training_files(corpus, dev, caplog):
+    assert parse_arguments(["train", "seg", "t", "-o", "m", "--dev", "a", "--dev", "b"]).dev == ["a", "b"]
+    caplog.set_level(logging.INFO, "shardtag")
+    shardtag.train("segtag", [corpus, dev], dev=dev, epochs=1)
+    assert f"training on 2 files: {corpus}, {dev}" in caplog.text
+    assert f"{dev} is both dev and training data" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [
+        ({"conf_paths": ["4.0"]}, "cannot read 4.0: .* -C"),
+        ({"queue": "nlp"}, "--queue is for -r hadoop"),
+        ({"bundle": "b.tar.gz", "runner": "local"}, "--bundle is for -r hadoop"),
+        ({"C": float("inf")}, "finite"),
+        ({"out": "-"}, "cannot write -"),
+        ({"out": "both", "work_dir": "both"}, "also uses that file"),
+        ({"min_count": 10**6}, "none comes 1,000,000 times: lower --min-count"),
+    ],
+)
+def test_flags_that_would_not_do_what_they_seem_to(corpus, keywords, message):
+    with pytest.raises(ShardtagError, match=message):
+        shardtag.train("segtag", corpus, **keywords)
+
+
+def test_no_output_replaces_an_input(corpus, segmenter, tmp_path):
+    segmenter.save(model := tmp_path / "model")
+    text = write_lines(tmp_path / "text", ["U:%x[0,0]"])
+    before = model.read_bytes(), text.read_bytes()
+    for keywords in ({"init": model, "history": model}, {"template": text, "out": text}):
+        with pytest.raises(ShardtagError, match="also uses that file"):
+            shardtag.train("segtag", corpus, **keywords)
+    assert "also uses that file" in fail("predict", model, "--dict", text, "--out", text)
+    assert (model.read_bytes(), text.read_bytes()) == before
+    assert succeed("predict", model, "--out", "-", stdin="我\n", cwd=tmp_path).stdout == "我/r\n"
+
+
+def test_a_directory_holds_what_its_links_lead_to_once(tmp_path):
+    for name in ("corpus", "elsewhere"):
+        (tmp_path / name).mkdir()
+        write_lines(tmp_path / name / "a", ["a"])
+    (tmp_path / "corpus/more").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "corpus/self").symlink_to(tmp_path / "corpus")
+    assert expand_local(str(tmp_path / "corpus")) == [str(tmp_path / "corpus" / name) for name in ("a", "more/a")]
+
+
+def test_seg_takes_neither_labels_nor_json_for_words(tmp_path):
+    path = write_lines(tmp_path / "corpus", ["我\tS", "喜\tB", "欢\tE", ""])
+    with pytest.raises(ShardtagError, match=r"corpus:1: .*use the task label"):
+        shardtag.train("seg", path)
+    assert shardtag.train("seg", path, format="words").info()["tokens"] == 6
+    assert shardtag.train("seg", write_lines(path, ['{ "tokens": ["我", "喜欢"] }'])).info()["tokens"] == 2
+
+
+def test_a_word_a_line_is_a_column_and_features_are_no_text(labeller, tmp_path):
+    labeller.save(model := tmp_path / "model")
+    words = [f"w{number}" for number in range(30)]
+    output = succeed("predict", model, write_lines(path := tmp_path / "input", words)).stdout
+    assert [line.split() for line in output.splitlines()] == [[t.text, t.tag] for t in labeller.predict(words)]
+    assert "not trained on such" in fail("predict", model, path, "--format", "crfsuite")
+
+
+def test_a_template_for_ready_made_features_gets_a_warning(tmp_path, caplog):
+    records = [{"features": [["a"]], "labels": ["X"]}]
+    shardtag.train("label", records)
+    assert "no effect" not in caplog.text
+    shardtag.train("label", records, template=write_lines(tmp_path / "template", ["U:%x[0,0]"]))
+    assert "a template has no effect" in caplog.text
+
+
+def test_a_token_cannot_break_a_line_of_output(labeller):
+    with pytest.raises(ShardtagError, match="holds a tab or a line break"):
+        labeller.predict(["a\tb"])
+
+
+def test_a_model_replaces_no_file_but_a_model(corpus, segmenter, tmp_path):
+    other = write_lines(tmp_path / "part-1", ["书/n"])
+    with pytest.raises(ShardtagError, match="part-1: it exists and is no shardtag model"):
+        shardtag.train("segtag", corpus, other)
+    assert other.read_text("utf-8") == "书/n\n"
+    segmenter.save(earlier := tmp_path / "model")
+    for out in (earlier, write_lines(tmp_path / "empty", [])):
+        shardtag.train("seg", corpus, out, epochs=1)
+        assert shardtag.load(out).info()["task"] == "seg"
+
+
+@pytest.mark.parametrize("task", ["seg", "segtag"])
+@pytest.mark.parametrize(
+    "lines", [["Sao NC B-LOC", "Paulo VMI I-LOC", "( Fpa O"], [f"w{n}\t{('NN', 'VB')[n % 2]}" for n in range(9)]]
+)
+def test_a_segmenter_sends_column_files_to_the_task_label(task, lines, tmp_path):
+    with pytest.raises(ShardtagError, match=r"corpus:1: .*use the task label"):
+        shardtag.train(task, write_lines(tmp_path / "corpus", lines))
+
+
+def test_verse_is_no_column_file(tmp_path):
+    path = write_lines(tmp_path / "corpus", [f"第{number} 明月 光 。" for number in range(30)])
+    assert shardtag.train("seg", path, epochs=1).info()["tokens"] == 120
+
+
+def test_a_segmenter_warns_of_text_that_is_tagged_already(model):
+    assert "use eval" in succeed("predict", model, stdin="我/r 喜欢/v 书/n\n").stderr
+    assert not succeed("predict", model, stdin="2024/1/2 a.cn/b/c 1/2 我喜欢书\n").stderr
+
+
+@pytest.mark.parametrize("text", ["She flew to Rome today\n", "She flew to Rome today\nSo did we all\n"])
+def test_a_model_of_columns_says_why_it_takes_no_sentences(text, tmp_path):
+    shardtag.train("label", [[("Rome", "NNP", "B-LOC")]], model := tmp_path / "model")
+    assert "needs a column file" in fail("predict", model, stdin=text)
+
+
+def test_labels_given_apart_from_their_sentences_are_not_taken_for_a_path():
+    with pytest.raises(ShardtagError, match="the labels belong in the sentences"):
+        shardtag.train("label", [["Rome"]], [["B-LOC"]])
+
+
+def test_a_loss_is_printed_as_briefly_as_a_lead():
+    assert list(outline({"lead": 0.71066, "loss": -0.71066})) == ["lead  0.71", "loss  -0.71"]
+
+
+def test_a_history_replaces_no_file_but_a_history(corpus, tmp_path):
+    other = write_lines(tmp_path / "part-1", ["书/n"])
+    with pytest.raises(ShardtagError, match="part-1: it exists and is no history"):
+        shardtag.train("segtag", corpus, history=other)
+    assert other.read_text("utf-8") == "书/n\n"
+    for epochs in (2, 1):
+        shardtag.train("segtag", corpus, history=tmp_path / "history", epochs=epochs)
+        assert len((tmp_path / "history").read_text().splitlines()) == epochs
+
+
+def test_no_output_replaces_the_file_on_standard_input(model, tmp_path):
+    with (text := write_lines(tmp_path / "text", ["我看书"])).open() as stdin:
+        result = subprocess.run(command("predict", model, "-o", text), stdin=stdin, capture_output=True, text=True)
+    assert "also uses that file" in result.stderr
+    assert text.read_text("utf-8") == "我看书\n"
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["check", "seg", "a", "--", "b"], "what follows -- is for mrjob"),
+        (["eval", "model", "gold", "--predicted", ""], "the predicted argument is empty"),
+        (["explain", "model", "file", "--text", "a"], "FILE or --text, not both"),
+    ],
+)
+def test_no_argument_is_dropped(words, message):
+    assert message in fail(*words)
+
+
+@pytest.mark.parametrize("keywords", [{"learner": "perceptron", "C": 0.1}, {"spans": False}])
+def test_an_option_without_effect_gets_a_warning(keywords, caplog):
+    shardtag.train("seg", [["我"]], epochs=1)
+    assert "no effect" not in caplog.text
+    shardtag.train("seg", [["我"]], epochs=1, **keywords)
+    assert "no effect" in caplog.text
+
+
+def test_dev_data_with_other_labels_gets_a_warning(tmp_path, caplog):
+    dev = write_lines(tmp_path / "dev", ["1\towls\t_\tNOUN\tNNS\t_\t0\troot\t_\t_\n"])
+    shardtag.train("label", [[("owls", "NOUN")]], dev=dev, column="upos")
+    assert "--column" not in caplog.text
+    shardtag.train("label", [[("owls", "NOUN")]], dev=dev)
+    assert "is --column right?" in caplog.text
+
+
+@pytest.mark.parametrize("text", ["我/r 喜欢/v 书/n\n", '{"tokens": [{"text": "我"}]}\n'])
+def test_a_parser_warns_of_a_segmenters_other_outputs(tree_parser, tmp_path, text):
+    tree_parser.save(model := tmp_path / "model")
+    assert "--output conllu" in succeed("predict", model, stdin=text).stderr
+
+
+def test_a_segmenter_warns_of_words_that_hold_spaces(tmp_path, caplog):
+    for form in ("sinh", "sinh viên"):
+        shardtag.train("seg", write_lines(tmp_path / "treebank", [f"1\t{form}\t_\tNOUN\t_\t_\t0\troot\t_\t_\n"]))
+        assert ("a space always ends a word" in caplog.text) == (" " in form)

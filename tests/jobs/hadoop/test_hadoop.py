@@ -1,0 +1,250 @@
+"""The commands on real Hadoop. A job takes many seconds, so several tests look at each run."""
+
+import gzip
+import json
+import os
+import re
+import shlex
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from helpers import command, fail, succeed, tagged_lines, write_lines
+
+from shardtag.errors import ShardtagError
+from shardtag.storage.files import Files
+from shardtag.storage.hadoop_fs import HadoopFs
+
+AWKWARD = "语料 a,b"
+LEARNING = ["--shards", 4, "--epochs", 2]
+
+# Stands where the tasks' Python does. It notes each task's environment, and then does what a test says.
+NODE_PYTHON = """#!/bin/sh
+env > {folder}/$mapreduce_task_attempt_id.env
+task() {{ {python} "$@"; }}
+case "$mapreduce_job_name $mapreduce_task_attempt_id" in
+{mishaps}
+*) task "$@" ;;
+esac
+"""
+
+
+def on(hadoop, folder, mishaps=""):
+    """The flags for the cluster. More of mrjob's may follow them."""
+    script = folder / "python"
+    script.write_text(NODE_PYTHON.format(folder=folder, python=shlex.quote(sys.executable), mishaps=mishaps))
+    script.chmod(0o755)
+    return ["-r", "hadoop", "-c", hadoop.conf, "--", "--task-python-bin", script]
+
+
+def environments(folder):
+    return {path.stem: dict(re.findall(r"(?m)^(\w+)=(.*)", path.read_text())) for path in folder.glob("*.env")}
+
+
+def start(*arguments):
+    return subprocess.Popen(command(*arguments), stderr=subprocess.PIPE, encoding="utf-8", start_new_session=True)
+
+
+def wait_while_running(process, condition):
+    while not condition():
+        assert process.poll() is None, process.stderr.read()
+        time.sleep(0.1)
+
+
+def ending(hadoop):
+    """How the latest application ends."""
+    for _ in range(600):
+        if (status := hadoop.applications()[-1]["finalStatus"]) != "UNDEFINED":
+            break
+        time.sleep(0.2)
+    return status
+
+
+def listening_addresses(pids):
+    sockets = set()
+    for pid in pids:
+        with suppress(OSError):
+            sockets |= {os.path.basename(os.path.realpath(path)) for path in Path(f"/proc/{pid}/fd").iterdir()}
+    rows = [line.split() for table in Path("/proc/net").glob("tcp*") for line in table.read_text().splitlines()[1:]]
+    return {row[1].partition(":")[0] for row in rows if row[3] == "0A" and f"socket:[{row[9]}]" in sockets}
+
+
+def as_conllu(lines):
+    for line in lines:
+        for number, item in enumerate(line.split(), 1):
+            word, _, tag = item.rpartition("/")
+            yield f"{number}\t{word}\t_\t{tag}\t{tag}\t_\t_\t_\t_\t_"
+        yield ""
+
+
+@pytest.fixture(scope="module")
+def fs(hadoop):
+    return HadoopFs([str(hadoop.hadoop)])
+
+
+@pytest.fixture(scope="module")
+def files(fs, tmp_path_factory):
+    """A folder, and the URI of its copy. The CoNLL-U file spans several of a reader's blocks."""
+    folder = tmp_path_factory.mktemp("files") / AWKWARD
+    (folder / "gold").mkdir(parents=True)
+    write_lines(folder / "gold" / "一 [1].conllu", as_conllu(tagged_lines(2500)))
+    (folder / "gold" / "二.txt.gz").write_bytes(gzip.compress("\n".join(tagged_lines(200, seed=1)).encode()))
+    (folder / "gold" / "_SUCCESS").write_text("no corpus")
+    for seed, count in enumerate([20_000, 30]):
+        write_lines(folder / f"raw {seed}.txt", (re.sub(r"/\w ?", "", line) for line in tagged_lines(count, seed)))
+    write_lines(folder / "bad.txt", [*tagged_lines(6), "我/r 看"])
+    fs.upload(str(folder), uri := f"hdfs:///{AWKWARD}")
+    return SimpleNamespace(local=folder, remote=uri)
+
+
+@pytest.fixture(scope="module")
+def training(hadoop, fs, files, tmp_path_factory):
+    """A driver is killed in its second epoch. Another resumes from a local copy of the corpus, and loses a mapper."""
+    first, second = tmp_path_factory.mktemp("first"), tmp_path_factory.mktemp("second")
+    work, earlier = f"{files.remote}/work [1]", len(hadoop.applications())
+    flags = [*LEARNING, "--reducers", 3, "--work-dir", work, "--queue", "research"]
+
+    hang = f'*"epoch 2 "*) touch {first}/hanging; sleep 600 ;;'
+    mine = ["-D", "mapreduce.map.memory.mb=1111", "--cmdenv", "NOTE=mine"]
+    mine += ["-D", "mapreduce.output.fileoutputformat.compress.codec=org.apache.hadoop.io.compress.DeflateCodec"]
+    driver = start(
+        "train", "segtag", f"{files.remote}/gold", "-o", first / "m", *flags, *on(hadoop, first, hang), *mine
+    )
+    try:
+        wait_while_running(driver, (first / "hanging").exists)
+        wait_while_running(driver, lambda: fs.expand(f"{files.remote}/work*/shardtag-checkpoint-1"))
+        addresses = listening_addresses(hadoop.pids())
+    finally:
+        driver.kill()
+    log, orphan = driver.communicate()[1], ending(hadoop)
+    applications = hadoop.applications()[earlier:]
+
+    # Half of the mapper's output has reached its JVM when that is killed.
+    die = '*_m_000001_0) task "$@" > all; head -n $(($(wc -l < all) / 2)) all; kill -9 $PPID ;;'
+    model = second / "模型 $HOME"
+    resumed = succeed(
+        "train", "segtag", files.local / "gold", "-o", model, "--resume", *flags, *on(hadoop, second, die)
+    )
+    return SimpleNamespace(**locals())
+
+
+def test_training_gives_the_local_bytes_despite_a_killed_driver_and_mapper(training, files, tmp_path):
+    succeed("train", "segtag", files.local / "gold", "-o", tmp_path / "m", *LEARNING, "--reducers", 3, "-r", "local")
+    assert training.model.read_bytes() == (tmp_path / "m").read_bytes()
+    assert "resuming after 1 epochs" in training.resumed.stderr
+    attempts = sorted(name.split("_", 3)[3] for name in environments(training.second))
+    assert attempts == sorted(
+        ["m_000001_1", *(f"m_00000{n}_0" for n in range(4)), *(f"r_00000{n}_0" for n in range(3))]
+    )
+
+
+def test_a_killed_driver_leaves_no_job_and_after_resuming_no_scratch(training, fs):
+    assert training.orphan == "KILLED"
+    assert [file.uri for file in fs.expand(training.work)] == [f"{training.work}/shardtag-checkpoint-2"]
+
+
+def test_the_queue_and_the_users_settings_reach_every_job(training):
+    assert {application["queue"] for application in training.applications} == {"root.research"}
+    tasks = environments(training.first).values()
+    assert len({task["mapreduce_job_id"] for task in tasks}) == 5
+    settings = ("mapreduce_map_memory_mb", "NOTE", "mapreduce_map_speculative")
+    assert {tuple(task[name] for name in settings) for task in tasks} == {("1111", "mine", "false")}
+
+
+def test_jobs_are_named_and_can_be_tracked(training):
+    steps = ["survey", "prepare", "lexicon", "tagger epoch 1", "tagger epoch 2"]
+    run = training.applications[0]["name"].split()[2]
+    for application, step in zip(training.applications, steps, strict=True):
+        assert application["name"] == f"shardtag m {run} {step}"
+        assert re.search(rf"{application['name']}: http://\S+/{application['id']}/", training.log)
+
+
+def test_the_cluster_listens_on_loopback_alone_while_a_job_runs(training):
+    assert training.addresses == {"0100007F"}
+
+
+def test_predict_gives_the_local_bytes(hadoop, fs, files, model, tmp_path):
+    out, flags = f"{files.remote}/新 folder/out [1]", ["--reducers", 3, "--output", "jsonl"]
+    cluster = ["-r", "hadoop", "-c", hadoop.conf, "--work-dir", tmp_path / f"{AWKWARD} #1 %20"]
+    succeed("predict", model, f"{files.remote}/raw *.txt", "--out", out, *flags, *cluster, env={"LC_ALL": "C"})
+    with fs.open(out) as stream:
+        predicted = stream.read().decode()
+    assert predicted == succeed("predict", model, files.local / "raw *.txt", *flags, "-r", "local").stdout
+    assert predicted.count("\n") == 20_030
+    assert fs.expand("hdfs:///user/*/tmp/mrjob/shardtag/run-*") == []
+
+
+def test_eval_gives_the_local_bytes(hadoop, files, model, dev, tmp_path):
+    flags = [dev, "--json", "--reducers", 3]
+    cluster = [*on(hadoop, tmp_path), "--setup", f"touch {tmp_path}/set-up"]
+    scores = succeed("eval", model, f"{files.remote}/gold/一 [1].conllu", *flags, *cluster).stdout
+    assert scores == succeed("eval", model, files.local / "gold/一 [1].conllu", *flags, "-r", "local").stdout
+    assert json.loads(scores)["joint_f1"] > 50
+    assert (tmp_path / "set-up").exists()
+
+
+def test_ctrl_c_kills_the_application(hadoop, fs, corpus, tmp_path):
+    hang = f"*) touch {tmp_path}/hanging; sleep 600 ;;"
+    driver = start("train", "segtag", corpus, "-o", tmp_path / "m", *on(hadoop, tmp_path, hang))
+    try:
+        wait_while_running(driver, (tmp_path / "hanging").exists)
+    finally:
+        os.killpg(driver.pid, signal.SIGINT)
+    assert "stopped by SIGINT; add --resume" in driver.communicate()[1]
+    assert driver.returncode == 130
+    assert hadoop.applications()[-1]["finalStatus"] == "KILLED"
+    assert fs.expand("hdfs:///user/*/tmp/mrjob/shardtag/run-*") == []
+
+
+def test_a_bad_line_gets_the_local_message_without_retries(hadoop, files, tmp_path):
+    local = fail("train", "segtag", files.local / "bad.txt", "-o", tmp_path / "m")
+    remote = fail("train", "segtag", f"{files.remote}/bad.txt", "-o", tmp_path / "m", *on(hadoop, tmp_path))
+    assert "bad.txt:7: " in local
+    assert remote.splitlines()[1:] == local.replace(str(files.local), files.remote).splitlines()
+    assert len(environments(tmp_path)) == 2
+
+
+def test_a_container_killed_for_its_memory_is_a_clear_and_resumable_failure(hadoop, corpus, tmp_path):
+    training = ["train", "segtag", corpus, "--shards", 1, "--epochs", 2, "-o"]
+    succeed(
+        "train", "segtag", corpus, "--shards", 1, "--epochs", 1, "-o", tmp_path / "m", "--work-dir", tmp_path / "m.work"
+    )
+    grow = f"""*) {shlex.quote(sys.executable)} -c 'import time; held = b"x" * (900 << 20); time.sleep(60)' ;;"""
+    limits = ["-D", "mapreduce.map.memory.mb=768", "-D", "mapreduce.map.maxattempts=2"]
+    message = fail(*training, tmp_path / "m", "--resume", *on(hadoop, tmp_path, grow), *limits)
+    assert re.search(r"epoch 2' failed\. .* raise mapreduce\.map\.memory\.mb .* --resume", message)
+    assert "beyond the 'PHYSICAL' memory limit" in message
+    assert len(message.splitlines()) < 12
+
+    assert "resuming after 1 epochs" in succeed(*training, tmp_path / "m", "--resume").stderr
+    succeed(*training, tmp_path / "whole")
+    assert (tmp_path / "m").read_bytes() == (tmp_path / "whole").read_bytes()
+
+
+def test_an_unknown_queue_is_named(hadoop, model, tmp_path):
+    message = fail("predict", model, "--queue", "absent", *on(hadoop, tmp_path), stdin="我看书\n")
+    assert "unknown queue: absent" in message
+    assert len(message.splitlines()) < 4
+
+
+def test_one_machine_can_save_to_hdfs_and_leaves_only_the_model(hadoop, corpus, train):
+    succeed("train", "segtag", corpus, "-o", "hdfs:///saved/m", "--epochs", 1, env={"HADOOP_HOME": str(hadoop.root)})
+    assert hadoop.fs("-ls", "-C", "/saved") == b"/saved/m\n"
+    assert hadoop.fs("-cat", "/saved/m") == train("segtag", corpus, epochs=1).read_bytes()
+
+
+def test_the_head_of_a_large_file_can_be_read_alone(fs, tmp_path):
+    (tmp_path / "large").write_bytes(b"head" * 100_000)
+    fs.upload(str(tmp_path / "large"), uri := "hdfs:///large")
+    assert Files(hadoop=fs).read(uri, 4) == b"head"
+
+
+def test_a_missing_file_is_named(fs, hadoop, model):
+    assert "hdfs:///absent*: no such file" in fail("eval", model, "hdfs:///absent*", "-r", "hadoop", "-c", hadoop.conf)
+    with pytest.raises(ShardtagError, match=r"absent.*No such file"), fs.open("hdfs:///absent") as stream:
+        stream.read()

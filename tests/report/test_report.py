@@ -1,0 +1,51 @@
+import re
+from html.parser import HTMLParser
+
+from helpers import as_conllu, fail, succeed, tree_sentences, write_lines
+
+from shardtag.corpus.tokens import spaced_tokens
+from shardtag.evaluation.confusions import commonest_confusions, tag_scores
+
+MARKUP = ["<script>alert(1)</script>", '"><img/src=x>', "{{7*7}}", "&amp;"]
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.text = [], ""
+        self.feed(path.read_text("utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_the_page_stands_alone_and_corpus_text_stays_text(tmp_path):
+    train = write_lines(tmp_path / "train", ["a <b>", "", "c O", ""] * 3)
+    gold = write_lines(tmp_path / "<i>gold", [f"{word} {word}" for word in MARKUP])
+    model, history, out = tmp_path / "<u>model", tmp_path / "history", tmp_path / "page.html"
+    succeed("train", "label", train, "--dev", train, "--epochs", 2, "-o", model, "--history", history)
+    succeed("report", model, gold, "--history", history, "-o", out)
+    page = Page(out)
+    assert all(text in page.text for text in [*MARKUP, "<u>model", "<i>gold", "Each shard's CPU seconds"])
+    assert not {"script", "b", "i", "u", "link"} & {tag for tag, _ in page.tags}
+    assert [attributes["src"][:19] for _, attributes in page.tags if "src" in attributes] == ["data:image/svg+xml;"] * 6
+    assert "train:1: this is not JSON" in fail("report", model, "--history", train, "-o", out)
+    assert Page(out).text == page.text
+
+
+def test_a_parsers_page_has_its_relations(tree_parser, tmp_path):
+    tree_parser.save(tmp_path / "model")
+    gold = write_lines(tmp_path / "gold", as_conllu(tree_sentences(60, seed=5)))
+    succeed("report", tmp_path / "model", gold, "-o", tmp_path / "page")
+    assert re.search("(nmodobl|oblnmod), with another head", Page(tmp_path / "page").text)
+
+
+def test_confusions_worked_out_by_hand():
+    gold = [spaced_tokens(["a", "bc", "d", "e"], ["n", "n", "n", "v"], 0), spaced_tokens(["e"], ["v"], 0)]
+    ours = [spaced_tokens(["a", "b", "cd", "e"], ["n", "n", "n", "n"], 0), spaced_tokens(["e"], ["n"], 0)]
+    found = [(right, wrong, each.count, each.examples[0]) for right, wrong, each in commonest_confusions(gold, ours, 9)]
+    assert found == [("v", "n", 2, ("a bc d", "e", "")), ("bc d", "b cd", 1, ("a", "bc d", "e"))]
+    assert tag_scores(gold, ours)["n"] == {"precision": 20, "recall": 100 / 3, "f1": 25, "support": 3}
