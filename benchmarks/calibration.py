@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 import shardtag
 from shardtag.corpus.sources import source_at
 from shardtag.storage.files import Files
-from shardtag.tasks.calibration import judged
-from shardtag.tasks.survey import read_whole
+from shardtag.tasks.calibration import mark_tokens
+from shardtag.tasks.examples import read_examples
 
 CASES = (("segtag", "pku199801"), ("label", "conll2002-es"), ("label", "ud-en-ewt"), ("parse", "ud-hu-szeged"))
 BINS = 10
@@ -26,9 +26,9 @@ def calibration_error(chances: NDArray[np.float64], right: NDArray[np.bool_]) ->
 def measured(task: str, corpus: str) -> list[str]:
     train, dev, test = split(DATA / corpus)
     stored = shardtag.train(task, train, dev=dev)._stored
-    right, chances_at = judged(stored.predictor, read_whole(stored.task, [source_at(Files(), str(test))])[0])
-    fitted = stored.task.calibration
-    chances, usual = (ceiling * chances_at(heat) for heat, ceiling in (fitted, stored.task.usual_calibration))
+    right, chances_at = mark_tokens(stored, read_examples(stored.task, [source_at(Files(), str(test))])[0])
+    fitted = stored.pipeline.calibration
+    chances, usual = (c.ceiling * chances_at(c.temperature) for c in (fitted, stored.task.usual_calibration))
     shares = right.mean(), chances.mean(), calibration_error(chances, right), calibration_error(usual, right)
     return [f"`{task}`, {corpus}", f"{fitted.temperature:.2f}, {fitted.ceiling}", *(f"{100 * s:.2f}" for s in shares)]
 

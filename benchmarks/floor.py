@@ -12,20 +12,23 @@ import numpy as np
 from measure import print_table
 
 from shardtag.corpus.cells import Cells
+from shardtag.corpus.formats.text import Text
 from shardtag.corpus.sources import Block
 from shardtag.features.extraction import TemplateFeatures
 from shardtag.features.stored import StoredFeatures
 from shardtag.tasks.model import StoredModel
-from shardtag.tasks.segmenter import Segmenter
+from shardtag.tasks.segtag.segmenter import TrainedSegmenter
 
 ROUNDS = 15
 
 
 def print_floor(model: Path, text: Path) -> None:
-    segmenter, block = StoredModel.load(str(model)).predictor, Block(str(text), 1, text.read_text("utf-8"))
-    assert isinstance(segmenter, Segmenter)
-    trained, cells = segmenter.trained, Cells.of_text(block.lines)
-    chain, features = trained.tagger.chain(trained.weights), trained.tagger.features(cells)
+    loaded = StoredModel.unpack(model.read_bytes(), str(model))
+    block = Block(str(text), 1, text.read_text("utf-8"))
+    (segmenter,) = loaded.pipeline.annotators
+    assert isinstance(segmenter, TrainedSegmenter)
+    trained, cells = segmenter.decoder, Cells.of_text(block.lines)
+    chain, features = trained.model.chain(trained.weights), trained.model.features(cells)
     assert isinstance(features, TemplateFeatures)
     tokens = [keys for sentence in range(cells.sentences) for keys in features.keys(sentence)]
     counts = np.array(list(map(len, tokens)), np.uint32)
@@ -34,7 +37,7 @@ def print_floor(model: Path, text: Path) -> None:
         "Fetching and adding the rows of ready keys: the floor": lambda: chain.score(stored),
         "With feature extraction and the lexicon": lambda: chain.score(features),
         "With exact search": lambda: trained.decode(cells),
-        "From a line of text to a line of words": lambda: segmenter.render(block, "text"),
+        "From a line of text to a line of words": lambda: loaded.apply(block, Text(), gold=False),
     }
     # In turns, so that a slow spell of the machine meets them all.
     seconds = np.median([[timed(part) for part in work.values()] for _ in range(ROUNDS)], axis=0)

@@ -13,8 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from shardtag.corpus.cells import Cells
-from shardtag.corpus.sources import Block
-from shardtag.corpus.tagged import read_tagged
+from shardtag.corpus.items import split_items
 
 DATA = Path(os.environ.get("SHARDTAG_DATA", Path(__file__).parents[2] / "shared" / "data"))
 LEAST_SECONDS = 5
@@ -57,7 +56,7 @@ def sentences_in(path: Path) -> list[str]:
 
 
 def words_and_tags(path: Path) -> Cells:
-    return read_tagged(Block(str(path), 1, path.read_text("utf-8")), "/")
+    return split_items(Cells.of_text(path.read_text("utf-8").strip().split("\n"), words=True), "/")
 
 
 def write_raw(tagged: Path, raw: Path) -> list[str]:

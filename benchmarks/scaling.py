@@ -16,10 +16,11 @@ import psutil
 from measure import DATA, PLAIN_FEATURES, print_table
 
 from shardtag.corpus.sources import source_at
+from shardtag.jobs.core.map_and_mix import Broadcast, MixedBlock, ShardBlock, map_shard
+from shardtag.jobs.core.spool import Spool
 from shardtag.jobs.runners.base import Resources
 from shardtag.jobs.runners.threads import ThreadRunner
-from shardtag.jobs.step import Broadcast, MixedBlock, map_shard
-from shardtag.jobs.wire import RecordProtocol, read_records
+from shardtag.jobs.worker.wire import RecordProtocol
 from shardtag.storage.files import Files
 from shardtag.tasks.registry import choose_options
 from shardtag.training.stopping import Limits
@@ -32,17 +33,16 @@ EPOCHS = 3
 class Weighing(ThreadRunner):
     """Measures what the fifth epoch would send over the network."""
 
-    def epoch(self, broadcast: Broadcast, inputs: list[str]) -> Iterable[MixedBlock]:
-        mixed = list(super().epoch(broadcast, inputs))
+    def epoch(self, broadcast: Broadcast, shards: Spool) -> Iterable[MixedBlock]:
+        mixed = list(super().epoch(broadcast, shards))
         if broadcast.epoch == 5:
-            shards = ((shard, (chunk for _, chunk in read_records(path))) for shard, path in enumerate(inputs))
-            shuffled = (part for shard, chunks in shards for part in map_shard(broadcast, shard, chunks))
+            shuffled = (part for n in range(broadcast.shards) for part in map_shard(broadcast, n, shards.read(n)))
             self.sizes = [sum(map(len, broadcast.pack())), on_the_wire(shuffled), on_the_wire(mixed)]
         return mixed
 
 
-def on_the_wire(values: Iterable[object]) -> int:
-    return sum(len(RecordProtocol().write("0", value)) for value in values)
+def on_the_wire(blocks: Iterable[ShardBlock | MixedBlock]) -> int:
+    return sum(len(RecordProtocol().write("0", block.as_record())) for block in blocks)
 
 
 def traffic(scratch: Path) -> None:

@@ -1,4 +1,4 @@
-"""The arc-standard parser as a System for the beam. arcs.py numbers its moves.
+"""Builds projective dependency trees by arc-standard moves, which arcs.py numbers.
 
 With `merge`, states that the features cannot tell apart share a place in the beam, and the stack becomes a graph
 (Huang and Sagae 2010): merged shifts are kept as twins, and an arc is tried with each twin's left neighbour.
@@ -10,7 +10,7 @@ from libc.string cimport memset
 from shardtag.corpus.buffer cimport Buffer
 from shardtag.decoding.parser_state cimport FIRST, HEAD, L1, L2, LAST, LL, PARTS, R1, R2, RR, State, StateReader, Tree
 from shardtag.decoding.system cimport ILLEGAL, Item, System, empty_prefix, extended
-from shardtag.features.keys cimport combine, survives
+from shardtag.features.keys cimport combine, survives_dropout
 from shardtag.features.source cimport Features, FeatureSource
 from shardtag.features.store cimport Row, Store
 from shardtag.features.tally cimport Tally
@@ -22,16 +22,18 @@ cdef enum:
 
 
 cdef class ArcStandard(System):
+    """The arc-standard transition system. `source` gives the tokens' attributes, and `arcs` the moves."""
+
     cdef Store weights
     cdef StateReader reader
     cdef FeatureSource source
-    cdef Features tokens  # of the sentence in hand
+    cdef Features tokens  # of the current sentence
     cdef bint merge
     cdef const uint16_t[::1] label_atoms
-    cdef int firsts[KINDS + 1]  # the moves of a kind of arc are firsts[kind] up to firsts[kind + 1]
+    cdef int first_moves[KINDS + 1]  # a kind of arc has the moves from its first up to the next kind's
     cdef const int32_t[::1] gold_heads  # counted from 1
     cdef const uint16_t[::1] gold_arcs
-    cdef uint64_t seed, draw, least_draw
+    cdef uint64_t seed, draw, dropout_threshold
     cdef uint64_t* atoms
     cdef int features
     cdef int32_t* zeros
@@ -40,7 +42,6 @@ cdef class ArcStandard(System):
     def __cinit__(
         self, Store weights not None, StateReader reader not None, FeatureSource source not None, arcs, bint merge
     ):
-        """`source` gives the tokens' attributes, and `arcs` the moves."""
         cdef list kinds = arcs.kinds
         self.label_atoms = np.array(arcs.atoms, np.uint16).reshape(len(kinds))
         cdef size_t atoms = reader.atoms.shape[0] + 1
@@ -50,7 +51,7 @@ cdef class ArcStandard(System):
         self.examples, self.total_steps = source.sentences, 2 * source.tokens
         self.moves, self.width, self.item_size = weights.labels, weights.width, sizeof(State)
         for kind in range(KINDS + 1):
-            self.firsts[kind] = KINDS + sum([other < kind for other in kinds[KINDS:]])
+            self.first_moves[kind] = KINDS + sum([other < kind for other in kinds[KINDS:]])
         self.features = reader.seeds.shape[0]
         self.memory, self.key_memory, self.row_memory = Buffer(), Buffer(), Buffer()
         self.atoms = <uint64_t*>self.memory.reserve((atoms + self.width) * sizeof(uint64_t))
@@ -61,7 +62,8 @@ cdef class ArcStandard(System):
         if not heads.shape[0] == arcs.shape[0] == self.source.tokens or max(arcs, default=0) >= self.moves:
             raise ValueError("every token needs one gold head and arc")
         self.gold_heads, self.gold_arcs = heads, arcs
-        self.seed, self.least_draw = seed, <uint64_t>(dropout * 2.0 ** 32)
+        self.seed = seed
+        self.dropout_threshold = <uint64_t>(dropout * 2.0 ** 32)
 
     def replay(self, Py_ssize_t example, const uint16_t[::1] moves):
         """For each of an example's moves: the keys of the features before it, and whether each move was legal."""
@@ -94,7 +96,7 @@ cdef class ArcStandard(System):
         return 0
 
     cdef inline int kind_of(self, int move) noexcept nogil:
-        return (move >= self.firsts[LEFT]) + (move >= self.firsts[RIGHT]) + (move >= self.firsts[ROOT])
+        return (move >= self.first_moves[LEFT]) + (move >= self.first_moves[RIGHT]) + (move >= self.first_moves[ROOT])
 
     cdef void apply(self, Item* item) noexcept nogil:
         cdef State* state = <State*>item
@@ -125,11 +127,11 @@ cdef class ArcStandard(System):
         return not SHIFT < move < KINDS and self.allows_kind(<const State*>item, self.kind_of(move))
 
     cdef inline void read(self, const Item* item, uint64_t* keys) noexcept nogil:
-        cdef uint64_t draw = self.draw, least = self.least_draw
+        cdef uint64_t draw = self.draw, threshold = self.dropout_threshold
         cdef int i
         self.reader.read(<const State*>item, &self.tokens, self.atoms, keys)
-        for i in range(self.features if least else 0):
-            keys[i] *= survives(keys[i], draw, least)  # key 0 never gets a weight
+        for i in range(self.features if threshold else 0):
+            keys[i] *= survives_dropout(keys[i], draw, threshold)  # key 0 never gets a weight
 
     cdef int score(self, const Item** items, int count, int32_t* scores) except -1 nogil:
         # All the look-ups at once, so that their cache misses overlap.
@@ -151,8 +153,9 @@ cdef class ArcStandard(System):
         if not self.allows_kind(<const State*>item, SHIFT):
             scores[SHIFT] = ILLEGAL
         for kind in range(LEFT, KINDS):
-            shared, scores[kind] = scores[kind], ILLEGAL
-            first, end = self.firsts[kind], self.firsts[kind + 1]
+            shared = scores[kind]
+            scores[kind] = ILLEGAL
+            first, end = self.first_moves[kind], self.first_moves[kind + 1]
             if self.allows_kind(<const State*>item, kind):
                 for move in range(first, end):
                     scores[move] += shared
@@ -160,12 +163,13 @@ cdef class ArcStandard(System):
                 for move in range(first, end):
                     scores[move] = ILLEGAL
 
-    cdef void thin(self, int32_t* scores) noexcept nogil:
-        """Only the best label of an arc, or the beam would fill with one tree under many labels."""
+    cdef void prune_moves(self, int32_t* scores) noexcept nogil:
+        """Keep only the best label of an arc, or the beam would fill with one tree under many labels."""
         cdef int kind, move, first, end
         cdef int32_t best
         for kind in range(LEFT, ROOT):
-            best, first, end = ILLEGAL, self.firsts[kind], self.firsts[kind + 1]
+            best = ILLEGAL
+            first, end = self.first_moves[kind], self.first_moves[kind + 1]
             for move in range(first, end):
                 best = max(best, scores[move])
             for move in range(first, end):
@@ -184,7 +188,7 @@ cdef class ArcStandard(System):
         cdef Py_ssize_t token = self.tokens.first_token + word
         cdef bint right = word >= 0 and self.gold_heads is not None and self.gold_heads[token] == head + 1
         cdef int move, wanted = self.gold_arcs[token] if right else -1
-        for move in range(self.firsts[kind], self.firsts[kind + 1]):
+        for move in range(self.first_moves[kind], self.first_moves[kind + 1]):
             costs[move] = move != wanted
 
     cdef int tally(self, const Item* item, int move, Tally tally, int sign) except -1 nogil:
@@ -200,7 +204,7 @@ cdef class ArcStandard(System):
         return item.move == SHIFT
 
     cdef const Item* first_detour(self, const Item* item, int move) noexcept nogil:
-        return (<const State*>item).origin.twin if self.firsts[LEFT] <= move < self.firsts[ROOT] else NULL
+        return (<const State*>item).origin.twin if self.first_moves[LEFT] <= move < self.first_moves[ROOT] else NULL
 
 
 cdef inline Tree leaf(int token) noexcept nogil:
@@ -214,7 +218,7 @@ cdef inline Tree leaf(int token) noexcept nogil:
 
 
 cdef inline Tree with_left(Tree tree, const Tree* dependent, int arc) noexcept nogil:
-    adopt(&tree, dependent, arc, L1, L2, LL)
+    attach(&tree, dependent, arc, L1, L2, LL)
     tree.tokens[FIRST] = dependent.tokens[FIRST]
     tree.lefts += 1
     tree.left_set |= 1ULL << (arc & 63)
@@ -222,14 +226,14 @@ cdef inline Tree with_left(Tree tree, const Tree* dependent, int arc) noexcept n
 
 
 cdef inline Tree with_right(Tree tree, const Tree* dependent, int arc) noexcept nogil:
-    adopt(&tree, dependent, arc, R1, R2, RR)
+    attach(&tree, dependent, arc, R1, R2, RR)
     tree.tokens[LAST] = dependent.tokens[LAST]
     tree.rights += 1
     tree.right_set |= 1ULL << (arc & 63)
     return tree
 
 
-cdef inline void adopt(Tree* tree, const Tree* dependent, int arc, int outer, int second, int deeper) noexcept nogil:
+cdef inline void attach(Tree* tree, const Tree* dependent, int arc, int outer, int second, int deeper) noexcept nogil:
     tree.tokens[second], tree.labels[second] = tree.tokens[outer], tree.labels[outer]
     tree.tokens[outer], tree.labels[outer] = dependent.tokens[HEAD], arc
     tree.tokens[deeper], tree.labels[deeper] = dependent.tokens[outer], dependent.labels[outer]

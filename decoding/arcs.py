@@ -1,8 +1,9 @@
-"""The moves of the arc-standard parser, and the way from a projective tree to its moves and back.
+"""Numbers the moves of the arc-standard parser, and converts a projective tree to its moves and back.
 
 A sentence of n words takes 2n moves: n shifts, n - 1 arcs between the top two trees, and a label for the root.
 """
 
+import itertools
 from collections.abc import Iterable, Iterator
 
 # Each kind of move has weights of its own, so these number their columns. Shifting has no label, so it is a move too.
@@ -17,7 +18,7 @@ def arc_names(heads: list[int], labels: list[str]) -> list[str]:
 
 
 class Arcs:
-    """Numbers the labelled moves from 4 on: the left arcs, the right arcs, and then the roots."""
+    """A parser's moves. The labelled ones are numbered from 4: the left arcs, the right arcs, and then the roots."""
 
     def __init__(self, names: Iterable[str]) -> None:
         """Features know an arc by its place in `names`, so arcs that are added at the end change none."""
@@ -27,7 +28,7 @@ class Arcs:
         parts = [name.split(" ", 1) for name in sorted(places)]
         self.kinds = [SHIFT, LEFT, RIGHT, ROOT, *(KINDS[kind] for kind, _ in parts)]
         self.labels = ["", "", "", "", *(label for _, label in parts)]
-        self.numbers = {" ".join(part): number for number, part in enumerate(parts, 4)}
+        self.numbers = {name: number for number, name in enumerate(sorted(places), 4)}
 
     def oracle(self, heads: list[int], arcs: list[int]) -> Iterator[int]:
         """The moves that build a projective tree, attaching each word as soon as it has all its own dependents."""
@@ -51,10 +52,11 @@ class Arcs:
 
     def tree(self, moves: list[int]) -> tuple[list[int], list[str]]:
         heads, labels = [0] * (len(moves) // 2), [""] * (len(moves) // 2)
-        stack, shifted = [0], 0
+        stack = [0]
+        words = itertools.count(1)
         for move in moves:
             if move == SHIFT:
-                stack.append(shifted := shifted + 1)
+                stack.append(next(words))
             else:
                 dependent = stack.pop(-2 if self.kinds[move] == LEFT else -1)
                 heads[dependent - 1], labels[dependent - 1] = stack[-1], self.labels[move]

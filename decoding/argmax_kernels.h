@@ -1,4 +1,4 @@
-/* Finding the best of a row of scores. Compiled through lanes.h. */
+/* Finds the best of a row of scores. It is compiled through lanes.h. */
 
 TARGET lanes KERNEL(lane_numbers)(void) {
     lanes numbers;

@@ -22,8 +22,8 @@ cdef class Beam:
     cdef Item** parents
     cdef Item** by_signature
     cdef size_t signature_mask
-    cdef Candidate* agenda  # a heap
-    cdef int waiting
+    cdef Candidate* agenda  # a heap of candidates, best first
+    cdef int waiting  # on the agenda
     cdef int32_t* scores  # a row for each parent, and one for costs
     cdef char* unused  # the rest of the items' memory
     cdef Buffer item_memory, list_memory, agenda_memory, score_memory, detour_memory

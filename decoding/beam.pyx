@@ -1,4 +1,4 @@
-"""Beam search for any System. Greedy search is a beam of 1.
+"""A Beam holds the best `width` prefixes of one length, for any System. Greedy search is a beam of 1.
 
 Successors are made lazily, best first, until the beam is full. One with the signature of a better one takes no
 place in it. Ties go to the better parent, and then to the lower move.
@@ -45,14 +45,13 @@ cdef class Beam:
 
     def decode(self):
         """The best moves of all the examples, one after another."""
-        result = np.empty(self.system.total_steps, np.uint16)
-        cdef uint16_t[::1] moves = result
+        cdef uint16_t[::1] moves = np.empty(self.system.total_steps, np.uint16)
         cdef Py_ssize_t example
         with nogil:
             for example in range(self.system.examples):
                 self.search(example)
                 self.trace(self.items[0], &moves[0] + self.system.first_step)
-        return result
+        return moves.base
 
     cdef int search(self, Py_ssize_t example) except -1 nogil:
         """Take an example to its last step, without gold."""
@@ -69,11 +68,11 @@ cdef class Beam:
         cdef Item* root = <Item*>self.item_memory.reserve(most)
         root[0] = empty_prefix()
         self.system.apply(root)
-        self.items[0], self.size, self.unused = root, 1, <char*>root + self.system.item_size
+        self.items[0], self.size = root, 1
+        self.unused = <char*>root + self.system.item_size
         return 0
 
     cdef int advance(self) except -1 nogil:
-        """Make one more move."""
         cdef int rank
         cdef Candidate best
         cdef const Item* detour
@@ -109,7 +108,7 @@ cdef class Beam:
             self.system.cost(self.parents[rank], self.gold, costs)
             for move in range(moves):
                 scores[move] += ONE * costs[move] if scores[move] != ILLEGAL else 0
-        self.system.thin(scores)
+        self.system.prune_moves(scores)
         return self.offer_next_move(rank)
 
     cdef inline int offer_next_move(self, int rank) except -1 nogil:
@@ -121,14 +120,15 @@ cdef class Beam:
         return 0
 
     cdef inline void admit(self, Candidate candidate) noexcept nogil:
+        """Put a candidate in the beam, or merge it into the better item that has its signature."""
         cdef const Item* parent = self.parents[candidate.rank]
         cdef const Item* detour = candidate.detour
         cdef Item* item = <Item*>self.unused
-        cdef int slips = parent.slips + (self.gold != NULL and candidate.move != self.gold[parent.step])
+        cdef int mistakes = parent.mistakes + (self.gold != NULL and candidate.move != self.gold[parent.step])
         if detour:
-            slips += detour.slips - detour.winner.slips
+            mistakes += detour.mistakes - detour.winner.mistakes
         item[0] = extended(parent, candidate.move)
-        item.score, item.detour, item.slips = candidate.score, detour, slips
+        item.score, item.detour, item.mistakes = candidate.score, detour, mistakes
         self.system.apply(item)
         cdef size_t slot = item.signature & self.signature_mask
         while self.by_signature[slot] and self.by_signature[slot].signature != item.signature:

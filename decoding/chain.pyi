@@ -1,7 +1,5 @@
-import numpy as np
-from numpy.typing import NDArray
-
 from shardtag.decoding.structure import Structure
+from shardtag.features.arrays import Integers, Labels
 from shardtag.features.source import FeatureSource
 from shardtag.features.store import Store
 
@@ -11,7 +9,7 @@ FORBIDDEN: int
 class Chain:
     def __init__(self, weights: Store, structure: Structure) -> None: ...
     def score(self, source: FeatureSource) -> None: ...
-    def use_masks(self, masks: NDArray[np.int32]) -> None: ...
+    def use_masks(self, masks: Integers) -> None: ...
     def features_along(
-        self, source: FeatureSource, path: NDArray[np.uint16]
+        self, source: FeatureSource, path: Labels
     ) -> list[tuple[list[tuple[int, float]], list[tuple[int, float]]]]: ...

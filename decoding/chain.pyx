@@ -1,6 +1,7 @@
-"""What all searches over label sequences share: the scores of a sentence's labels, under masks.
+"""Scores the labels of a sentence under masks, for every search over label sequences.
 
-Labels are numbered as SegmentLabels numbers them. A Chain has scratch memory, so each thread needs its own.
+Labels come in four runs, as SegmentLabels numbers them: Middle, End, Single and Beginning of a segment. The M, E and B
+runs have `inner` labels each. A plain tagger has only S labels, so its `inner` is 0.
 """
 
 from libc.stdint cimport int64_t
@@ -15,17 +16,19 @@ import numpy as np
 AVOIDED = -(1 << 27)
 FORBIDDEN = FORBIDDING
 
-# In tokens.
 cdef enum:
-    RUN = 4
-    ROWS_AHEAD = 2
-    SLOTS_AHEAD = 8
+    RUN = 4  # tokens whose keys are looked up together
+    ROWS_AHEAD = 2  # how many tokens ahead rows are prefetched
+    SLOTS_AHEAD = 8  # and slots
 
 
 cdef class Chain:
+    """A linear-chain model with one sentence loaded. It has scratch memory, so each thread needs its own."""
+
     def __cinit__(self, Store weights not None, structure):
-        self.weights, self.labels, self.inner = weights, weights.labels, structure.inner
-        self.label_keys, self.transitions, self.order = structure.label_keys, structure.transitions, structure.order
+        self.weights, self.labels = weights, weights.labels
+        self.inner, self.order = structure.inner, structure.order
+        self.label_keys, self.transitions = structure.label_keys, structure.transitions
         if self.inner < 0 or self.labels < 4 * self.inner or self.label_keys.shape[0] != self.labels:
             raise ValueError("the labels do not fit the weights")
         self.use_masks(structure.masks)
@@ -39,17 +42,17 @@ cdef class Chain:
 
     def features_along(self, FeatureSource source not None, const uint16_t[::1] path):
         """For each token, the key and value of its own features, and then of those that read earlier labels."""
-        cdef Py_ssize_t sentence, token, i, at
+        cdef Py_ssize_t sentence, token, i, count
         cdef Features f
         self.check_path(source, path)
         found = []
         for sentence in range(source.sentences):
-            self.take(source, sentence)
+            self.load_features(source, sentence)
             f = self.features
             for token in range(f.length):
                 own = [(f.keys[i], f.values[i] if f.values else 1) for i in range(f.starts[token], f.starts[token + 1])]
-                at = self.find_context_on(&path[f.first_token], token)
-                found.append((own, [(self.context[i], 1) for i in range(at)]))
+                count = self.find_context_on(&path[f.first_token], token)
+                found.append((own, [(self.context[i], 1) for i in range(count)]))
         return found
 
     def score(self, FeatureSource source not None):
@@ -76,38 +79,38 @@ cdef class Chain:
                 raise ValueError("a mask's number is out of range")
         return &masks[0]
 
-    cdef int take(self, FeatureSource source, Py_ssize_t sentence) except -1 nogil:
-        """Take a sentence's features in hand."""
+    cdef int load_features(self, FeatureSource source, Py_ssize_t sentence) except -1 nogil:
         source.load(sentence, &self.features)
         self.context = <uint64_t*>self.context_memory.reserve((self.features.pairs + 2) * sizeof(uint64_t))
         self.row_memory.reserve((self.features.starts[self.features.length] + self.features.pairs + 2) * sizeof(Row))
         return 0
 
     cdef int load(self, FeatureSource source, Py_ssize_t sentence, const int32_t* masks) except -1 nogil:
-        """Take a sentence in hand, ready for scoring. `masks` has the mask number of each token of the batch."""
-        self.take(source, sentence)
+        """Load a sentence, ready for scoring. `masks` has the mask number of each token of the batch."""
+        self.load_features(source, sentence)
         cdef Py_ssize_t token, size = self.features.length * self.weights.width
         self.scores = <int32_t*>self.score_memory.reserve(size * sizeof(int32_t))
-        self.mask_numbers, self.handicapped = masks + self.features.first_token if masks else NULL, NULL
+        self.mask_numbers = masks + self.features.first_token if masks else NULL
+        self.penalised = NULL
         for token in range(-SLOTS_AHEAD, 0):
-            self.fetch_for(token)
+            self.prefetch_after(token)
         return 0
 
-    cdef void fetch_for(self, Py_ssize_t token) noexcept nogil:
-        """Move the tokens after this one along the way from key to slot to row, each step a wait for memory."""
+    cdef void prefetch_after(self, Py_ssize_t token) noexcept nogil:
+        """Prefetch for later tokens in stages, from key to slot to row, since each stage is a wait for memory."""
         cdef const int64_t* starts = self.features.starts
         cdef Py_ssize_t i, end, ahead, length = self.features.length
         cdef Row* rows = <Row*>self.row_memory.data
         ahead = token + SLOTS_AHEAD
         if ahead < length:
             for i in range(starts[ahead], starts[ahead + 1]):
-                self.weights.expect(self.features.keys[i])
+                self.weights.prefetch(self.features.keys[i])
         ahead = token + ROWS_AHEAD
         if 0 <= ahead < length:
             if not ahead % RUN:
                 i, end = starts[ahead], starts[min(ahead + RUN, length)]
                 self.weights.find(self.features.keys + i, end - i, rows + i)
-            self.weights.expect_rows(rows + starts[ahead], starts[ahead + 1] - starts[ahead])
+            self.weights.prefetch_rows(rows + starts[ahead], starts[ahead + 1] - starts[ahead])
 
     cdef void score_token(self, Py_ssize_t token) noexcept nogil:
         """Score one token's labels. Tokens come in order, and work between them hides the waits for memory."""
@@ -115,7 +118,7 @@ cdef class Chain:
         cdef Row* rows = <Row*>self.row_memory.data
         cdef int32_t* scores = self.scores + token * self.weights.width
         cdef const int32_t* base = &self.masks[self.mask_numbers[token] if self.mask_numbers else 0, 0]
-        self.fetch_for(token)
+        self.prefetch_after(token)
         if self.features.values:
             base = <int32_t*>memcpy(scores, base, self.weights.width * sizeof(int32_t))
             for i in range(start, end):
@@ -123,8 +126,8 @@ cdef class Chain:
                     self.weights.add_times(rows[i], self.features.values[i], scores)
                     rows[i] = Row(0, 0, 0)
         self.weights.sum(rows + start, end - start, base, scores)
-        if self.handicapped:
-            scores[self.handicapped[token]] -= ONE
+        if self.penalised:
+            scores[self.penalised[token]] -= ONE
 
     cdef void score_all(self) noexcept nogil:
         cdef Py_ssize_t token

@@ -1,9 +1,7 @@
-import numpy as np
-from numpy.typing import NDArray
-
 from shardtag.decoding.exact import Exact
 from shardtag.decoding.search import Search
+from shardtag.features.arrays import Labels
 from shardtag.features.source import FeatureSource
 
 class ChainSearch(Search):
-    def __init__(self, chain: Exact, source: FeatureSource, gold: NDArray[np.uint16]) -> None: ...
+    def __init__(self, chain: Exact, source: FeatureSource, gold: Labels) -> None: ...

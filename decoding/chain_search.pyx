@@ -1,8 +1,9 @@
-"""Learning label sequences: gold against the rival that exact search finds, at Hamming cost."""
+"""A ChainSearch sets the gold labels against the rival sequence that exact search finds, at Hamming cost."""
 
 from libc.stdint cimport uint16_t
 
 from shardtag.corpus.buffer cimport Buffer
+from shardtag.decoding.chain cimport label_at
 from shardtag.decoding.exact cimport Exact
 from shardtag.decoding.search cimport COST_AUGMENTED, RUNNER_UP, Outcome, Rival, Search
 from shardtag.features.source cimport FeatureSource
@@ -14,7 +15,7 @@ cdef class ChainSearch(Search):
     cdef FeatureSource source
     cdef const uint16_t[::1] all_gold
     cdef const uint16_t* gold
-    cdef uint16_t* path
+    cdef uint16_t* path  # the rival's labels
     cdef Buffer path_memory
 
     def __cinit__(self, Exact chain not None, FeatureSource source not None, const uint16_t[::1] gold):
@@ -23,14 +24,14 @@ cdef class ChainSearch(Search):
         self.examples = source.sentences
         self.path_memory = Buffer()
 
-    cdef int contrast(self, Py_ssize_t example, Rival rival, Tally difference, Outcome* outcome) except -1 nogil:
+    cdef int find_rival(self, Py_ssize_t example, Rival rival, Tally difference, Outcome* outcome) except -1 nogil:
         self.chain.load(self.source, example, NULL)
         cdef Py_ssize_t length = self.chain.features.length
         self.gold = &self.all_gold[self.chain.features.first_token]
         self.path = <uint16_t*>self.path_memory.reserve(length * sizeof(uint16_t))
         self.check_gold()
         if rival == COST_AUGMENTED:
-            self.chain.handicapped = self.gold  # the same ranking as adding one to every wrong label
+            self.chain.penalised = self.gold  # the same ranking as adding one to every wrong label
         self.chain.best(self.path)
         outcome.cost = self.cost()
         outcome.wrong = outcome.cost > 0
@@ -42,12 +43,12 @@ cdef class ChainSearch(Search):
         return 0
 
     cdef int count_gold(self, Py_ssize_t example, Tally counts) except -1 nogil:
-        self.chain.take(self.source, example)
+        self.chain.load_features(self.source, example)
         cdef const uint16_t* gold = &self.all_gold[self.chain.features.first_token]
         cdef Py_ssize_t token
         for token in range(self.chain.features.length):
             self.chain.tally_token(token, 0, counts, 1)
-            self.chain.tally_context(token, at(gold, token - 2), at(gold, token - 1), 0, counts, 1)
+            self.chain.tally_context(token, label_at(gold, token - 2), label_at(gold, token - 1), 0, counts, 1)
         return 0
 
     cdef int check_gold(self) except -1 nogil:
@@ -84,17 +85,13 @@ cdef class ChainSearch(Search):
                 self.chain.tally_token(t, gold[t], difference, 1)
                 self.chain.tally_token(t, path[t], difference, -1)
             if self.context_differs(t):
-                self.chain.tally_context(t, at(gold, t - 2), gold[t - 1], gold[t], difference, 1)
-                self.chain.tally_context(t, at(path, t - 2), path[t - 1], path[t], difference, -1)
+                self.chain.tally_context(t, label_at(gold, t - 2), gold[t - 1], gold[t], difference, 1)
+                self.chain.tally_context(t, label_at(path, t - 2), path[t - 1], path[t], difference, -1)
         return 0
 
     cdef void refresh(self) noexcept nogil:
         cdef Py_ssize_t t
         for t in range(self.chain.features.length):
             if self.context_differs(t):
-                self.chain.refresh(at(self.gold, t - 2), self.gold[t - 1], self.gold[t])
-                self.chain.refresh(at(self.path, t - 2), self.path[t - 1], self.path[t])
-
-
-cdef inline int at(const uint16_t* path, Py_ssize_t token) noexcept nogil:
-    return path[token] if token >= 0 else -1
+                self.chain.refresh(label_at(self.gold, t - 2), self.gold[t - 1], self.gold[t])
+                self.chain.refresh(label_at(self.path, t - 2), self.path[t - 1], self.path[t])

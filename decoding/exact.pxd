@@ -8,7 +8,7 @@ cdef extern from "stdint.h":
 
 cdef class Exact(Chain):
     cdef int forward(self) except -1 nogil
-    cdef int64_t merit(self, Py_ssize_t token, int label, const uint16_t* path) noexcept nogil
+    cdef int64_t score_through(self, Py_ssize_t token, int label, const uint16_t* path) noexcept nogil
     cdef void trace(self, uint16_t* path, Py_ssize_t token) noexcept nogil
     cdef void refresh(self, int earlier, int previous, int label) noexcept nogil
 

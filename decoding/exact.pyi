@@ -1,8 +1,6 @@
-import numpy as np
-from numpy.typing import NDArray
-
 from shardtag.decoding.chain import Chain
+from shardtag.features.arrays import Integers, Labels
 from shardtag.features.source import FeatureSource
 
 class Exact(Chain):
-    def decode(self, source: FeatureSource, masks: NDArray[np.int32] | None = None) -> NDArray[np.uint16]: ...
+    def decode(self, source: FeatureSource, masks: Integers | None = None) -> Labels: ...

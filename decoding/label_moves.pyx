@@ -1,4 +1,4 @@
-"""Labelling from left to right, as a System for the beam: each move labels one token."""
+"""LabelMoves is the System in which each move labels one token. With `merge`, prefixes that end alike are merged."""
 
 from libc.stdint cimport int32_t
 
@@ -16,15 +16,15 @@ cdef inline int earlier_label(const Item* item) noexcept nogil:
 cdef class LabelMoves(System):
     cdef Chain chain
     cdef FeatureSource source
-    cdef const int32_t[::1] masks
+    cdef const int32_t[::1] masks  # kept so that `mask_numbers` stays valid
     cdef const int32_t* mask_numbers
     cdef bint merge
 
     def __cinit__(
         self, Chain chain not None, FeatureSource source not None, const int32_t[::1] masks=None, bint merge=True
     ):
-        self.masks, self.mask_numbers, self.merge = masks, chain.checked_masks(source, masks), merge
-        self.chain, self.source = chain, source
+        self.masks, self.mask_numbers = masks, chain.checked_masks(source, masks)
+        self.chain, self.source, self.merge = chain, source, merge
         self.examples, self.total_steps = source.sentences, source.tokens
         self.moves, self.width, self.item_size = chain.labels, chain.weights.width, sizeof(Item)
 

@@ -1,4 +1,4 @@
-"""Reading a parser's state as its template says: into feature keys, and into a signature for merging."""
+"""Reads a parser's state as its template says: into feature keys, and into a signature for merging."""
 
 cimport cython
 
@@ -17,7 +17,8 @@ cdef inline uint64_t bucket(int distance) noexcept nogil:
 
 
 cdef inline uint64_t atom_of(const Tree** trees, const Features* tokens, int width, const int32_t* atom) noexcept nogil:
-    cdef int depth = atom[0], part = atom[1], attribute = atom[2], token, front = trees[0].tokens[LAST] + 1
+    cdef int depth = atom[0], part = atom[1], attribute = atom[2]
+    cdef int token, front = trees[0].tokens[LAST] + 1  # of the queue
     cdef const Tree* tree = trees[max(depth, 0)]
     cdef bint present
     if attribute >= TOKEN_ATTRIBUTES:
@@ -52,11 +53,11 @@ cdef class StateReader:
 
     def __init__(self, template):
         features = template.actions + template.labels
-        atoms = sorted({atom for _, used in features for atom in used})
-        numbers = [[atoms.index(atom) + 1 for atom in used] for _, used in features]
+        atoms = sorted({atom for feature in features for atom in feature.atoms})
+        numbers = [[atoms.index(atom) + 1 for atom in feature.atoms] for feature in features]
         self.atoms = np.array(atoms, np.int32)
         self.features = np.array([row + [0] * (MOST_ATOMS - len(row)) for row in numbers], np.int32)
-        self.seeds = np.array([key_of(name) for name, _ in features], np.uint64)
+        self.seeds = np.array([key_of(feature.name) for feature in features], np.uint64)
         self.actions, self.attributes = len(template.actions), len(template.tokens.rules)
         # Shifts push a tree down the stack, so whatever is read at some depth matters at every lesser one.
         stack = [atom for atom in atoms if atom.depth != QUEUE and atom.attribute not in (DISTANCE, GAP)]

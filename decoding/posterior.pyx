@@ -1,4 +1,4 @@
-"""Probabilities of labels by forward-backward, where a sequence's weight is exp(score / temperature).
+"""Computes the probabilities of labels by forward-backward, where a sequence's weight is exp(score / temperature).
 
 It is exact for first-order models. Label trigrams take their earliest label from a given path.
 """
@@ -8,7 +8,7 @@ from libc.math cimport exp
 from libc.stdint cimport int32_t, uint16_t
 
 from shardtag.corpus.buffer cimport Buffer
-from shardtag.decoding.chain cimport FORBIDDING, Chain
+from shardtag.decoding.chain cimport FORBIDDING, Chain, label_at
 from shardtag.features.source cimport FeatureSource
 from shardtag.features.store cimport ONE
 
@@ -26,24 +26,25 @@ cdef struct Successors:
 cdef class Posterior:
     cdef Chain chain
     cdef double scale
-    cdef bint steps_fixed
-    cdef double* steps  # [previous][label]
+    cdef bint transitions_fixed  # they are the same at every token, and are filled in
+    cdef double* transitions  # [previous][label]
     cdef double* emissions
-    cdef double* ahead  # [token][label]: the weight of all ways from there to the end
-    cdef double* behind
-    cdef double* arriving
+    cdef double* beta  # [token][label]: the weight of all ways from there to the end
+    cdef double* alpha  # [label]: the weight of all ways from the start to the current token
+    cdef double* arriving  # `alpha`, before the token's emissions
     cdef int32_t* row
-    cdef Buffer memory, ahead_memory
+    cdef Buffer memory, beta_memory
 
     def __cinit__(self, Chain chain not None, double temperature):
         if chain.labels > MOST_LABELS or not 1e-6 < temperature < 1e9:
             raise ValueError("there are too many labels, or the temperature is out of range")
         cdef size_t labels = chain.labels
-        self.chain, self.scale = chain, 1 / (temperature * ONE)
-        self.memory, self.ahead_memory = Buffer(), Buffer()
-        self.steps = <double*>self.memory.reserve((labels * (labels + 3) + chain.weights.width) * sizeof(double))
-        self.emissions = self.steps + labels * labels
-        self.behind, self.arriving = self.emissions + labels, self.emissions + 2 * labels
+        self.chain = chain
+        self.scale = 1 / (temperature * ONE)
+        self.memory, self.beta_memory = Buffer(), Buffer()
+        self.transitions = <double*>self.memory.reserve((labels * (labels + 3) + chain.weights.width) * sizeof(double))
+        self.emissions = self.transitions + labels * labels
+        self.alpha, self.arriving = self.emissions + labels, self.emissions + 2 * labels
         self.row = <int32_t*>(self.arriving + labels)
 
     def of(self, FeatureSource source not None, const int32_t[::1] masks, const uint16_t[::1] path):
@@ -51,62 +52,61 @@ cdef class Posterior:
         cdef const int32_t* numbers = self.chain.checked_masks(source, masks)
         cdef Py_ssize_t sentence, first
         self.chain.check_path(source, path)
-        results = np.empty((source.tokens, self.chain.labels), np.float32), np.ones(source.tokens)
-        cdef float[:, ::1] marginals = results[0]
-        cdef double[::1] onward = results[1]
-        self.steps_fixed = False
+        cdef float[:, ::1] marginals = np.empty((source.tokens, self.chain.labels), np.float32)
+        cdef double[::1] conditionals = np.ones(source.tokens)
+        self.transitions_fixed = False
         with nogil:
             for sentence in range(source.sentences):
                 self.chain.load(source, sentence, numbers)
                 self.chain.score_all()
                 first = self.chain.features.first_token
                 self.backward(&path[first])
-                self.forward(&path[first], &marginals[first, 0], &onward[first])
-        return results
+                self.forward(&path[first], &marginals[first, 0], &conditionals[first])
+        return marginals.base, conditionals.base
 
     cdef int backward(self, const uint16_t* path) except -1 nogil:
         cdef Py_ssize_t token, length = self.chain.features.length, labels = self.chain.labels
         cdef int previous
-        self.ahead = <double*>self.ahead_memory.reserve(length * labels * sizeof(double))
+        self.beta = <double*>self.beta_memory.reserve(length * labels * sizeof(double))
         for previous in range(labels if length else 0):
-            self.ahead[(length - 1) * labels + previous] = self.chain.follows(previous, -1)
+            self.beta[(length - 1) * labels + previous] = self.chain.follows(previous, -1)
         for token in reversed(range(1, length)):
             self.weigh(token, path)
             for previous in range(labels):
-                self.ahead[(token - 1) * labels + previous] = self.weight_after(token, previous)
-            normalise(self.ahead + (token - 1) * labels, labels)
+                self.beta[(token - 1) * labels + previous] = self.weight_after(token, previous)
+            normalise(self.beta + (token - 1) * labels, labels)
         return 0
 
-    cdef void forward(self, const uint16_t* path, float* marginals, double* onward) noexcept nogil:
+    cdef void forward(self, const uint16_t* path, float* marginals, double* conditionals) noexcept nogil:
         cdef Py_ssize_t token, labels = self.chain.labels
         cdef int label
-        cdef const double* ahead
+        cdef const double* beta
         cdef double total
         for token in range(self.chain.features.length):
             self.weigh(token, path)
             self.arrive(token)
-            ahead = self.ahead + token * labels
+            beta = self.beta + token * labels
             for label in range(labels):
-                self.behind[label] = self.arriving[label] * self.emissions[label]
-            normalise(self.behind, labels)
+                self.alpha[label] = self.arriving[label] * self.emissions[label]
+            normalise(self.alpha, labels)
             total = 1e-300
             for label in range(labels):
-                total += self.behind[label] * ahead[label]
+                total += self.alpha[label] * beta[label]
             for label in range(labels):
-                marginals[token * labels + label] = self.behind[label] * ahead[label] / total
+                marginals[token * labels + label] = self.alpha[label] * beta[label] / total
             if token and self.chain.follows(path[token - 1], path[token]):
-                label, total = path[token], self.weight_after(token, path[token - 1]) + 1e-300
-                total /= self.steps[path[token - 1] * labels + label]
-                onward[token] = self.emissions[label] * ahead[label] / total
+                label = path[token]
+                total = self.weight_after(token, path[token - 1]) + 1e-300
+                total /= self.transitions[path[token - 1] * labels + label]
+                conditionals[token] = self.emissions[label] * beta[label] / total
 
     cdef inline double weight_after(self, Py_ssize_t token, int previous) noexcept nogil:
         cdef Py_ssize_t labels = self.chain.labels
         cdef Successors next = self.successors(previous)
-        cdef double total = 0
+        cdef double remainder, total = 0
         while next.label < next.end:
-            total += self.steps[previous * labels + next.label] * (
-                self.emissions[next.label] * self.ahead[token * labels + next.label]
-            )
+            remainder = self.emissions[next.label] * self.beta[token * labels + next.label]
+            total += self.transitions[previous * labels + next.label] * remainder
             next.label += next.stride
         return total
 
@@ -118,7 +118,7 @@ cdef class Posterior:
         for previous in range(labels if token else 0):
             next = self.successors(previous)
             while next.label < next.end:
-                self.arriving[next.label] += self.behind[previous] * self.steps[previous * labels + next.label]
+                self.arriving[next.label] += self.alpha[previous] * self.transitions[previous * labels + next.label]
                 next.label += next.stride
 
     cdef inline Successors successors(self, int previous) noexcept nogil:
@@ -128,7 +128,7 @@ cdef class Posterior:
         return Successors(previous if previous < inner else previous - (labels - inner), 2 * inner, inner)
 
     cdef void weigh(self, Py_ssize_t token, const uint16_t* path) noexcept nogil:
-        """Fill in a token's `emissions`, and the `steps` that lead to it."""
+        """Fill in a token's `emissions`, and the `transitions` that lead to it."""
         cdef int label, previous, labels = self.chain.labels
         cdef const int32_t* scores = self.chain.scores + token * self.chain.weights.width
         for label in range(labels):
@@ -136,14 +136,14 @@ cdef class Posterior:
         self.exponentiate(self.emissions, labels)
         for label in range(labels):
             self.emissions[label] *= scores[label] > FORBIDDING // 2
-        if not token or self.steps_fixed:
+        if not token or self.transitions_fixed:
             return
         for previous in range(labels):
-            self.chain.score_after(token, path[token - 2] if token > 1 else -1, previous, self.row)
+            self.chain.score_after(token, label_at(path, token - 2), previous, self.row)
             for label in range(labels):
-                self.steps[previous * labels + label] = self.row[label] - scores[label]
-        self.exponentiate(self.steps, labels * labels)
-        self.steps_fixed = self.chain.order == 1 and not self.chain.features.pairs
+                self.transitions[previous * labels + label] = self.row[label] - scores[label]
+        self.exponentiate(self.transitions, labels * labels)
+        self.transitions_fixed = self.chain.order == 1 and not self.chain.features.pairs
 
     cdef inline void exponentiate(self, double* scores, int count) noexcept nogil:
         cdef int i

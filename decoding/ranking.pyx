@@ -1,5 +1,6 @@
-"""The n best outputs. Each function gives a row of moves for each rank, and a row of scores: NaN where an
-example has no more outputs, and its moves are then the best ones again.
+"""Finds the n best outputs. Each function gives a row of moves for each rank, and a row of scores.
+
+Where an example has no more outputs, the score is NaN and the moves are the best ones again.
 """
 
 from libc.stdint cimport int32_t, int64_t, uint16_t
@@ -17,14 +18,15 @@ import numpy as np
 
 
 def rank_exactly(Exact chain not None, FeatureSource source not None, const int32_t[::1] masks, int n):
-    """Read backwards, each further path leaves a better one once, and then goes on as well as it can."""
+    """The n best label sequences. Read backwards, each leaves a better one at one fork, and is optimal from there."""
     if n < 1:
         raise ValueError("n must be above 0")
     cdef const int32_t* numbers = chain.checked_masks(source, masks)
-    paths, scores = np.empty((n, source.tokens), np.uint16), np.full((n, source.sentences), np.nan)
+    paths = np.empty((n, source.tokens), np.uint16)
+    scores = np.full((n, source.sentences), np.nan)
     cdef uint16_t[:, ::1] labels = paths
     cdef Py_ssize_t sentence, first, length, rank, fork
-    cdef int64_t regret
+    cdef int64_t regret  # how far a path trails the best
     cdef double best
     for sentence in range(source.sentences):
         with nogil:
@@ -35,7 +37,8 @@ def rank_exactly(Exact chain not None, FeatureSource source not None, const int3
             best = score_of(chain, &labels[0, first])
         rows = paths[:, first : first + length]
         rows[1:], scores[0, sentence] = rows[0], best / ONE
-        forks, fork, regret = [], length, 0
+        forks = []
+        fork, regret = length, 0
         for rank in range(1, n):
             offer_forks(chain, &labels[rank - 1, first], fork, regret, rank - 1, forks, n - rank)
             if not forks:
@@ -53,16 +56,16 @@ cdef int offer_forks(
     """Keep in `forks` the `room` cheapest ways to leave a path, counting this one's before the token `end`."""
     cdef Py_ssize_t token
     cdef int label
-    cdef int64_t merit, most, dearest = forks[room - 1][0] if len(forks) >= room else OUT_OF_REACH
+    cdef int64_t score, highest, worst_kept = forks[room - 1][0] if len(forks) >= room else OUT_OF_REACH
     for token in range(end):
-        most = chain.merit(token, path[token], path)
-        for label in range(chain.labels if most != IMPOSSIBLE else 0):
-            merit = chain.merit(token, label, path)
-            if label != path[token] and merit != IMPOSSIBLE and regret + most - merit < dearest:
-                insort(forks, (regret + most - merit, rank, token, label))
+        highest = chain.score_through(token, path[token], path)
+        for label in range(chain.labels if highest != IMPOSSIBLE else 0):
+            score = chain.score_through(token, label, path)
+            if label != path[token] and score != IMPOSSIBLE and regret + highest - score < worst_kept:
+                insort(forks, (regret + highest - score, rank, token, label))
                 del forks[room:]
                 if len(forks) == room:
-                    dearest = forks[room - 1][0]
+                    worst_kept = forks[room - 1][0]
     return 0
 
 
@@ -83,9 +86,8 @@ def rank_beam(System system not None, int width, int n):
     if n < 1:
         raise ValueError("n must be above 0")
     cdef Beam beam = Beam(system, width)
-    paths, scores = np.empty((n, system.total_steps), np.uint16), np.full((n, system.examples), np.nan)
-    cdef uint16_t[:, ::1] moves = paths
-    cdef double[:, ::1] totals = scores
+    cdef uint16_t[:, ::1] moves = np.empty((n, system.total_steps), np.uint16)
+    cdef double[:, ::1] scores = np.full((n, system.examples), np.nan)
     cdef Py_ssize_t example
     cdef int rank
     cdef bint exists
@@ -97,5 +99,5 @@ def rank_beam(System system not None, int width, int n):
                 exists = rank < beam.size and beam.items[0].score - beam.items[rank].score < OUT_OF_REACH
                 beam.trace(beam.items[rank * exists], &moves[rank, system.first_step])
                 if exists:
-                    totals[rank, example] = <double>beam.items[rank].score / ONE
-    return paths, scores
+                    scores[rank, example] = <double>beam.items[rank].score / ONE
+    return moves.base, scores.base

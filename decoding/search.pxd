@@ -14,6 +14,6 @@ cdef struct Outcome:
 cdef class Search:
     cdef readonly Py_ssize_t examples
 
-    cdef int contrast(self, Py_ssize_t example, Rival rival, Tally difference, Outcome* outcome) except -1 nogil
+    cdef int find_rival(self, Py_ssize_t example, Rival rival, Tally difference, Outcome* outcome) except -1 nogil
     cdef int count_gold(self, Py_ssize_t example, Tally counts) except -1 nogil
     cdef void refresh(self) noexcept nogil

@@ -6,6 +6,7 @@ cdef extern from "stdint.h":
     const int32_t ILLEGAL "INT32_MIN"
 
 # A prefix of moves. It shares its history with others, and its System's own state follows it in memory.
+# An item that was merged into a better one with its signature is a twin of that one.
 cdef struct Item:
     int64_t score
     const Item* parent
@@ -15,7 +16,7 @@ cdef struct Item:
     uint64_t signature  # items of one step with the same one have the same future; 0 is like no other
     int step  # how many moves it has
     int move  # the last one; -1 at the start
-    int slips  # how many are not the gold move of their step
+    int mistakes  # how many are not the gold move of their step
 
 
 cdef inline Item empty_prefix() noexcept nogil:
@@ -32,12 +33,12 @@ cdef class System:
     cdef readonly int moves
     cdef int width  # of a row of scores
     cdef size_t item_size
-    cdef Py_ssize_t first_step, steps  # of the example in hand
+    cdef Py_ssize_t first_step, steps  # of the current example
 
     cdef int load(self, Py_ssize_t example) except -1 nogil
     cdef void apply(self, Item* item) noexcept nogil
     cdef int score(self, const Item** items, int count, int32_t* scores) except -1 nogil
-    cdef void thin(self, int32_t* scores) noexcept nogil
+    cdef void prune_moves(self, int32_t* scores) noexcept nogil
     cdef void cost(self, const Item* item, const uint16_t* gold, int32_t* costs) noexcept nogil
     cdef int tally(self, const Item* item, int move, Tally tally, int sign) except -1 nogil
     cdef bint allows(self, const Item* item, int move) noexcept nogil

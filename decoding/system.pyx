@@ -1,9 +1,9 @@
-"""All that the beam knows of a task: a batch of examples, each solved by a fixed number of moves."""
+"""A System is a transition system over a batch of examples, each solved by a fixed number of moves."""
 
 
 cdef class System:
     cdef int load(self, Py_ssize_t example) except -1 nogil:
-        """Take an example in hand, and set `first_step` and `steps`."""
+        """Make an example the current one, and set `first_step` and `steps`."""
         raise NotImplementedError()
 
     cdef void apply(self, Item* item) noexcept nogil:
@@ -13,8 +13,8 @@ cdef class System:
         """Write a row for each item: the score of each next move, or ILLEGAL. One at least is legal."""
         raise NotImplementedError()
 
-    cdef void thin(self, int32_t* scores) noexcept nogil:
-        """Call some moves ILLEGAL that would only crowd the beam."""
+    cdef void prune_moves(self, int32_t* scores) noexcept nogil:
+        """Mark as ILLEGAL the moves that would only crowd the beam."""
 
     cdef void cost(self, const Item* item, const uint16_t* gold, int32_t* costs) noexcept nogil:
         """Give each next move its cost: by default 1, unless it is the gold move of its step."""

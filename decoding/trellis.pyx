@@ -1,6 +1,6 @@
-"""Exact search for label trigrams, and for transitions that depend on the token.
+"""A Trellis is a Viterbi decoder over pairs of labels, for label trigrams and transitions that depend on the token.
 
-A state is a pair of labels, so each token takes memory for labels squared, and at worst time for labels cubed.
+Each token takes memory for labels squared, and at worst time for labels cubed.
 """
 
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
@@ -35,7 +35,8 @@ cdef class Trellis(Exact):
         cdef size_t labels = self.labels, width = self.weights.width
         cdef size_t rows = (labels * labels if self.order == 2 else 0) + 3 * labels + 1
         cdef int earlier, previous, label
-        self.width, self.memory, self.prefix_memory = width, Buffer(), Buffer()
+        self.width = width
+        self.memory, self.prefix_memory = Buffer(), Buffer()
         self.arrivals = <int32_t*>self.memory.reserve(rows * width * sizeof(int32_t))
         self.legal = self.arrivals + width
         self.highest = self.legal + labels * width
@@ -128,7 +129,7 @@ cdef class Trellis(Exact):
                     arrivals[label] = max(arrivals[label], score + weights[label])
         return True
 
-    cdef int64_t merit(self, Py_ssize_t token, int label, const uint16_t* path) noexcept nogil:
+    cdef int64_t score_through(self, Py_ssize_t token, int label, const uint16_t* path) noexcept nogil:
         cdef Py_ssize_t after = self.features.length - 1 - token
         cdef int32_t score = UNREACHED
         cdef int previous

@@ -7,11 +7,11 @@ cpdef enum Update:
     LATEST
     HYBRID
 
-# How a search stood after one step.
-cdef struct Moment:
+# How gold stood against the best item after one step.
+cdef struct Standing:
     int64_t lead  # the best item's score less the gold prefix's
     bint differs  # the best item is not the gold prefix
     bint gold_in_beam
 
-cdef bint has_seen_enough(Update rule, Moment moment) noexcept nogil
-cdef Py_ssize_t pick(Update rule, const Moment* moments, Py_ssize_t count) noexcept nogil
+cdef bint stops_early(Update rule, Standing standing) noexcept nogil
+cdef Py_ssize_t choose_step(Update rule, const Standing* standings, Py_ssize_t count) noexcept nogil

@@ -1,4 +1,4 @@
-"""Exact first-order search, for transitions that are the same at every token."""
+"""Viterbi is the exact first-order decoder, for transitions that are the same at every token (viterbi_kernels.h)."""
 
 from libc.stdint cimport int32_t, int64_t, uint16_t
 from libc.string cimport memset
@@ -30,8 +30,8 @@ cdef extern from *:
     int32_t forward_step(const Transitions* transitions, int32_t* row, int32_t shift) nogil
     int best_of(const int32_t* a, const int32_t* b, int count) nogil
 
-# While weights change, the pruning bounds only loosen. Working them out afresh after this many tokens
-# a label costs at most this fraction of an unpruned search.
+# While weights change, the pruning bounds only loosen. So they are worked out afresh after BOUND_LIFETIME
+# tokens for each label, which costs at most 1 / BOUND_LIFETIME of an unpruned search.
 cdef enum:
     BOUND_LIFETIME = 64
     MOST_FOR_GAINS = 256  # closers: the table of gains takes cubic time, so beyond this a looser bound serves
@@ -144,7 +144,7 @@ cdef class Viterbi(Exact):
         cdef int64_t score = self.scores[token * self.t.width + label]
         return score if following < 0 else score + self.transition(label, following)[0]
 
-    cdef int64_t merit(self, Py_ssize_t token, int label, const uint16_t* path) noexcept nogil:
+    cdef int64_t score_through(self, Py_ssize_t token, int label, const uint16_t* path) noexcept nogil:
         cdef int following = path[token + 1] if token + 1 < self.features.length else -1
         if not self.follows(label, following) or not (token or self.follows(-1, label)):
             return IMPOSSIBLE

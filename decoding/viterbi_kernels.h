@@ -1,4 +1,4 @@
-/* The forward pass over labels in the order M, E, S, B. Compiled through lanes.h.
+/* Makes Viterbi's forward pass over labels in the order M, E, S, B (see chain.pyx). It is compiled through lanes.h.
  *
  * `inner` is the number of kinds with M, E and B labels. The `outer` labels from `inner` on close a
  * segment, and as many from 2 * inner on open one. Any opener may follow any closer.

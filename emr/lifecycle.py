@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from shardtag.errors import ShardtagError
+from shardtag.jobs.runners.mrjob_adapter import MrjobOptions
 from shardtag.storage.s3 import aws_client, aws_errors
 
 log = logging.getLogger(__name__)
@@ -27,12 +28,14 @@ class StepFailed(ShardtagError):
 
 
 class Cluster:
-    """The user's, if it is given an id. Otherwise ours, from `start` to `close`."""
+    """An EMR cluster: the user's, if the options give an id, and otherwise ours, from `start` to `close`."""
 
-    def __init__(self, session: Any, endpoint: str | None, poll_seconds: float, id: str | None) -> None:
-        self.id, self.is_ours = id, not id
-        self._poll_seconds, self._region = poll_seconds, session.region_name
-        self._connect = partial(aws_client, session, "emr", endpoint)
+    def __init__(self, session: Any, options: MrjobOptions) -> None:
+        self.id = options["cluster_id"]
+        self.is_ours = not self.id
+        self.region = session.region_name
+        self._poll_seconds = options["check_cluster_every"]
+        self._connect = partial(aws_client, session, "emr", options["emr_endpoint"])
         self._step: str | None = None
         # A signal interrupts only the main thread. So calls that start or end something run here,
         # and we always learn the id of what we have to end.
@@ -51,12 +54,12 @@ class Cluster:
                 self.id = client.run_job_flow(**request)["JobFlowId"]
 
         self._sheltered.submit(call).result()
-        console = f"https://console.aws.amazon.com/emr/home?region={self._region}#/clusterDetails/{self.id}"
+        console = f"https://console.aws.amazon.com/emr/home?region={self.region}#/clusterDetails/{self.id}"
         log.info("started the cluster %s: %s", self.id, console)
 
     def state(self) -> str:
-        """Of a cluster that is alive."""
-        with aws_errors(f"use the cluster {self.id} in {self._region}"):
+        """The cluster's state, as EMR names it. That it has ended is an error."""
+        with aws_errors(f"use the cluster {self.id} in {self.region}"):
             status = self._client.describe_cluster(ClusterId=self.id)["Cluster"]["Status"]
         if status["State"].startswith("TERMINAT"):
             reason = status.get("StateChangeReason", {}).get("Message") or status["State"]
@@ -67,7 +70,8 @@ class Cluster:
         shown = None
         while (state := self.state()) in _STARTING:
             if state != shown:
-                log.info("the cluster is %s", (shown := state).lower())
+                log.info("the cluster is %s", state.lower())
+                shown = state
             time.sleep(self._poll_seconds)
 
     def run_step(self, name: str, command: list[str]) -> None:
@@ -83,8 +87,9 @@ class Cluster:
 
         self._sheltered.submit(call).result()
         log.info("%s: step %s of %s", name, self._step, self.id)
-        while (status := self._next_status())["State"] in _UNFINISHED:
-            pass
+        status = self._next_status()
+        while status["State"] in _UNFINISHED:
+            status = self._next_status()
         self._step = None
         if status["State"] != "COMPLETED":
             self.state()  # the end of the cluster would be the better explanation
@@ -109,7 +114,7 @@ class Cluster:
                 self._client.terminate_job_flows(JobFlowIds=[self.id])
             log.info("terminated the cluster %s", self.id)
         except ShardtagError as error:
-            command = f"aws emr terminate-clusters --region {self._region} --cluster-ids {self.id}"
+            command = f"aws emr terminate-clusters --region {self.region} --cluster-ids {self.id}"
             log.warning("%s\nIt costs money until its idle time-out, or until you run: %s", error, command)
 
     def _cancel(self) -> None:
@@ -123,5 +128,5 @@ class Cluster:
             if all(self._next_status()["State"] in _UNFINISHED for _ in range(CANCELLING_POLLS)):
                 raise ShardtagError(f"the step {self._step} has not ended yet")
         except ShardtagError as error:
-            command = f"aws emr cancel-steps --region {self._region} --cluster-id {self.id} --step-ids {self._step}"
+            command = f"aws emr cancel-steps --region {self.region} --cluster-id {self.id} --step-ids {self._step}"
             log.warning("%s\nTo try again: %s", error, command)

@@ -1,10 +1,11 @@
 """The request for a new cluster. mrjob words the user's options, and we add what a training needs."""
 
+import math
 import re
-from collections.abc import Callable
 from typing import Any
 
-from shardtag.emr.options import AUTO, MrjobRunner
+from shardtag.emr.options import AUTO
+from shardtag.jobs.runners.mrjob_adapter import EmrAdapter, Ship
 
 MOST_NODES = 64  # beyond that, tasks take turns, unless the user gives a count
 NODES_PER_CORE_NODE = 8
@@ -14,61 +15,45 @@ TAGS = {
 }
 
 
-class _Uploads:
-    """In the place of mrjob's upload manager."""
+def cluster_request(mrjob: EmrAdapter, name: str, tasks: int, ship: Ship, bootstrap: list[Any]) -> dict[str, Any]:
+    """The parameters of RunJobFlow for a cluster that can run so many tasks at once."""
+    options = mrjob.options
+    core, task = options["num_core_instances"], options["num_task_instances"]
+    sized_by_us = core == task == AUTO
+    if sized_by_us:
+        core, task = _nodes_for(tasks, mrjob)
+    options["num_core_instances"] = 1 if core == AUTO else core
+    options["num_task_instances"] = 0 if task == AUTO else task
 
-    def __init__(self, ship: Callable[[str], str]) -> None:
-        self._ship = ship
-
-    def uri(self, path: str) -> str:
-        return path if "://" in path else self._ship(path)
-
-
-class ClusterRequest(MrjobRunner):
-    def __init__(self, name: str, tasks: int, scratch: str, ship: Callable[[str], str], **options: Any) -> None:
-        super().__init__(**options)
-        self._name, self._local_tmp_dir, self._upload_mgr = name, scratch, _Uploads(ship)
-        core, task = self._opts["num_core_instances"], self._opts["num_task_instances"]
-        self._spot = core == task == AUTO
-        if self._spot:
-            core, task = _nodes_for(tasks, self._processors("core"), self._processors("task"))
-        self._opts["num_core_instances"] = 1 if core == AUTO else core
-        self._opts["num_task_instances"] = 0 if task == AUTO else task
-
-    def _processors(self, role: str) -> int:
-        """EC2's sizes double from `large`, which has 2. A size we cannot read counts as `xlarge`."""
-        size = self._instance_type(role.upper()).rpartition(".")[2]
-        multiple = re.search(r"(\d+)xl", size)
-        return 4 * int(multiple[1]) if multiple else 2 if size == "large" else 4
-
-    def has_python_311(self) -> bool:
-        return bool(self._image_version_gte("7.1.0"))
-
-    def parameters(self, last_actions: list[dict[str, Any]]) -> dict[str, Any]:
-        """RunJobFlow's. The user's bootstrap comes first, since it may set up a proxy or a mirror for ours."""
-        self._last_actions = last_actions
-        self._create_dir_archives()
-        self._create_master_bootstrap_script_if_needed()
-        return dict(self._cluster_kwargs())
-
-    def _add_extra_cluster_params(self, request: dict[str, Any]) -> Any:
-        """mrjob's last touch, so the user's extra_cluster_params win over all this."""
-        request["Name"] = self._name
-        request["BootstrapActions"] += self._last_actions
+    def amend(request: dict[str, Any]) -> None:
+        request["Name"] = name
+        # The user's bootstrap comes first, since it may set up a proxy or a mirror for ours.
+        request["BootstrapActions"] += bootstrap
         request["Instances"]["KeepJobFlowAliveWhenNoSteps"] = True
-        request["AutoTerminationPolicy"] = {"IdleTimeout": round(60 * self._opts["max_mins_idle"])}
-        tags = {**self._opts["tags"], **TAGS}
+        request["AutoTerminationPolicy"] = {"IdleTimeout": round(60 * options["max_mins_idle"])}
+        tags = {**options["tags"], **TAGS}
         request["Tags"] = [{"Key": str(key), "Value": "" if tags[key] is None else str(tags[key])} for key in tags]
         for group in request["Instances"].get("InstanceGroups", []):
-            if self._spot and group["InstanceRole"] == "TASK":
+            if sized_by_us and group["InstanceRole"] == "TASK":
                 group["Market"] = "SPOT"  # with no bid, at no more than the on-demand price
-        return super()._add_extra_cluster_params(request)
+
+    return mrjob.cluster_request(ship, amend)
 
 
-def _nodes_for(tasks: int, core_processors: int, task_processors: int) -> tuple[int, int]:
+def _nodes_for(tasks: int, mrjob: EmrAdapter) -> tuple[int, int]:
     """The fewest core and task nodes that give each task a processor."""
+    per_core_node = _processors(mrjob.instance_type("CORE"))
+    per_task_node = _processors(mrjob.instance_type("TASK"))
     for nodes in range(1, MOST_NODES + 1):
-        core = -(-nodes // NODES_PER_CORE_NODE)
-        if core * core_processors + (nodes - core) * task_processors >= tasks:
+        core = math.ceil(nodes / NODES_PER_CORE_NODE)
+        if core * per_core_node + (nodes - core) * per_task_node >= tasks:
             break
     return core, nodes - core
+
+
+def _processors(instance_type: str) -> int:
+    """How many an instance has. EC2's sizes double from `large`, and one that we cannot read counts as `xlarge`."""
+    size = instance_type.rpartition(".")[2]
+    if multiple := re.search(r"(\d+)xl", size):
+        return 4 * int(multiple[1])
+    return 2 if size == "large" else 4

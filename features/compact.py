@@ -1,4 +1,4 @@
-"""Tables of 32-bit integers in the small, lossless form that model files use."""
+"""Converts a Table of 32-bit integers to and from the small, lossless form that docs/model-format.md describes."""
 
 from typing import Any
 
@@ -19,7 +19,7 @@ def compact(table: Table) -> dict[str, Any]:
 
 
 def _without_shared_zeros(values: NDArray[np.int32]) -> tuple[int, NDArray[np.uint8]]:
-    """Perceptron weights and rounded ones all end in some zero bits."""
+    """The number of zero bits that all values end in, as perceptron weights and rounded ones do, and the rest."""
     bits = int(np.bitwise_or.reduce(values)) or 1
     shift = (bits & -bits).bit_length() - 1
     return shift, varint.encode(values >> shift)

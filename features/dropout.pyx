@@ -1,9 +1,9 @@
-"""Hides a random share of the features from the learner, so that it cannot lean on a few strong ones."""
+"""Dropout hides a random share `rate` of the features from the learner, which then cannot lean on a few strong ones."""
 
 from libc.stdint cimport int64_t, uint64_t
 
 from shardtag.corpus.buffer cimport Buffer
-from shardtag.features.keys cimport combine, survives
+from shardtag.features.keys cimport combine, survives_dropout
 from shardtag.features.source cimport Features, FeatureSource
 
 
@@ -24,14 +24,15 @@ cdef class Dropout(FeatureSource):
         cdef uint64_t* keys = <uint64_t*>self.key_memory.reserve((count + 1) * sizeof(uint64_t))
         cdef double* values = <double*>self.value_memory.reserve(count * sizeof(double)) if features.values else NULL
         cdef int64_t* starts = <int64_t*>self.start_memory.reserve((features.length + 1) * sizeof(int64_t))
-        cdef uint64_t draw = combine(combine(self.seed, sentence), 1), least = <uint64_t>(self.rate * 2.0 ** 32)
+        cdef uint64_t draw = combine(combine(self.seed, sentence), 1)
+        cdef uint64_t threshold = <uint64_t>(self.rate * 2.0 ** 32)
         starts[0] = 0
         for token in range(features.length):
             for i in range(features.starts[token], features.starts[token + 1]):
                 keys[kept] = features.keys[i]
                 if values:
                     values[kept] = features.values[i]
-                kept += survives(keys[kept], draw, least)
+                kept += survives_dropout(keys[kept], draw, threshold)
             starts[token + 1] = kept
         features.keys, features.values, features.starts = keys, values, starts
         return 0

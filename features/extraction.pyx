@@ -22,19 +22,21 @@ import numpy as np
 from shardtag.features.template import LEXICON_VIEWS, VIEWS
 
 cdef uint64_t START = key_of("")
-NEARNESS = 15  # high bits of a key that its rule hardly touches
-MOST_NEAR = 8  # rules; any more in one place would make every look-up there long
+LOCALITY_BITS = 15  # the high bits of a key, which its rule hardly touches
+MOST_NEIGHBOURS = 8  # rules whose keys lie together; any more would make every look-up there long
 cdef const Unicode* UNICODE = unicode_tables()
 
 
 def seeds_of(rules, str salt):
     """What each rule adds to its keys. Rules of one name have one seed."""
-    seeds, crowds = {}, Counter()
+    seeds = {}
+    neighbours = Counter()
     for rule in rules:
         if rule.name not in seeds:
             views = tuple([(macro.view, macro.size) for macro in rule.macros])
-            crowds[views] += 1
-            seeds[rule.name] = key_of(salt + rule.name) >> (NEARNESS if crowds[views] <= MOST_NEAR else 0)
+            neighbours[views] += 1
+            shift = LOCALITY_BITS if neighbours[views] <= MOST_NEIGHBOURS else 0
+            seeds[rule.name] = key_of(salt + rule.name) >> shift
     return [seeds[rule.name] for rule in rules]
 
 
@@ -51,10 +53,10 @@ cdef class Extractor:
         """Extractors with different salts share no keys."""
         rules = template.rules + template.pair_rules
         macros = [macro for rule in rules for macro in rule.macros]
-        read = [(list(VIEWS).index(macro.view), macro.column, macro.size) for macro in macros]
+        read = [(VIEWS.index(macro.view), macro.column, macro.size) for macro in macros]
         # The lexicon fills its three rows at once, from the first row, which is the text's.
         needed = ["x", *LEXICON_VIEWS] if template.reads_lexicon else []
-        views = sorted({*read, *[(list(VIEWS).index(view), 0, 0) for view in needed]})
+        views = sorted({*read, *[(VIEWS.index(view), 0, 0) for view in needed]})
         self.reads_lexicon = template.reads_lexicon
         self.views = np.array(views, np.int32).reshape(-1, 3)
         self.macro_views = np.array([views.index(view) for view in read], np.int32)
@@ -67,6 +69,8 @@ cdef class Extractor:
 
 
 cdef class TemplateFeatures(FeatureSource):
+    """The features that a template gives a batch of sentences. Each thread needs its own."""
+
     cdef Extractor extractor
     cdef Cells cells
     cdef Lexicon lexicon
@@ -98,7 +102,7 @@ cdef class TemplateFeatures(FeatureSource):
         return 0
 
     cdef const uint64_t* atoms(self, Py_ssize_t first, Py_ssize_t length) except NULL nogil:
-        """A row for each view, with `reach` markers beyond either end."""
+        """Hash a sentence into a row of atoms for each view, with `reach` markers beyond either end."""
         cdef Py_ssize_t view, t, reach = self.extractor.reach, views = self.extractor.views.shape[0]
         cdef uint64_t* atoms = <uint64_t*>self.atom_memory.reserve(views * (length + 2 * reach) * sizeof(uint64_t))
         cdef uint64_t* row
@@ -114,8 +118,9 @@ cdef class TemplateFeatures(FeatureSource):
             else:
                 for t in range(length):
                     row[t] = atom_of(UNICODE, self.cells.text, spans[t], TEXT if kind == REPEATS else kind, size)
-            for t in reversed(range(length if kind == REPEATS else 0)):
-                row[t] = (t > 0 and row[t] == row[t - 1]) + 2 * (t > 1 and row[t] == row[t - 2])
+            if kind == REPEATS:
+                for t in reversed(range(length)):
+                    row[t] = (t > 0 and row[t] == row[t - 1]) + 2 * (t > 1 and row[t] == row[t - 2])
             for t in range(1, reach + 1):
                 row[-t] = combine(1, t)
                 row[length - 1 + t] = combine(2, t << 8)
@@ -127,6 +132,7 @@ cdef class TemplateFeatures(FeatureSource):
     cdef void apply(
         self, const uint64_t* atoms, Py_ssize_t length, Py_ssize_t first_rule, Py_ssize_t rules, uint64_t* keys
     ) noexcept nogil:
+        """Write each token's keys for a run of rules."""
         cdef Py_ssize_t rule, macro, t, stride = length + 2 * self.extractor.reach
         cdef const int32_t* first_macros = &self.extractor.first_macros[first_rule]
         cdef const uint64_t* row

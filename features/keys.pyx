@@ -1,4 +1,4 @@
-"""Feature keys, for Python code."""
+"""Gives Python code the hash functions of keys.pxd."""
 
 
 def named_key(str name not None):

@@ -8,19 +8,34 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-typedef int32_t lanes4 __attribute__((vector_size(16), aligned(4), may_alias));
-typedef int32_t lanes8 __attribute__((vector_size(32), aligned(4), may_alias));
+/* Each of these names stands for that of the current PATH: KERNEL(max) is max_portable or max_avx2. */
+#define PASTE(name, path) name##_##path
+#define ON_PATH(name, path) PASTE(name, path)
+#define KERNEL(name) ON_PATH(name, PATH)
+#define TARGET KERNEL(QUALIFIERS)
+#define lanes KERNEL(vector)
+#define LANE_MAX(a, b) KERNEL(max)(a, b)
+#define LANE_MIN(a, b) KERNEL(min)(a, b)
+#define LANE_BITS(truth) KERNEL(bits)(truth)
+#define LANES ((int)(sizeof(lanes) / sizeof(int32_t)))
 #define AT(pointer) (*(lanes *)(pointer))
 #define SPREAD(value) ((lanes){0} + (value))
 
-static inline lanes4 max4(lanes4 a, lanes4 b) { return (a & (a > b)) | (b & ~(a > b)); }
-static inline lanes4 min4(lanes4 a, lanes4 b) { return (a & (a < b)) | (b & ~(a < b)); }
-static inline unsigned bits4(lanes4 truth) {
-    return (truth[0] & 1) | (truth[1] & 2) | (truth[2] & 4) | (truth[3] & 8);
-}
+#define QUALIFIERS_portable static inline
+typedef int32_t vector_portable __attribute__((vector_size(16), aligned(4), may_alias));
+#define PATH portable
+TARGET lanes max_portable(lanes a, lanes b) { return (a & (a > b)) | (b & ~(a > b)); }
+TARGET lanes min_portable(lanes a, lanes b) { return (a & (a < b)) | (b & ~(a < b)); }
+TARGET unsigned bits_portable(lanes truth) { return (truth[0] & 1) | (truth[1] & 2) | (truth[2] & 4) | (truth[3] & 8); }
+#undef PATH
 
 #if defined(__x86_64__)
 #include <immintrin.h>
+#define QUALIFIERS_avx2 static inline __attribute__((target("avx2")))
+typedef int32_t vector_avx2 __attribute__((vector_size(32), aligned(4), may_alias));
+#define max_avx2(a, b) ((lanes)_mm256_max_epi32((__m256i)(a), (__m256i)(b)))
+#define min_avx2(a, b) ((lanes)_mm256_min_epi32((__m256i)(a), (__m256i)(b)))
+#define bits_avx2(truth) ((unsigned)_mm256_movemask_ps((__m256)(truth)))
 static int use_avx2;
 __attribute__((constructor)) static void choose_path(void) {
     const char *portable = getenv("SHARDTAG_PORTABLE");
@@ -34,37 +49,12 @@ static const int use_avx2 = 0;
 #endif
 #endif
 
-#define LANES 4
-#define lanes lanes4
-#define KERNEL(name) name##_portable
-#define TARGET static inline
-#define LANE_MAX max4
-#define LANE_MIN min4
-#define LANE_BITS bits4
+#define PATH portable
 #include KERNELS
-#undef LANES
-#undef lanes
-#undef KERNEL
-#undef TARGET
-#undef LANE_MAX
-#undef LANE_MIN
-#undef LANE_BITS
-
+#undef PATH
 #if defined(__x86_64__)
-#define LANES 8
-#define lanes lanes8
-#define KERNEL(name) name##_avx2
-#define TARGET static inline __attribute__((target("avx2")))
-#define LANE_MAX(a, b) ((lanes)_mm256_max_epi32((__m256i)(a), (__m256i)(b)))
-#define LANE_MIN(a, b) ((lanes)_mm256_min_epi32((__m256i)(a), (__m256i)(b)))
-#define LANE_BITS(truth) ((unsigned)_mm256_movemask_ps((__m256)(truth)))
+#define PATH avx2
 #include KERNELS
-#undef LANES
-#undef lanes
-#undef KERNEL
-#undef TARGET
-#undef LANE_MAX
-#undef LANE_MIN
-#undef LANE_BITS
+#undef PATH
 #endif
 #undef KERNELS

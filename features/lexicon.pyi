@@ -1,14 +1,12 @@
-import numpy as np
-from numpy.typing import NDArray
-
 from shardtag.corpus.cells import Cells
+from shardtag.features.arrays import Integers, Keys
 from shardtag.features.table import Table
 from shardtag.features.tally import Tally
 
 LEXICON_FOLDS: int
 
-def count_lexicon(cells: Cells, kinds: NDArray[np.int32], counts: Tally, longest: int = ...) -> None: ...
-def word_keys(words: Cells) -> NDArray[np.uint64]: ...
+def count_lexicon(cells: Cells, kinds: Integers, counts: Tally, longest: int = ...) -> None: ...
+def word_keys(words: Cells) -> Keys: ...
 
 class Lexicon:
     def __init__(self, table: Table, kinds: list[str], held_out: bool = False, longest: int = ...) -> None: ...

@@ -1,6 +1,6 @@
-"""The words of the training data, and finding them in a sentence. Stored models depend on every constant here.
+"""Counts the words of the training data, and finds them in a sentence. Stored models depend on every constant here.
 
-A lexicon's table is a trie of hashes. A word's key has a count for each of its kinds in each fold of the corpus,
+A lexicon's table is a trie of hashes. A word's key has a count for each of its kinds (tags) in each fold of the corpus,
 and under label 0 the number of longer words that start with it. In training, a sentence sees only the other
 folds: if it found all its own words, the model would trust the lexicon far more than new text deserves.
 """
@@ -23,12 +23,13 @@ from shardtag.features.table import Table
 cdef enum:
     FOLDS = 6  # times the most kinds, this must fit a 16-bit label
     ROOT = 7  # the key of the empty word
-    LONGEST_TOLD = 5  # features see longer words as this long
-    MOST_CLUSTERS = 12
+    LENGTH_CAP = 5  # features see longer words as this long
+    MOST_CLUSTERS = 12  # longer words are not found
 
 LEXICON_FOLDS = FOLDS
 cdef const Unicode* UNICODE = unicode_tables()
 
+# The walks down the trie that are still going, one from each start.
 cdef struct Walk:
     uint64_t* keys
     Row* rows
@@ -36,7 +37,7 @@ cdef struct Walk:
 
 
 cdef inline int fold_of(const uint64_t* atoms, Py_ssize_t length) noexcept nogil:
-    """By the text, so that copies of a sentence share a fold."""
+    """A sentence's fold follows from its text, so that copies of a sentence share a fold."""
     cdef uint64_t key = ROOT
     cdef Py_ssize_t i
     for i in range(length):
@@ -64,8 +65,10 @@ def count_lexicon(Cells cells not None, const int32_t[::1] kinds, Tally counts n
     with nogil:
         for sentence in range(cells.sentences):
             first = cells.first_tokens[sentence]
-            atoms, length = text_atoms(cells, sentence, memory), cells.first_tokens[sentence + 1] - first
-            fold, key, size = fold_of(atoms, length), ROOT, 0
+            length = cells.first_tokens[sentence + 1] - first
+            atoms = text_atoms(cells, sentence, memory)
+            fold = fold_of(atoms, length)
+            key, size = ROOT, 0
             for i in range(length):
                 key, size = combine(key, atoms[i]), size + 1
                 if kinds[first + i] >= 0:
@@ -80,23 +83,23 @@ def word_keys(Cells words not None):
     cdef Buffer memory = Buffer()
     cdef Py_ssize_t sentence, i
     cdef const uint64_t* atoms
-    result = np.full(words.sentences, ROOT, np.uint64)
-    cdef uint64_t[::1] keys = result
+    cdef uint64_t[::1] keys = np.full(words.sentences, ROOT, np.uint64)
     for sentence in range(words.sentences):
         atoms = text_atoms(words, sentence, memory)
         for i in range(words.first_tokens[sentence + 1] - words.first_tokens[sentence]):
             keys[sentence] = combine(keys[sentence], atoms[i])
-    return result
+    return keys.base
 
 
-cdef int32_t commonest(const uint16_t* labels, const int32_t* counts, int size, int skipped_fold) noexcept:
+cdef int32_t commonest_kind(const uint16_t* labels, const int32_t* counts, int size, int skipped_fold) noexcept:
     """The kind with the highest count in one row, or -1."""
     cdef int i, kind, last = -1, best = -1
     cdef int64_t total = 0, most = 0
     for i in range(size):
         if labels[i] and (labels[i] - 1) % FOLDS != skipped_fold:
             kind = (labels[i] - 1) // FOLDS
-            total, last = counts[i] + total * (kind == last), kind
+            total = counts[i] + total * (kind == last)
+            last = kind
             if total > most:
                 most, best = total, kind
     return best
@@ -104,13 +107,13 @@ cdef int32_t commonest(const uint16_t* labels, const int32_t* counts, int size, 
 
 @cython.final
 cdef class Lexicon:
-    """It never changes, so threads can share it."""
+    """A trie of words, each with its commonest kind. It never changes, so threads can share it."""
 
     def __cinit__(self, table, list kinds not None, bint held_out=False, int longest=MOST_CLUSTERS):
         cdef const uint16_t[::1] sizes = table.sizes, labels = table.labels
         cdef const int32_t[::1] counts = table["count"]
         cdef Py_ssize_t row, first = 0, rows = sizes.shape[0]
-        cdef int fold, folds = FOLDS if held_out else 1
+        cdef int kind, fold, folds = FOLDS if held_out else 1
         if table.labels.max(initial=0) > len(kinds) * FOLDS:
             raise ValueError("a word's kind is out of range")
         # For each fold: twice the number of the word's kind from 1, plus 1 if longer words may follow.
@@ -118,14 +121,13 @@ cdef class Lexicon:
         cdef int32_t[::1] values = entries
         for row in range(rows):
             for fold in range(folds):
-                values[row * folds + fold] = (not labels[first]) + 2 * (
-                    1 + commonest(&labels[first], &counts[first], sizes[row], fold if held_out else -1)
-                )
+                kind = commonest_kind(&labels[first], &counts[first], sizes[row], fold if held_out else -1)
+                values[row * folds + fold] = 2 * (kind + 1) + (labels[first] == 0)
             first += sizes[row]
         every_fold = np.tile(np.arange(folds, dtype=np.uint16), rows)
         self.entries = Store(Table(table.keys, np.full(rows, folds, np.uint16), every_fold, {"weight": entries}), folds)
         self.held_out, self.longest = held_out, longest
-        self.kind_atoms = np.array([key_of(kind) for kind in kinds], np.uint64)
+        self.kind_atoms = np.array([key_of(name) for name in kinds], np.uint64)
 
     def matches(self, Cells cells not None):
         """The words in sentences of grapheme clusters: each one's first token in the batch, its length and its kind."""
@@ -186,7 +188,7 @@ cdef class Lexicon:
         for i in range(3):
             memset(rows[i], 0, length * sizeof(uint64_t))
         for i in range(count):
-            atom = self.kind_atoms[matches[i].kind] + min(<int>matches[i].length, LONGEST_TOLD)
+            atom = self.kind_atoms[matches[i].kind] + min(<int>matches[i].length, LENGTH_CAP)
             rows[0][matches[i].start] = rows[1][matches[i].start + matches[i].length - 1] = atom
             for token in range(matches[i].start + 1, matches[i].start + matches[i].length - 1):
                 rows[2][token] = atom

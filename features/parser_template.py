@@ -1,4 +1,4 @@
-"""The parser's lines of a template: T names an attribute of tokens, and A and L list atoms of a parser's state.
+"""Parses the parser's lines of a template: T names an attribute of tokens, and A and L list atoms of a state.
 
 docs/templates.md describes the language.
 """
@@ -6,28 +6,36 @@ docs/templates.md describes the language.
 import re
 from typing import NamedTuple
 
-from shardtag.errors import ShardtagError, TemplateError
+from shardtag.errors import ShardtagError, TemplateError, option
 from shardtag.features.template import MOST_RULES, Rule, Template, rules_of
 
 # In the order of the enums in decoding/parser_state.pxd.
 PARTS = ("", "l1", "l2", "r1", "r2", "ll", "rr", "first", "last")
 TREE_ATTRIBUTES = ("label", "lefts", "rights", "leftset", "rightset", "size", "distance", "gap")
-DEEPEST, FURTHEST, MOST_ATOMS = 3, 3, 6
+DEEPEST, FURTHEST = 3, 3  # s3 in the stack, and q3 in the queue
+MOST_ATOMS = 6
 QUEUE = -1
 
 _ATOM = re.compile(r"([sq])([0-9])(?:\.(\w+))?\.(\w+)")
 
 
 class Atom(NamedTuple):
+    """One value that a feature reads of a state, such as `s1.l1.label`."""
+
     depth: int  # in the stack, or QUEUE
     part: int  # one of PARTS, or the place in the queue
     attribute: int  # one of TREE_ATTRIBUTES, or past them, one of the tokens'
 
 
+class Feature(NamedTuple):
+    name: str
+    atoms: list[Atom]
+
+
 class ParserTemplate(NamedTuple):
     tokens: Template  # gives each token a key for each attribute
-    actions: list[tuple[str, list[Atom]]]  # named features of a move's kind
-    labels: list[tuple[str, list[Atom]]]  # and of its label
+    actions: list[Feature]  # the A lines, which score a move's kind
+    labels: list[Feature]  # the L lines, which score its label
 
 
 def tagger_part(text: str) -> str:
@@ -38,7 +46,7 @@ def tagger_part(text: str) -> str:
 def parse_parser_template(text: str, columns: int, source: str = "template") -> ParserTemplate:
     """Attributes that read past `columns` are left out, with every feature that uses them."""
     attributes: dict[str, Rule | None] = {}
-    features: dict[str, list[tuple[str, list[Atom]]]] = {"A": [], "L": []}
+    features: dict[str, list[Feature]] = {"A": [], "L": []}
     for number, line in enumerate(map(str.strip, text.split("\n")), 1):
         try:
             if line.startswith("T"):
@@ -48,21 +56,24 @@ def parse_parser_template(text: str, columns: int, source: str = "template") -> 
                 words = line.partition(":")[2].split()
                 if not 0 < len(words) <= MOST_ATOMS:
                     raise ValueError(f"a feature is a colon and 1 to {MOST_ATOMS} atoms, such as A:s0.word q0.tag")
-                atoms = [atom for word in words if (atom := _atom(word, attributes))]
-                if len(atoms) == len(words):
-                    features[line[0]].append((" ".join([line[0], *words]), atoms))
+                atoms = [_atom(word, attributes) for word in words]
+                if None not in atoms:
+                    name = " ".join([line[0], *words])
+                    features[line[0]].append(Feature(name, list(filter(None, atoms))))
             if len(attributes) + len(features["A"]) + len(features["L"]) > MOST_RULES:
                 raise ValueError(f"a template has at most {MOST_RULES:,} features")
         except ValueError as error:
             raise TemplateError(source, number, str(error)) from None
     if not features["L"]:
-        which = "" if columns > 2 else " that read only words and tags, unless it has --gold-tags"
+        which = "" if columns > 2 else f" that read only words and tags, unless it has {option('gold_tags')}"
         raise ShardtagError(f"{source}: a parser needs L lines{which}: see `shardtag template parse`")
-    return ParserTemplate(Template(tuple(filter(None, attributes.values())), (), False), features["A"], features["L"])
+    tokens = Template(tuple(filter(None, attributes.values())), pair_rules=(), transitions=False)
+    return ParserTemplate(tokens, features["A"], features["L"])
 
 
 def _attribute(line: str, known: dict[str, Rule | None]) -> tuple[str, Rule]:
-    name, rules = line[1:].partition(":")[0], rules_of(line, 4)
+    name = line[1:].partition(":")[0]
+    rules = rules_of(line, columns=4)
     if not re.fullmatch(r"\w+", name) or len(rules) != 1 or not rules[0].macros:
         raise ValueError("an attribute is a name and macros, such as Tword:%lower[0,0]")
     if name in known or name in TREE_ATTRIBUTES:
@@ -73,7 +84,9 @@ def _attribute(line: str, known: dict[str, Rule | None]) -> tuple[str, Rule]:
 def _atom(word: str, attributes: dict[str, Rule | None]) -> Atom | None:
     if not (match := _ATOM.fullmatch(word)):
         raise ValueError(f"{word!r} is not an atom such as s0.word, s1.l1.label or q0.tag")
-    queue, number, part, name = match[1] == "q", int(match[2]), match[3] or "", match[4]
+    place, digit, part, name = match.groups(default="")
+    queue = place == "q"
+    number = int(digit)
     if number > (FURTHEST if queue else DEEPEST) or part not in (PARTS[:1] if queue else PARTS):
         raise ValueError(f"{word}: the nodes are q0 to q{FURTHEST}, and s0 to s{DEEPEST} with {', '.join(PARTS[1:])}")
     if name not in attributes and name not in TREE_ATTRIBUTES:

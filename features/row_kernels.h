@@ -1,4 +1,4 @@
-/* Finding and summing weight rows. Compiled through lanes.h.
+/* Finds and sums the weight rows of a Store. It is compiled through lanes.h.
  *
  * Whether a key is present, and how long its row is, cannot be predicted: so nothing here branches on either.
  */

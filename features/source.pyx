@@ -1,4 +1,4 @@
-"""What decoders know of a batch of sentences: each token's feature keys."""
+"""A FeatureSource is a batch of sentences that gives each token's feature keys. Decoders know no more of them."""
 
 
 cdef class FeatureSource:

@@ -32,16 +32,16 @@ cdef extern from *:
 cdef class Store:
     cdef readonly int labels
     cdef readonly int width  # labels, rounded up to whole vectors
-    cdef int most_sparse
+    cdef int most_sparse  # a row with more weights than this is dense
     cdef Slot* slots
     cdef size_t slot_count, row_count
-    cdef Weight* arena
+    cdef Weight* arena  # the weights of all rows
     cdef size_t arena_used
     cdef Buffer slot_memory, spare_slot_memory, arena_memory
 
-    cdef void expect(self, uint64_t key) noexcept nogil
+    cdef void prefetch(self, uint64_t key) noexcept nogil
     cdef void find(self, const uint64_t* keys, Py_ssize_t count, Row* rows) noexcept nogil
-    cdef void expect_rows(self, const Row* rows, Py_ssize_t count) noexcept nogil
+    cdef void prefetch_rows(self, const Row* rows, Py_ssize_t count) noexcept nogil
     cdef void add_times(self, Row row, double factor, int32_t* out) noexcept nogil
     cdef void sum(self, const Row* rows, Py_ssize_t count, const int32_t* start, int32_t* out) noexcept nogil
     cdef int32_t get(self, uint64_t key, uint32_t label) noexcept nogil

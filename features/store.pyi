@@ -1,6 +1,4 @@
-import numpy as np
-from numpy.typing import NDArray
-
+from shardtag.features.arrays import Floats
 from shardtag.features.table import Table
 
 UNIT: int
@@ -11,4 +9,4 @@ class Store:
     labels: int
     width: int
     def __init__(self, table: Table, labels: int) -> None: ...
-    def row(self, key: int) -> NDArray[np.float64]: ...
+    def row(self, key: int) -> Floats: ...

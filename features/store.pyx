@@ -1,4 +1,4 @@
-"""The weight store: a hash table from feature keys to rows of fixed-point weights, one per label.
+"""Looks up, sums and changes weights. They are fixed-point numbers, and stop growing at MAX_WEIGHT either way.
 
 A row lists its labels while it has few and becomes a plain array when it has many, so frequent
 features are added by vector and rare ones take little room. Reading is safe across threads.
@@ -32,8 +32,9 @@ cdef inline int32_t within_limit(double value) noexcept nogil:
 
 @cython.final
 cdef class Store:
+    """A hash table from feature keys to rows of weights, one per label, filled from a Table's "weight" array."""
+
     def __cinit__(self, table, int labels):
-        """A store with the "weight" array of a Table."""
         cdef const uint64_t[::1] keys = table.keys
         cdef const uint16_t[::1] sizes = table.sizes, columns = table.labels
         cdef const int32_t[::1] values = table["weight"]
@@ -69,10 +70,9 @@ cdef class Store:
 
     def row(self, uint64_t key):
         """A key's weight for each label, as floats."""
-        result = np.zeros(self.width, np.int32)
-        cdef int32_t[::1] out = result
+        cdef int32_t[::1] out = np.zeros(self.width, np.int32)
         self.sum(&self.slot_of(key).row, 1, &out[0], &out[0])
-        return result[: self.labels] / ONE
+        return out.base[: self.labels] / ONE
 
     cdef inline Slot* slot_of(self, uint64_t key) noexcept nogil:
         """The key's slot, or the empty one where it belongs."""
@@ -89,16 +89,14 @@ cdef class Store:
             if group == self.slots + self.slot_count:
                 group = self.slots
 
-    cdef inline void expect(self, uint64_t key) noexcept nogil:
-        """Start fetching the key's slot."""
+    cdef inline void prefetch(self, uint64_t key) noexcept nogil:
         __builtin_prefetch(self.slots + home(key, self.slot_count))
 
     cdef void find(self, const uint64_t* keys, Py_ssize_t count, Row* rows) noexcept nogil:
         """Look up many keys at once, which lets their cache misses overlap."""
         find_rows(self.slots, self.slot_count, self.arena, keys, count, rows)
 
-    cdef void expect_rows(self, const Row* rows, Py_ssize_t count) noexcept nogil:
-        """Start fetching the whole of some rows."""
+    cdef void prefetch_rows(self, const Row* rows, Py_ssize_t count) noexcept nogil:
         fetch_rows(self.arena, rows, count, self.width)
 
     cdef void add_times(self, Row row, double factor, int32_t* out) noexcept nogil:

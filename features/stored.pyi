@@ -5,16 +5,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shardtag.corpus.cells import Cells
+from shardtag.features.arrays import Floats, Keys
 from shardtag.features.source import FeatureSource
 
 class StoredFeatures(FeatureSource):
-    def __init__(
-        self,
-        sizes: NDArray[np.uint32],
-        counts: NDArray[np.uint32],
-        keys: NDArray[np.uint64],
-        values: NDArray[np.float64],
-    ) -> None: ...
+    def __init__(self, sizes: NDArray[np.uint32], counts: NDArray[np.uint32], keys: Keys, values: Floats) -> None: ...
 
 def hash_attributes(cells: Cells) -> dict[str, NDArray[Any]]: ...
 def name_attributes(batches: Iterable[Cells]) -> dict[int, str]: ...

@@ -1,4 +1,4 @@
-"""Features that were worked out beforehand, as arrays."""
+"""Serves features that come ready-made with the data, and not from a template. None of them reads earlier labels."""
 
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 
@@ -13,15 +13,17 @@ import numpy as np
 
 
 cdef class StoredFeatures(FeatureSource):
+    """Features held in arrays: sentences of `sizes` tokens, each with `counts` keys. No `values` means all are 1."""
+
     cdef const uint64_t[::1] keys
     cdef const double[::1] values
     cdef const int64_t[::1] first_keys, first_tokens
     cdef Buffer start_memory
 
     def __cinit__(self, const uint32_t[::1] sizes, const uint32_t[::1] counts, keys, values):
-        """Sentences of `sizes` tokens, each with `counts` keys. `values` is empty if all are 1."""
         self.first_tokens, self.first_keys = starts_of(sizes), starts_of(counts)
-        self.sentences, self.tokens, self.keys, self.values = sizes.shape[0], counts.shape[0], keys, values
+        self.sentences, self.tokens = sizes.shape[0], counts.shape[0]
+        self.keys, self.values = keys, values
         totals = self.first_tokens[self.sentences], self.first_keys[self.tokens], len(values) or len(keys)
         if totals != (self.tokens, len(keys), len(keys)):
             raise ValueError("the features do not add up")
@@ -56,10 +58,9 @@ def hash_attributes(Cells cells not None):
     cdef Span cell
     cdef bint weighted = False
     room = int(cells.lengths()[: cells.tokens].sum())  # pages that stay untouched cost nothing
-    arrays = np.zeros(cells.tokens, np.uint32), np.empty(room, np.uint64), np.empty(room)
-    cdef uint32_t[::1] counts = arrays[0]
-    cdef uint64_t[::1] keys = arrays[1]
-    cdef double[::1] values = arrays[2]
+    cdef uint32_t[::1] counts = np.zeros(cells.tokens, np.uint32)
+    cdef uint64_t[::1] keys = np.empty(room, np.uint64)
+    cdef double[::1] values = np.empty(room)
     with nogil:
         for token in range(cells.tokens):
             cell = cells.spans[token]
@@ -68,8 +69,8 @@ def hash_attributes(Cells cells not None):
                 weighted |= values[used] != 1
                 counts[token] += 1
                 used += 1
-    found = {"counts": arrays[0], "keys": arrays[1][:used], "values": arrays[2][:used * weighted]}
-    return {"sizes": cells.sizes(), **found}
+    kept_values = values.base[:used if weighted else 0]
+    return {"sizes": cells.sizes(), "counts": counts.base, "keys": keys.base[:used], "values": kept_values}
 
 
 def name_attributes(batches):
@@ -86,7 +87,8 @@ def name_attributes(batches):
         for token in range(cells.tokens):
             cell = cells.spans[token]
             while cell.start < cell.end:
-                name, before = take_attribute(cells.text, &cell, &value), seen.size
+                name = take_attribute(cells.text, &cell, &value)
+                before = seen.size
                 seen.add(attribute_key(cells.text, name), 0, 0, 0)
                 if seen.size > before:
                     names[seen.entries[before].key] = string_of(cells.text, name)

@@ -1,4 +1,4 @@
-"""Sparse arrays over feature keys and labels: the form in which weights are shipped, mixed and stored."""
+"""Holds weights in the form in which they are shipped, mixed and stored. A label must fit in 16 bits."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,19 +7,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from shardtag.features.arrays import Keys, Labels
 from shardtag.features.union import union
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Row i has the key `keys[i]` and the next `sizes[i]` entries. Keys ascend, and a row's labels too.
+    """A sparse matrix of feature keys by labels, in which each of the named `arrays` has one value an entry.
 
-    Each of the named `arrays` has one value an entry.
+    Row i has the key `keys[i]` and the next `sizes[i]` entries. Keys ascend, and a row's labels too.
     """
 
-    keys: NDArray[np.uint64]
+    keys: Keys
     sizes: NDArray[np.uint16]
-    labels: NDArray[np.uint16]
+    labels: Labels
     arrays: dict[str, NDArray[Any]]
 
     def __post_init__(self) -> None:
@@ -47,11 +48,10 @@ class Table:
     def relabelled(self, old: Sequence[str], new: Sequence[str]) -> "Table":
         """The table for more labels, among which its own keep their order."""
         numbers = {name: number for number, name in enumerate(new)}
-        return Table(
-            self.keys, self.sizes, np.array([numbers[name] for name in old], np.uint16)[self.labels], self.arrays
-        )
+        renumbered = np.array([numbers[name] for name in old], np.uint16)
+        return Table(self.keys, self.sizes, renumbered[self.labels], self.arrays)
 
-    def holding(self, **arrays: NDArray[Any]) -> "Table":
+    def with_arrays(self, **arrays: NDArray[Any]) -> "Table":
         """The same entries with other arrays."""
         return Table(self.keys, self.sizes, self.labels, arrays)
 
@@ -67,7 +67,8 @@ class Table:
     def split(self, blocks: int) -> list["Table"]:
         """Views of `blocks` equal ranges of keys."""
         bounds = np.array([(block << 64) // blocks for block in range(1, blocks)], np.uint64)
-        parts, first_row, first = [], 0, 0
+        parts = []
+        first_row = first = 0
         for end_row in [*np.searchsorted(self.keys, bounds).tolist(), len(self.keys)]:
             sizes = self.sizes[first_row:end_row]
             end = first + int(sizes.sum(dtype=np.int64))

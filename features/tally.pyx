@@ -1,4 +1,4 @@
-"""Running sums, an integer and a float, for each pair of a feature key and a label."""
+"""A Tally sums sparse vectors: it is a hash table with an integer and a float for each feature key and label."""
 
 cimport cython
 from libc.stdint cimport uint16_t
@@ -90,29 +90,28 @@ cdef class Tally:
     def take(self):
         """Empty the tally into a Table with the arrays "count" and "value"."""
         self.index_memory = Buffer()
-        labels, counts = np.empty(self.size, np.uint16), np.empty(self.size, np.int32)
-        keys, sizes = np.empty(self.size, np.uint64), np.zeros(self.size, np.uint16)
-        values = np.empty(self.size, np.float64)
-        cdef uint64_t[::1] key_view = keys
-        cdef uint16_t[::1] size_view = sizes, label_view = labels
-        cdef int32_t[::1] count_view = counts
-        cdef double[::1] value_view = values
+        cdef uint64_t[::1] keys = np.empty(self.size, np.uint64)
+        cdef uint16_t[::1] sizes = np.zeros(self.size, np.uint16)
+        cdef uint16_t[::1] labels = np.empty(self.size, np.uint16)
+        cdef int32_t[::1] counts = np.empty(self.size, np.int32)
+        cdef double[::1] values = np.empty(self.size, np.float64)
         cdef Buffer memory = Buffer()
-        cdef Entry* entries = <Entry*>memory.reserve(self.size * sizeof(Entry))
+        cdef Entry* spare = <Entry*>memory.reserve(self.size * sizeof(Entry))
+        cdef Entry* entries = self.entries
         cdef Py_ssize_t i, rows = 0
         with nogil:
-            sort(self.entries, entries, self.size, 56)
-            entries = self.entries
+            sort(entries, spare, self.size, 56)
             for i in range(self.size):
                 rows += i == 0 or entries[i].key != entries[i - 1].key
-                key_view[rows - 1] = entries[i].key
-                size_view[rows - 1] += 1
-                label_view[i] = entries[i].label
-                count_view[i] = entries[i].count
-                value_view[i] = entries[i].value
+                keys[rows - 1] = entries[i].key
+                sizes[rows - 1] += 1
+                labels[i] = entries[i].label
+                counts[i] = entries[i].count
+                values[i] = entries[i].value
         self.entry_memory = Buffer()
         self.clear()
-        return Table(keys[:rows].copy(), sizes[:rows].copy(), labels, {"count": counts, "value": values})
+        arrays = {"count": counts.base, "value": values.base}
+        return Table(keys.base[:rows].copy(), sizes.base[:rows].copy(), labels.base, arrays)
 
 
 cdef inline unsigned digit(const Entry* entry, int shift) noexcept nogil:
@@ -121,7 +120,7 @@ cdef inline unsigned digit(const Entry* entry, int shift) noexcept nogil:
 
 
 cdef void sort(Entry* entries, Entry* spare, Py_ssize_t size, int shift) noexcept nogil:
-    """Radix sort from the top byte down, finished by insertion."""
+    """Radix sort by key and label, from the byte at `shift` down, finished by insertion."""
     cdef Py_ssize_t ends[256]
     cdef Py_ssize_t i, j, start = 0
     cdef Entry entry

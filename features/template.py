@@ -1,4 +1,4 @@
-"""Feature templates, in the language of CRF++ with a few more macros. docs/templates.md describes it."""
+"""Parses feature templates, in the language of CRF++ with a few more macros. docs/templates.md describes it."""
 
 import re
 from dataclasses import dataclass
@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from shardtag.errors import ShardtagError, TemplateError
 
-# What a macro reads of a cell, in the order of the enum in views.pxd, and whether it takes a size.
+# A view is what a macro reads of a cell. VIEWS is in the order of the enum in views.pxd.
 LEXICON_VIEWS = ("begins", "ends", "inside")
-VIEWS = {"x": False, "lower": False, "prefix": True, "suffix": True, "shape": True, "class": False, "repeats": False}
-VIEWS |= dict.fromkeys(LEXICON_VIEWS, False)
+SIZED_VIEWS = ("prefix", "suffix", "shape")
+VIEWS = ("x", "lower", *SIZED_VIEWS, "class", "repeats", *LEXICON_VIEWS)
 MOST_RULES = 1000
 MOST_MACROS = 100  # in a line
 FURTHEST = 100
@@ -29,7 +29,7 @@ class Macro(NamedTuple):
 
 
 class Rule(NamedTuple):
-    """One line. Its `name` is the line without its macros: lines of one name share their features."""
+    """One line of a template. Its `name` is the line without its macros: lines of one name share their features."""
 
     name: str
     macros: tuple[Macro, ...]
@@ -37,6 +37,8 @@ class Rule(NamedTuple):
 
 @dataclass(frozen=True)
 class Template:
+    """A parsed template: its U lines, and its B lines."""
+
     rules: tuple[Rule, ...]  # features of a label
     pair_rules: tuple[Rule, ...]  # features of a label with the one before it
     transitions: bool  # the line `B` alone
@@ -68,13 +70,17 @@ def parse_template(text: str, columns: int | None = None, source: str = "templat
 
 
 def rules_of(line: str, columns: int | None, lexicon: bool = False) -> list[Rule]:
-    if "%" in (rest := _MACRO.sub("", line)):
-        raise ValueError(f"{rest[rest.index('%') :][:30]!r} is not a macro such as %x[-1,0] or %suffix[0,0,3]")
-    name, macros = _MACRO.sub("%", line), [_macro_of(match, columns) for match in _MACRO.finditer(line)]
+    """The line's rule, or if it reads the column `*`, a rule for each column after the first."""
+    _, percent, rest = _MACRO.sub("", line).partition("%")
+    if percent:
+        raise ValueError(f"{percent + rest[:29]!r} is not a macro such as %x[-1,0] or %suffix[0,0,3]")
+    name = _MACRO.sub("%", line)
+    macros = [_macro_of(match, columns) for match in _MACRO.finditer(line)]
     if len(macros) > MOST_MACROS:
         raise ValueError(f"a line has at most {MOST_MACROS} macros")
-    if not lexicon and (view := next((macro.view for macro in macros if macro.view in LEXICON_VIEWS), None)):
-        raise ValueError(f"%{view} reads a lexicon, which only segtag and seg have")
+    for macro in macros:
+        if macro.view in LEXICON_VIEWS and not lexicon:
+            raise ValueError(f"%{macro.view} reads a lexicon, which only segtag and seg have")
     if all(macro.column != EXTRA for macro in macros):
         return [Rule(name, tuple(macros))]
     return [
@@ -88,9 +94,10 @@ def _macro_of(match: re.Match[str], columns: int | None) -> Macro:
     macro = Macro(int(offset), view, EXTRA if column == "*" else int(column), int(size or 0))
     if view not in VIEWS:
         raise ValueError(f"%{view} is not one of {', '.join('%' + name for name in VIEWS)}")
-    if VIEWS[view] != (size is not None) or (size is not None and not 0 < macro.size <= LARGEST_SIZE):
-        form = f"[row,column,size] with a size from 1 to {LARGEST_SIZE}" if VIEWS[view] else "[row,column]"
-        raise ValueError(f"%{view} takes {form}")
+    if view in SIZED_VIEWS and not 0 < macro.size <= LARGEST_SIZE:
+        raise ValueError(f"%{view} takes [row,column,size] with a size from 1 to {LARGEST_SIZE}")
+    if view not in SIZED_VIEWS and size is not None:
+        raise ValueError(f"%{view} takes [row,column]")
     if abs(macro.offset) > FURTHEST:
         raise ValueError(f"{match[0]} looks more than {FURTHEST} tokens away")
     if columns is not None and macro.column >= columns:

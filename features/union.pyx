@@ -1,4 +1,4 @@
-"""Merging the sorted entries of several Tables."""
+"""Merges the sorted entries of several Tables in one pass. `align` in table.py is the way to call it."""
 
 from libc.stdint cimport UINT64_MAX, uint16_t, uint64_t
 from libc.string cimport memset
@@ -18,7 +18,7 @@ cdef struct Cursor:
     Py_ssize_t* place
 
 cdef struct Scratch:
-    uint64_t present[1024]  # a bit for each label of the row in hand
+    uint64_t present[1024]  # a bit for each label of the current row
     uint16_t rank[65536]
 
 
@@ -39,10 +39,9 @@ def union(tables):
             &their_keys[0], &their_keys[0] + len(table.keys), &their_sizes[0], &their_labels[0], &their_places[0]
         )
     most_rows = sum([len(table.keys) for table in tables])
-    keys, sizes = np.empty(most_rows, np.uint64), np.empty(most_rows, np.uint16)
-    labels = np.empty(sum(map(len, tables)), np.uint16)
-    cdef uint64_t[::1] key_view = keys
-    cdef uint16_t[::1] size_view = sizes, label_view = labels
+    cdef uint64_t[::1] keys = np.empty(most_rows, np.uint64)
+    cdef uint16_t[::1] sizes = np.empty(most_rows, np.uint16)
+    cdef uint16_t[::1] labels = np.empty(sum(map(len, tables)), np.uint16)
     cdef Py_ssize_t sharing
     with nogil:
         memset(scratch.present, 0, sizeof(scratch.present))
@@ -50,11 +49,11 @@ def union(tables):
             sharing = find_next(cursors, count, members)
             if not sharing:
                 break
-            key_view[rows] = members[0].key[0]
-            size_view[rows] = merge_row(members, sharing, scratch, &label_view[0], entries)
-            entries += size_view[rows]
+            keys[rows] = members[0].key[0]
+            sizes[rows] = merge_row(members, sharing, scratch, &labels[0], entries)
+            entries += sizes[rows]
             rows += 1
-    return keys[:rows], sizes[:rows], labels[:entries], places
+    return keys.base[:rows], sizes.base[:rows], labels.base[:entries], places
 
 
 cdef inline Py_ssize_t find_next(Cursor* cursors, Py_ssize_t count, Cursor** members) noexcept nogil:

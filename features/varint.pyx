@@ -1,4 +1,4 @@
-"""Variable-length integers (LEB128), zigzag-coded when signed. Unlike a compressor's, the bytes never change."""
+"""Codes integers in LEB128, after zigzag coding if they are signed. Unlike a compressor's, the bytes never change."""
 
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint64_t
 
@@ -11,8 +11,7 @@ ctypedef fused integer:
 
 
 def encode(const integer[::1] values):
-    result = np.empty(values.shape[0] * (8 * sizeof(integer) // 7 + 1), np.uint8)
-    cdef uint8_t[::1] out = result
+    cdef uint8_t[::1] out = np.empty(values.shape[0] * (8 * sizeof(integer) // 7 + 1), np.uint8)
     cdef Py_ssize_t i, size = 0
     cdef uint64_t bits
     with nogil:
@@ -26,7 +25,7 @@ def encode(const integer[::1] values):
                 size += 1
             out[size] = bits
             size += 1
-    return result[:size]
+    return out.base[:size]
 
 
 def decode(const uint8_t[::1] data not None, integer[::1] values):

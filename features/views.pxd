@@ -1,4 +1,4 @@
-# What a template's macros read of a cell, as a hash. Width is always folded. Stored models depend on all of it.
+# Hashes the view of a cell that a macro reads. Full-width forms are always folded. Stored models depend on all of it.
 
 from libc.stdint cimport uint32_t, uint64_t
 

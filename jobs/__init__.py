@@ -1,1 +1,1 @@
-"""The MRJob classes, their wire format, the epoch driver and checkpoints."""
+"""The MRJobs, one file each. core/ has their work as plain functions, and runners/ the places where it runs."""

@@ -1,85 +1,75 @@
-"""Preparing a corpus as two MRJobs: one validates and counts each file, and the next deals out the shards.
+"""Preparing a corpus as an MRJob that runs twice: to validate and count each file, and to deal out the shards."""
 
-python -m shardtag.jobs.prepare -r RUNNER --task TASK [--shards S] FILE... --output-dir SHARDS
-"""
-
-import shutil
-from collections.abc import Iterator
+import pkgutil
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from shardtag.corpus.sources import Source, find_sources
-from shardtag.errors import ShardtagError
-from shardtag.jobs.manifest import ManifestJob
-from shardtag.jobs.sharding import Deal
-from shardtag.jobs.shards import gather, scatter, shard_name
-from shardtag.jobs.step import Broadcast
-from shardtag.jobs.wire import Record, spreading_key
-from shardtag.learning.averaging import starting_weights
-from shardtag.storage.local import read_file
-from shardtag.tasks.container import unpack
+from shardtag.corpus.sources import Source
+from shardtag.jobs.core.sharding import Deal
+from shardtag.jobs.core.shards import gather, scatter
+from shardtag.jobs.worker.manifest import ManifestJob
+from shardtag.jobs.worker.wire import Record, spreading_key
+from shardtag.storage.local import Bytes, read_file
+from shardtag.tasks.container import pack, unpack
+from shardtag.tasks.examples import read_packed
+from shardtag.tasks.label_set import LabelSet
 from shardtag.tasks.options import Options
-from shardtag.tasks.registry import choose_options, make_reader, make_task
-from shardtag.tasks.survey import Survey
-from shardtag.tasks.task import Task
+from shardtag.tasks.registry import training_task
+from shardtag.tasks.stats import CorpusStats
+from shardtag.tasks.task import NO_LABELS, Task
 
-if TYPE_CHECKING:
-    from shardtag.jobs.runners.job_runner import JobRunner
+
+@dataclass(frozen=True)
+class Plan:
+    """The driver's orders for one run. Only the second run has the last three, which follow from the first."""
+
+    options: Options
+    max_bad: int
+    labels: LabelSet = NO_LABELS
+    deal: Deal | None = None
+    first_ordinals: Sequence[int] = ()  # for each file, how many examples come before it
+
+    def pack(self) -> list[Bytes]:
+        return pack("plan", vars(self) | {"options": asdict(self.options), "labels": self.labels.to_record()})
+
+    @staticmethod
+    def unpack(data: Bytes) -> "Plan":
+        content = unpack("plan", data, "the plan")
+        content["options"] = Options(**content["options"])
+        content["labels"] = LabelSet.from_record(content["labels"])
+        content["deal"] = content["deal"] and Deal(*content["deal"])
+        return Plan(**content)
 
 
 class PrepareJob(ManifestJob):
-    """The plan holds the options. For the second job it adds what the first one found."""
-
     def configure_args(self) -> None:
         super().configure_args()
         self.add_file_arg("--plan", help="set by the driver")
-        self.arg_parser.add_argument("--task")
-        self.arg_parser.add_argument("--preset")
-        self.arg_parser.add_argument("--shards", type=int)
-        self.arg_parser.add_argument("--seed", type=int)
 
     @cached_property
-    def plan(self) -> dict[str, Any]:
-        plan: dict[str, Any] = unpack("plan", read_file(self.options.plan), "the plan")
-        return plan
+    def plan(self) -> Plan:
+        return Plan.unpack(read_file(self.options.plan))
 
     @cached_property
     def task(self) -> Task:
-        return make_reader(Options(**self.plan["options"]), self.plan.get("inventory"), self.plan["max_bad"])
+        return training_task(self.plan.options, self.plan.labels, self.plan.max_bad)
 
     def map_source(self, index: str, source: Source) -> Iterator[Record]:
-        survey = Survey()
-        batches = survey.take_in(self.task, [source])
-        if "deal" in self.plan:
-            dealt = scatter(batches, self.plan["first_ordinals"][int(index)], Deal(*self.plan["deal"]))
-            yield from ((spreading_key(shard), placed) for shard, placed in dealt)
+        stats = CorpusStats()
+        batches = read_packed(self.task, [source], stats)
+        if self.plan.deal:
+            for shard, placed in scatter(batches, self.plan.first_ordinals[int(index)], self.plan.deal):
+                yield spreading_key(shard), placed
         else:
             self.increment_counter("shardtag", "examples", sum(map(len, batches)))
-            yield index, survey.as_record()
+            yield index, stats.to_record()
 
     def reduce(self, key: str, values: Iterator[Any]) -> Iterator[Record]:
-        results = gather(self.task, values) if "deal" in self.plan else values
+        results = gather(self.task, values) if self.plan.deal else values
         return ((key, result) for result in results)
-
-    def run_alone(self, runner: "JobRunner", sources: list[Source]) -> None:
-        output = self.required("output-dir")
-        if self.options.shards is not None and self.options.shards < 1:
-            raise ShardtagError("--shards must be above 0")
-        options = choose_options(self.required("task"), self.options.preset, seed=self.options.seed)
-        reader = make_task(options)
-        corpus = runner.survey(reader, sources)
-        survey = corpus.survey.checked(reader, sources)
-        task = make_task(options, reader.take_stock(survey.labels, survey.formats))
-        deal = Deal.of(survey, options, self.options.shards)
-        for number, source in enumerate(find_sources(runner.files, corpus.shard(task, deal), None, None)):
-            with source.open() as shard, runner.files.writing_into(output, shard_name(number)) as file:
-                shutil.copyfileobj(shard, file)
-        first = Broadcast(
-            options, task.inventory, task.plan()[0].name, 1, deal.shards, 16, {}, starting_weights(average=False)
-        )
-        with runner.files.writing_into(output, "_broadcast") as file:
-            file.writelines(first.pack())
 
 
 if __name__ == "__main__":
-    PrepareJob.main()
+    pkgutil.resolve_name("shardtag.cli.jobs:PrepareCommand").main()

@@ -12,7 +12,7 @@ from numbers import Real
 from typing import Any
 
 from shardtag.corpus.sources import Source
-from shardtag.errors import DataError, ShardtagError, TemplateError
+from shardtag.errors import DataError, Notice, ShardtagError, TemplateError, option
 from shardtag.evaluation.comparison import compare
 from shardtag.inputs import Data, Path, as_utf8_if_it_is, read_text, sources_of
 from shardtag.jobs.runners.base import Resources
@@ -68,16 +68,18 @@ def train(
     """
     if not isinstance(out, str | os.PathLike | None):
         raise ShardtagError(f"out is the path to save to, not {out!r:.40}: the labels belong in the sentences")
-    counts = {"shards": shards, "epochs": epochs, "cores": cores, "reducers": reducers}
-    _check_counts(max_epochs=max_epochs, **{name: count for name, count in counts.items() if count is not None})
+    _check_count("max_epochs", max_epochs)
+    for name, count in {"shards": shards, "epochs": epochs, "cores": cores, "reducers": reducers}.items():
+        if count is not None:
+            _check_count(name, count)
     if not isinstance(max_time, Real):
         raise ShardtagError(f"max_time is a number of seconds, not {max_time!r}")
     if isinstance(conf_paths, str | os.PathLike) or isinstance(mrjob_args, str):
         raise ShardtagError("conf_paths and mrjob_args are lists, even of one item")
     paths = [os.fspath(path) for path in conf_paths]
     engine = make_runner(Resources(runner, cores, reducers, paths, list(mrjob_args), queue, bundle, cluster_id))
-    earlier = None if init is None else stored_model(init, engine.files)
-    chosen = checked_options(task, preset, earlier, template, engine.files, encoding, options)
+    initial_model = None if init is None else stored_model(init, engine.files)
+    chosen = checked_options(task, preset, initial_model, template, engine.files, encoding, options)
     for written, read in ((out, template), (history, template), (history, init)):
         if written is not None and read is not None and not isinstance(read, Model):
             refuse_overwriting(os.fspath(written), [os.fspath(read)])
@@ -92,7 +94,7 @@ def train(
             work_dir=None if work_dir is None else os.fspath(work_dir),
             resume=resume,
             history=None if history is None else os.fspath(history),
-            init=earlier,
+            init=initial_model,
             max_bad=max_bad,
         )
         try:
@@ -102,16 +104,15 @@ def train(
             raise DataError(os.fspath(template or error.source), error.line, error.cause) from None
 
 
-def _check_counts(**counts: Any) -> None:
-    for name, count in counts.items():
-        if not isinstance(count, Real) or count < 1 or count % 1 != 0:
-            raise ShardtagError(f"{name} must be a whole number above 0, not {count!r}")
+def _check_count(name: str, count: Any) -> None:
+    if not isinstance(count, Real) or count < 1 or count % 1 != 0:
+        raise ShardtagError(f"{name} must be a whole number above 0, not {count!r}")
 
 
 def checked_options(
     task: str,
     preset: str | None,
-    earlier: StoredModel | None,
+    init: StoredModel | None,
     template: Path | None,
     files: Files,
     encoding: str | None,
@@ -121,14 +122,16 @@ def checked_options(
     if template is not None:
         options["template"] = read_text(files, template, encoding)
         task_class(task).check_template(options["template"], os.fspath(template))
-    inherited = replace(earlier.options, column=earlier.inventory.get("column")) if earlier else None
+    inherited = replace(init.options, column=init.labels.column) if init else None
     chosen = choose_options(task, preset, inherited, **options)
     if chosen.search == "exact" and (options.get("update") or options.get("beam")):
-        log.warning("--update and --beam have no effect on exact search: add --search beam")
+        advice = f"add {option('search', 'beam')}"
+        log.warning(Notice(f"{option('update')} and {option('beam')} have no effect on exact search: {advice}"))
     if chosen.learner == "perceptron" and options.get("C") not in (None, Options.C):
-        log.warning("-C has no effect on the perceptron")
+        log.warning(Notice(f"{option('C')} has no effect on the perceptron"))
     if task != "label" and options.get("spans") is not None:
-        log.warning("--spans and --no-spans have no effect but on the task label")
+        either = f"{option('spans', True)} and {option('spans', False)}"
+        log.warning(Notice(f"{either} have no effect but on the task label"))
     return chosen
 
 
@@ -152,18 +155,13 @@ def evaluate(
     With `against`, the result has the difference from that model's scores, and a 95% interval for it.
     """
     files = Files()
-    return compared(
-        model,
-        sources_of(gold, "gold sentences", files, encoding, format),
-        sources_of(predicted, "predicted sentences", files, encoding, format),
-        column,
-        against,
-        files,
-        {"no_punct": no_punct, "vocabulary": read_text(files, vocabulary, encoding), "max_bad": max_bad},
-    )
+    gold_sources = sources_of(gold, "gold sentences", files, encoding, format)
+    predicted_sources = sources_of(predicted, "predicted sentences", files, encoding, format)
+    settings = {"no_punct": no_punct, "vocabulary": read_text(files, vocabulary, encoding), "max_bad": max_bad}
+    return evaluate_sources(model, gold_sources, predicted_sources, column, against, files, settings)
 
 
-def compared(
+def evaluate_sources(
     model: Model | Path,
     gold: list[Source],
     predicted: list[Source],
@@ -172,10 +170,11 @@ def compared(
     files: Files,
     settings: dict[str, Any],
 ) -> dict[str, Any]:
-    """`evaluate`, for data that has been found already."""
-    named = predicted and isinstance(model, str) and model in TASKS
-    if column and not named:
-        raise ShardtagError("--column is for --predicted with a task's name: a model knows its own")
-    subject = choose_options(str(model), column=column) if named else stored_model(model, files, **settings)
+    """`evaluate`, for data that has been found already. A loaded model keeps the `Settings` that are not named."""
+    is_task_name = predicted and isinstance(model, str) and model in TASKS
+    if column and not is_task_name:
+        use = f"{option('predicted')} with a task's name"
+        raise ShardtagError(f"{option('column')} is for {use}: a model knows its own")
+    subject = choose_options(str(model), column=column) if is_task_name else stored_model(model, files, **settings)
     rival = None if against is None else stored_model(against, files, **settings)
     return compare(subject, gold, list(map(as_utf8_if_it_is, predicted)), rival, Settings(**settings))

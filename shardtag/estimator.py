@@ -15,14 +15,16 @@ except ImportError as error:
 
 from shardtag.api import train
 from shardtag.corpus.cells import Cells
+from shardtag.corpus.formats.jsonl import features_of
 from shardtag.corpus.records import Record
 from shardtag.errors import ShardtagError
 from shardtag.features.store import UNIT
 from shardtag.features.stored import name_attributes
 from shardtag.inputs import record_of
 from shardtag.model import Model
-from shardtag.tasks.labeller import Labeller
-from shardtag.tasks.trained_tagger import FREE
+from shardtag.tasks.label.tagger import TrainedTagger
+from shardtag.tasks.sequence.constraints import FREE
+from shardtag.tasks.sequence.decoder import Decoder
 
 Features = Sequence[Sequence[Any]]
 Labels = Sequence[Sequence[str]]
@@ -125,26 +127,21 @@ class SequenceTagger(BaseEstimator):  # type: ignore[misc]
         except ShardtagError as error:
             raise ValueError(str(error)) from None
         # The model has only the hashes of its features.
-        self._names = names | name_attributes(self._batches([record["features"] for record in records]))
+        self._names = names | name_attributes(_batches([record["features"] for record in records]))
         return self
 
     @property
-    def _labeller(self) -> Labeller:
+    def _decoder(self) -> Decoder:
         check_is_fitted(self, "model_")
-        labeller = self.model_._stored.predictor
-        assert isinstance(labeller, Labeller)
-        return labeller
-
-    def _batches(self, X: Features) -> Iterator[Cells]:
-        labeller, sentences = self._labeller, iter(X)
-        while batch := list(islice(sentences, _BATCH)):
-            yield labeller.of_tokens(batch).cells
+        (tagger,) = self.model_._stored.pipeline.annotators
+        assert isinstance(tagger, TrainedTagger)
+        return tagger.decoder
 
     def predict(self, X: Features) -> list[list[str]]:
         """The labels of each sentence."""
         classes, result = self.classes_, _Predictions()
-        for cells in self._batches(X):
-            labels = map(classes.__getitem__, self._labeller.trained.decode(cells).tolist())
+        for cells in _batches(X):
+            labels = map(classes.__getitem__, self._decoder.decode(cells).tolist())
             result += [list(islice(labels, size)) for size in cells.sizes().tolist()]
         return result
 
@@ -154,9 +151,10 @@ class SequenceTagger(BaseEstimator):  # type: ignore[misc]
 
     def predict_marginals(self, X: Features) -> list[list[dict[str, float]]]:
         """For each token of each sentence, the probability of every label."""
-        classes, trained, result = self.classes_, self._labeller.trained, []
-        for cells in self._batches(X):
-            marginals, _ = trained.posterior(cells, FREE, trained.decode(cells), self._labeller.calibration.temperature)
+        classes, decoder, result = self.classes_, self._decoder, []
+        temperature = self.model_._stored.pipeline.calibration.temperature
+        for cells in _batches(X):
+            marginals, _ = decoder.posterior(cells, FREE, decoder.decode(cells), temperature)
             tokens = (dict(zip(classes, row, strict=True)) for row in marginals.tolist())
             result += [list(islice(tokens, size)) for size in cells.sizes().tolist()]
         return result
@@ -173,12 +171,12 @@ class SequenceTagger(BaseEstimator):  # type: ignore[misc]
     @property
     def classes_(self) -> list[str]:
         """The labels, sorted."""
-        return [name.removeprefix("S-=") for name in self._labeller.trained.tagger.labels.names]
+        return [name.removeprefix("S-=") for name in self._decoder.model.labels.names]
 
     @property
     def transition_features_(self) -> dict[tuple[str, str], float]:
         """The weight of each pair of labels in a row, where it is not 0."""
-        keys = self._labeller.trained.tagger.structure.label_keys.tolist()
+        keys = self._decoder.model.structure.label_keys.tolist()
         return self._weights(dict(zip(keys, self.classes_, strict=True)))
 
     @property
@@ -192,6 +190,12 @@ class SequenceTagger(BaseEstimator):  # type: ignore[misc]
         columns = np.repeat(table.keys, table.sizes), table.labels, table["weight"] / UNIT
         entries = zip(*(column.tolist() for column in columns), strict=True)
         return {(names[key], classes[label]): weight for key, label, weight in entries if key in names}
+
+
+def _batches(X: Features) -> Iterator[Cells]:
+    sentences = iter(X)
+    while batch := list(islice(sentences, _BATCH)):
+        yield features_of(batch)
 
 
 def _records(X: Features, y: Labels) -> list[Record]:

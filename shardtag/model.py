@@ -3,19 +3,21 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
+from shardtag.corpus.document import Document
+from shardtag.corpus.formats.jsonl import Jsonl
 from shardtag.corpus.records import Record, held_source
+from shardtag.corpus.sources import Block
 from shardtag.corpus.tokens import Candidate, Token
-from shardtag.errors import ShardtagError
 from shardtag.inputs import Path, read_text, record_of
 from shardtag.storage.files import Files
-from shardtag.tasks.dictionary import dictionary_text
 from shardtag.tasks.model import StoredModel
-from shardtag.tasks.predictor import Batch, Predictor
+from shardtag.tasks.segtag.dictionary import dictionary_text
 from shardtag.tasks.settings import Settings, check_nbest
 
 Sentence = str | Sequence[Any] | Mapping[str, Any]
+Result = TypeVar("Result")
 KnownTokens = Sequence[tuple[int, int] | tuple[int, int, str | None]]
 
 
@@ -29,19 +31,12 @@ class Model:
 
     def __init__(self, stored: StoredModel) -> None:
         self._stored = stored
-
-    @property
-    def _predictor(self) -> Predictor:
-        return self._stored.predictor
+        self._pipeline = stored.pipeline
 
     def predict(self, sentence: Sentence, *, known: KnownTokens = (), probabilities: bool = False) -> list[Token]:
         """The sentence's tokens, with their tags and offsets."""
         if type(sentence) is str and type(known) is tuple and not known and not probabilities:
-            try:
-                batch = self._predictor.of_texts([sentence])
-            except ValueError as error:
-                raise ShardtagError(str(error)) from None
-            return self._predictor.tokens(batch)[0]
+            return self._pipeline.annotate(Document([sentence])).tokens()[0]
         return self.predict_batch([sentence], known=[known], probabilities=probabilities)[0]
 
     def predict_batch(
@@ -53,38 +48,41 @@ class Model:
         threads: int = 1,
     ) -> list[list[Token]]:
         """As `predict`, for many sentences. It starts threads only if `threads` is above 1."""
-        apply = self._predictor.probable_tokens if probabilities else self._predictor.tokens
-        return self._each(apply, sentences, known, threads)
+        annotate = self._pipeline.with_probabilities if probabilities else self._pipeline.annotate
+        return self._each(lambda document: annotate(document).tokens(), sentences, known, threads)
 
     def nbest(self, sentence: Sentence, n: int, *, known: KnownTokens = ()) -> list[Candidate]:
         """Up to `n` different outputs with their scores, best first."""
         check_nbest(n)
-        found: list[Candidate] = self._each(lambda batch: self._predictor.nbest(batch, n), [sentence], [known])[0]
-        return found
+        return self._each(lambda document: self._pipeline.nbest(document, n), [sentence], [known])[0]
 
     def explain(self, sentence: Sentence, *, known: KnownTokens = ()) -> list[dict[str, Any]]:
         """Each decision with its features and their weights, as `shardtag explain --json` gives them."""
-        found: list[dict[str, Any]] = self._each(self._predictor.explain, [sentence], [known])[0]
-        return found
+        return self._each(self._pipeline.explain, [sentence], [known])[0]
 
     def _each(
         self,
-        apply: Callable[[Batch], list[Any]],
+        apply: Callable[[Document], list[Result]],
         sentences: Iterable[Sentence],
         known: Iterable[KnownTokens] | None,
         threads: int = 1,
-    ) -> list[Any]:
+    ) -> list[Result]:
+        """What `apply` gives for each sentence."""
         if isinstance(sentences, str):
             raise TypeError("expected many sentences, and this is one text: use predict")
         records = map(record_of, sentences) if known is None else _with_known(list(sentences), list(known))
         blocks = held_source("sentences", records).blocks()
+
+        def results_of(block: Block) -> list[Result]:
+            documents = Jsonl().read(block, self._stored.task.input_schema)
+            return [result for document in documents for result in apply(document)]
+
         if threads == 1:
-            return [result for block in blocks for result in self._predictor.each(apply, block, "jsonl")]
+            return [result for block in blocks for result in results_of(block)]
         from concurrent.futures import ThreadPoolExecutor
 
         with ThreadPoolExecutor(threads) as pool:
-            done = pool.map(lambda block: list(self._predictor.each(apply, block, "jsonl")), blocks)
-            return [result for results in done for result in results]
+            return [result for results in pool.map(results_of, blocks) for result in results]
 
     def info(self) -> dict[str, Any]:
         """What `shardtag info --json` prints."""

@@ -4,12 +4,14 @@ import random
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 
 from shardtag.corpus.sources import source_at
 from shardtag.features.table import Table
 from shardtag.storage.files import Files
+from shardtag.tasks.model import StoredModel
 
 WORDS = {
     "r": ["我", "他", "我们", "大家"],
@@ -41,6 +43,10 @@ def write_lines(path, lines):
 
 def local_source(path, encoding=None, format=None):
     return source_at(Files(), str(path), encoding, format)
+
+
+def load_stored(path, settings=None):
+    return StoredModel.unpack(Path(path).read_bytes(), str(path), settings)
 
 
 def command(*arguments):

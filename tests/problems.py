@@ -12,8 +12,8 @@ from shardtag.corpus.segments import SegmentLabels
 from shardtag.features.store import UNIT, Store
 from shardtag.learning.learner import Learner
 from shardtag.tasks.options import TRIGGERS, Options
-from shardtag.tasks.tagger import Tagger
-from shardtag.tasks.trained_tagger import TrainedTagger
+from shardtag.tasks.sequence.decoder import Decoder
+from shardtag.tasks.sequence.model import SequenceModel
 
 TEMPLATE = "U0:%x[0,0]\nU1:%x[-1,0]\nU2:%x[0,0]/%x[1,0]\nB"
 PAIRS = TEMPLATE + "\nB1:%x[0,0]"
@@ -34,7 +34,7 @@ class Problem:
     def __init__(self, seed, labels=None, sentences=12, longest=4, alphabet="abc", template=TEMPLATE, **options):
         self.rng = rng = random.Random(seed)
         labels = labels or all_labels(*[("", "pqr"), ("x", ""), ("x", "pq"), ("xy", "p")][seed % 4])
-        self.tagger = Tagger(Options("segtag", template, **options), SegmentLabels(labels))
+        self.tagger = SequenceModel(Options("segtag", template, **options), SegmentLabels(labels))
         self.twin = Twin(self.tagger)
         self.texts = ["".join(rng.choices(alphabet, k=rng.randint(1, longest))) for _ in range(sentences)]
         self.sentences = [keys_of(self.tagger, text) for text in self.texts]
@@ -50,7 +50,7 @@ class Problem:
         return [self.rng.choice(self.twin.paths(len(text))) for text in self.texts]
 
     def decode(self, weights):
-        labels = iter(TrainedTagger(self.tagger, table_of(weights)).decode(Cells.of_text(self.texts)).tolist())
+        labels = iter(Decoder(self.tagger, table_of(weights)).decode(Cells.of_text(self.texts)).tolist())
         return [tuple(next(labels) for _ in text) for text in self.texts]
 
     def learn(self, weights, texts, gold, trigger="mistake", learner="pa", C=1.0):

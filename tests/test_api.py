@@ -179,7 +179,7 @@ def test_a_parsers_arcs_are_never_taken_for_tags(tree_parser):
     wide = [[(word, tag, "x", "_", head, arc) for word, tag, head, arc in tree] for tree in trees]
     parser = shardtag.train("parse", wide, gold_tags=True, epochs=1)
     for sentence in (trees[0], np.array(trees[0]), predicted[0]):
-        with pytest.raises(ShardtagError, match="a token has the fields form, upos, xpos, feats"):
+        with pytest.raises(ShardtagError, match="word, tag, xpos, feats"):
             parser.predict(sentence)
 
 

@@ -58,6 +58,6 @@ def test_no_error_or_warning_outside_the_command_line_spells_a_flag(name):
     tree = ast.parse(FILES[name])
     docstrings = {node.value for node in ast.walk(tree) if isinstance(node, ast.Expr)}
     strings = [node.value for node in ast.walk(tree) if isinstance(node, ast.Constant) and node not in docstrings]
-    # A flag with no words beside it is an argument for mrjob, and `aws` has a --cluster-id of its own.
-    sentences = [text for text in strings if isinstance(text, str) and " " in text and "aws emr" not in text]
+    # A flag with no words beside it is an argument for another program.
+    sentences = [text for text in strings if isinstance(text, str) and " " in text.strip()]
     assert [text for text in sentences if re.search(rf"(?<![\w-])({flags}|-r)(?![\w-])", text)] == []

@@ -23,12 +23,12 @@ from shardtag.features.extraction import Extractor, TemplateFeatures
 from shardtag.features.parser_template import parse_parser_template
 from shardtag.features.template import parse_template
 from shardtag.jobs.runners.streaming import read_blocks
-from shardtag.jobs.wire import RecordProtocol
+from shardtag.jobs.worker.wire import RecordProtocol
 from shardtag.tasks.container import pack, unpack
+from shardtag.tasks.examples import read_examples
 from shardtag.tasks.model import StoredModel
-from shardtag.tasks.registry import choose_options, make_reader
+from shardtag.tasks.registry import choose_options, training_task
 from shardtag.tasks.settings import Settings
-from shardtag.tasks.survey import read_whole
 
 EXAMPLES = int(os.environ.get("SHARDTAG_EXAMPLES", 40))
 seeded = settings(
@@ -79,7 +79,7 @@ def test_what_is_written_is_read_however_it_arrives(corpus, format, newline, rea
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(sources, "READ_SIZE", read_size)
         data = "\n".join(map(write, corpus)).replace("\n", newline).encode()
-        cells, _ = read_whole(make_reader(choose_options("label")), [source_of(data, format)])
+        cells, _ = read_examples(training_task(choose_options("label")), [source_of(data, format)])
     assert [list(zip(*pair, strict=True)) for pair in zip(cells.column(0), cells.column(1), strict=True)] == corpus
 
 
@@ -88,10 +88,9 @@ def test_what_is_written_is_read_however_it_arrives(corpus, format, newline, rea
 def test_any_file_is_read_or_refused_and_skipping_agrees(text, task, format):
     def read(max_bad):
         with suppress(ShardtagError):
-            survey = read_whole(make_reader(choose_options(task), max_bad=max_bad), [source_of(text.encode(), format)])[
-                1
-            ]
-            return None if survey.bad else survey.fingerprint
+            reader = training_task(choose_options(task), max_bad=max_bad)
+            _, stats = read_examples(reader, [source_of(text.encode(), format)])
+            return None if stats.bad else stats.fingerprint
 
     assert read(0) == read(sys.maxsize)
 
@@ -106,9 +105,9 @@ def test_any_input_is_predicted_or_refused(name):
     def check(text, format, model):
         with suppress(ShardtagError):
             for block, found in read_blocks(model.task, [source_of(text.encode(), format)], gold=False):
-                output = model.predictor.render(block, found)
+                output = model.apply(block, found, gold=False)[0].decode()
                 assert output.endswith("\n") or not output
-                list(model.predictor.each(model.predictor.explain, block, found))
+                list(map(model.pipeline.explain, found.read(block, model.task.input_schema)))
 
     check()
 

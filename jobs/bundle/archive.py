@@ -12,7 +12,7 @@ from pathlib import Path
 
 from shardtag.errors import ShardtagError
 from shardtag.jobs.bundle.build import GLIBC, build_files, check_builder
-from shardtag.jobs.launcher import ERROR_KEY
+from shardtag.jobs.worker.launcher import ERROR_KEY
 from shardtag.storage.local import replacing
 from shardtag.version import build_id
 

@@ -12,7 +12,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from shardtag.errors import ShardtagError
+from shardtag.errors import ShardtagError, option
 from shardtag.jobs.bundle.source_archive import write_source_archive
 from shardtag.version import build_id
 
@@ -38,7 +38,8 @@ print(shardtag.version.build_id())
 
 def build_files(scratch: Path, python: str) -> Path:
     """Return a directory under `scratch` that runs shardtag with bin/python wherever it is moved."""
-    tools, root = scratch / "tools", scratch / "bundle"
+    tools = scratch / "tools"
+    root = scratch / "bundle"
     library = root / "lib" / f"python{python}"
     _install_tools(tools, python)
     shutil.copytree(tools / "lib" / library.name, library, ignore=shutil.ignore_patterns(*_UNUSED_STANDARD))
@@ -63,7 +64,7 @@ def check_builder() -> None:
     if platform.system() != "Linux" or platform.machine() not in _CONDA_PLATFORMS:
         raise ShardtagError(
             f"a bundle cannot be built on {platform.system()} {platform.machine()}: run `shardtag bundle -o FILE`"
-            " on Linux, with the nodes' kind of processor, and pass that file with --bundle"
+            f" on Linux, with the nodes' kind of processor, and pass that file with {option('bundle')}"
         )
     _find_conda()
 
@@ -73,9 +74,8 @@ def _find_conda() -> str:
     for name in ("micromamba", "mamba", os.getenv("MAMBA_EXE"), "conda", os.getenv("CONDA_EXE")):
         if name and (path := shutil.which(name)):
             return path
-    raise ShardtagError(
-        "to build a bundle, install micromamba, mamba or conda; or pass one that was built elsewhere with --bundle"
-    )
+    advice = f"or pass one that was built elsewhere with {option('bundle')}"
+    raise ShardtagError(f"to build a bundle, install micromamba, mamba or conda; {advice}")
 
 
 def _install_tools(tools: Path, python: str) -> None:
@@ -89,7 +89,8 @@ def _install_tools(tools: Path, python: str) -> None:
 
 
 def _compile(tools: Path, scratch: Path) -> Path:
-    write_source_archive(source := str(scratch / "shardtag.tar.gz"))
+    source = str(scratch / "shardtag.tar.gz")
+    write_source_archive(source)
     compiler = _tool(tools, "gcc").name
     _run(
         "compile shardtag",
@@ -124,7 +125,8 @@ def _copy_libraries(tools: Path, root: Path) -> None:
     """Of conda's shared libraries, take those that something links to."""
     linked = _run("list its libraries", "ldd", *_binaries(root))
     for name in set(re.findall(r"(\S+) =>", linked)):
-        if (library := tools / "lib" / name).exists() and not (root / "lib" / name).exists():
+        library = tools / "lib" / name
+        if library.exists() and not (root / "lib" / name).exists():
             shutil.copy(library, root / "lib")
             _copy_libraries(tools, root)  # it may need others
 

@@ -1,4 +1,4 @@
-"""Where the work runs. The driver asks a Runner for shards and epochs, and never learns how they were done."""
+"""The Runner, which is where the work runs. The driver asks it for shards and epochs, and never learns how."""
 
 from __future__ import annotations
 
@@ -6,22 +6,28 @@ import os
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol
+from functools import partial
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeAlias
 
 from shardtag.corpus.faults import Bad, reported
-from shardtag.corpus.scores import Scores
+from shardtag.corpus.scores import Counts, Scores
 from shardtag.corpus.sources import Source
-from shardtag.errors import ShardtagError
+from shardtag.errors import ShardtagError, option
+from shardtag.jobs.runners.streaming import map_blocks
 from shardtag.storage.files import Files
+from shardtag.tasks.examples import empty_error
 from shardtag.tasks.model import StoredModel
-from shardtag.tasks.survey import Survey, empty_error
+from shardtag.tasks.stages import Chunk
+from shardtag.tasks.stats import CorpusStats
 from shardtag.tasks.task import Task
 
-if TYPE_CHECKING:
-    from shardtag.jobs.sharding import Deal
-    from shardtag.jobs.step import Broadcast, MixedBlock
+if TYPE_CHECKING:  # what only training needs is imported when it trains, so that `predict` starts sooner
+    from shardtag.jobs.core.map_and_mix import Broadcast, MixedBlock
+    from shardtag.jobs.core.sharding import Deal
+
+Shards: TypeAlias = Any  # a runner's handle on the shards; nothing but that runner looks inside
 
 
 def available_cores() -> int:
@@ -30,7 +36,7 @@ def available_cores() -> int:
 
 @dataclass(frozen=True)
 class Resources:
-    """Choices that never change a result."""
+    """The choice of a runner and its options, none of which ever changes a result."""
 
     runner: str = "threads"
     cores: int | None = None
@@ -45,62 +51,73 @@ class Resources:
 class Corpus(Protocol):
     """Training data that has been validated and counted."""
 
-    survey: Survey
+    stats: CorpusStats
 
-    def shard(self, task: Task, deal: Deal) -> list[str]:
-        """Make the shards, where the runner's epochs can read them. Returns those epochs' inputs."""
+    def shard(self, task: Task, deal: Deal) -> Shards:
+        """Make the shards, where the runner's epochs can read them."""
 
 
 class Runner(ABC):
-    """Making one only reads the settings. It does its work inside `begun`, once."""
+    """A place to train and apply models. Making one only reads settings; it works inside `begun`, once."""
 
-    scratch: str
-    remote_scratch: str | None
-    name: str
+    accepts: ClassVar[tuple[str, ...]] = ("runner", "cores", "reducers", "conf_paths", "mrjob_args")  # of Resources
 
     def __init__(self, resources: Resources) -> None:
+        for path in resources.conf_paths:
+            if not os.path.exists(os.path.expanduser(path)):
+                advice = f"{option('conf_paths')} names an mrjob.conf, and PA's largest step is {option('C')}"
+                raise ShardtagError(f"cannot read {path}: {advice}")
         self.resources = resources
         self.cores = resources.cores or available_cores()
         self.files = Files()
-
-    def default_work_dir(self, model: str) -> str:
-        return f"{model}.work"
+        self.cleanup = ExitStack()  # unwinds when the work ends: stops what runs, and deletes what was staged
 
     @contextmanager
     def begun(self, name: str, scratch: str, remote_scratch: str | None = None) -> Iterator[None]:
         """Work under a name, in empty directories. At the end nothing runs, and nothing is left staged."""
-        self.name, self.scratch, self.remote_scratch = name, scratch, remote_scratch
-        try:
+        self.name = name
+        self.scratch = scratch
+        self.remote_scratch = remote_scratch
+        with self.cleanup:
             yield
-        finally:
-            self.close()
-
-    def expect_tasks(self, count: int) -> None:  # noqa: B027
-        """Hear how many tasks could run at once, in case there are machines to hire."""
-
-    def describe_request(self) -> str:
-        """What --dry-run prints."""
-        raise ShardtagError("--dry-run is for -r emr")
 
     @abstractmethod
-    def read_corpus(self, task: Task, sources: Sequence[Source]) -> Corpus: ...
+    def store_shards(self, shards: Iterable[Iterable[Chunk]]) -> Shards:
+        """Keep each shard's chunks where `epoch` can read them, and return a handle on them all."""
 
     @abstractmethod
-    def epoch(self, broadcast: Broadcast, inputs: list[str]) -> Iterable[MixedBlock]: ...
+    def epoch(self, broadcast: Broadcast, shards: Shards) -> Iterable[MixedBlock]:
+        """Call `map_shard` on every shard, then `mix_block` on every block of their changes, in any order."""
 
-    @abstractmethod
+    def read_corpus(self, task: Task, sources: Sequence[Source]) -> Corpus:
+        """Validate and count training data, by default on this machine."""
+        from shardtag.jobs.core.shards import SpooledCorpus
+
+        corpus = SpooledCorpus(self.scratch, self.store_shards)
+        self.cleanup.callback(corpus.close)
+        corpus.read(task, sources)
+        return corpus
+
     def apply(self, model: StoredModel, sources: Sequence[Source], gold: bool) -> Iterator[tuple[Any, Bad]]:
-        """What `StoredModel.apply` gives for each block, in order."""
+        """What `StoredModel.apply` gives for each block, in order, by default on this machine's cores."""
+        return map_blocks(partial(model.apply, gold=gold), model.task, sources, gold, self.cores)
 
     def predict(self, model: StoredModel, sources: Sequence[Source]) -> Iterator[bytes]:
         return reported(self.apply(model, sources, gold=False), model.task.settings.max_bad)
 
     def evaluate(self, model: StoredModel, sources: Sequence[Source]) -> Scores:
         counts = reported(self.apply(model, sources, gold=True), model.task.settings.max_bad)
-        total = sum(map(Counter, counts), Counter[str]())
+        total = sum(map(Counter, counts), Counts())
         if not total:
-            raise empty_error(sources)
-        return model.task.scores(total)
+            raise empty_error(source.name for source in sources)
+        return model.scorer.scores(total)
 
-    def close(self) -> None:  # noqa: B027
-        """End whatever is still running, and delete what was staged."""
+    def default_work_dir(self, model: str) -> str:
+        return f"{model}.work"
+
+    def expect_tasks(self, count: int) -> None:  # noqa: B027
+        """Hear how many tasks could run at once, in case there are machines to hire."""
+
+    def describe_request(self) -> str:
+        """The request for machines, which a dry run prints."""
+        raise ShardtagError(f"{option('dry_run')} is for {option('runner', 'emr')}")

@@ -1,22 +1,23 @@
-"""What Hadoop and EMR share: staging, our job settings, and the arguments of a streaming job."""
+"""What the Hadoop and EMR runners share: staging, our job settings, and explaining a failure."""
 
 import itertools
 import logging
+import math
 import os
 import re
 import uuid
 from abc import abstractmethod
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar
 
-from shardtag.errors import ShardtagError
-from shardtag.jobs import launcher
+from shardtag.errors import ShardtagError, option
 from shardtag.jobs.bundle.archive import BUNDLE_PYTHON, ensure_bundle
 from shardtag.jobs.runners.base import Resources
-from shardtag.jobs.runners.job_runner import JobRunner, Step, mrjob_errors
-from shardtag.storage.files import Storage, is_remote
+from shardtag.jobs.runners.job_runner import JobRunner, Step
+from shardtag.jobs.runners.mrjob_adapter import StreamingAdapter
+from shardtag.jobs.worker import launcher
+from shardtag.storage.files import is_remote
+from shardtag.storage.remote import Storage
 from shardtag.version import build_id
 
 log = logging.getLogger(__name__)
@@ -27,61 +28,38 @@ MEMORY_PER_DATA = 8
 
 _NOISE = re.compile(r"^(at |\.\.\. |\|- )|=\d+$|Job not successful")  # stacks, process trees and counters
 _TELLING = re.compile(r"ERROR|Error|Exception|[Kk]illed|KILLED|failed with|beyond")
-_ADVICE = [
-    (
-        r"beyond .* memory limit|(?:[Ee]xit code(?: is)?|with code) 137|OutOfMemoryError",
+_RESUME = f"A training goes on with {option('resume', True)}."
+_ADVICE = {
+    r"beyond .* memory limit|(?:[Ee]xit code(?: is)?|with code) 137|OutOfMemoryError": (
         "A container was killed, most likely for its memory: raise mapreduce.map.memory.mb and"
-        " mapreduce.reduce.memory.mb with `-- -D`. A training goes on with --resume.",
+        f" mapreduce.reduce.memory.mb with {option('mrjob_args', '-D')}. {_RESUME}"
     ),
-    (r"with code 12[67]\b|Cannot run program", "The nodes cannot run Python: check python_bin, or use a bundle."),
-    (r"state KILLED", "Someone killed it. A training goes on with --resume."),
-    (r"state FAILED", "Its tasks' logs say more. A training goes on with --resume."),
-]
-
-
-class StreamingArguments:
-    """Mixed into one of mrjob's cluster runners, which then only reads options and words the job.
-
-    Its own way to run a job costs 18 client calls on Hadoop, and ten minutes of sleep on EMR.
-    """
-
-    _opts: dict[str, Any]
-    _input_paths: list[str]
-    ship: Callable[[str], str]
-    our_jobconf: dict[str, object]
-
-    def streaming_arguments(self: Any) -> list[str]:
-        self._create_dir_archives()
-        self._create_setup_wrapper_scripts()
-        return list(self._hadoop_streaming_jar_args(0))
-
-    def get_hadoop_version(self) -> str:
-        # It only chooses the names of settings, which have not changed since 2.0.
-        return "3.0.0"
-
-    def _bootstrap_mrjob(self) -> bool:
-        return False
-
-    def _jobconf_for_step(self, step_num: int) -> dict[str, object]:
-        return {**self.our_jobconf, **super()._jobconf_for_step(step_num)}  # type: ignore[misc]
-
-    def _dest_in_wd_mirror(self, path: str, name: str) -> str:
-        return path if is_remote(path) else self.ship(path)
-
-    def _step_input_uris(self, step_num: int) -> list[str]:
-        # Hadoop takes each as a list of globs, and has no escape for a comma. Our names are unique without these.
-        return [re.sub(r"[,\\*\[\]{}]", "?", uri) for uri in self._input_paths]
+    r"with code 12[67]\b|Cannot run program": "The nodes cannot run Python: check python_bin, or use a bundle.",
+    r"state KILLED": f"Someone killed it. {_RESUME}",
+    r"state FAILED": f"Its tasks' logs say more. {_RESUME}",
+}
 
 
 class ClusterRunner(JobRunner):
-    mrjob_class: ClassVar[type[Any]]  # with StreamingArguments
+    """Runs each step as a Hadoop streaming job, with its files on the cluster's storage."""
+
+    accepts: ClassVar[tuple[str, ...]] = (*JobRunner.accepts, "queue", "bundle")
+    mrjob_class: ClassVar[type[StreamingAdapter]]
 
     def __init__(self, resources: Resources) -> None:
         super().__init__(resources)
-        self._run_id = uuid.uuid4().hex[:8]
+        self.mrjob = self.mrjob_class(**self.mrjob_keywords())  # only for its options
+        self.options = self.mrjob.options
+        # The Python on the nodes that has shardtag, or None if they need a bundle.
+        self.node_python = None if resources.bundle else self.options["task_python_bin"] or self.options["python_bin"]
+        # The `hadoop` command that a mapper may start shares its container.
+        self.task_environment = {"OPENBLAS_NUM_THREADS": "1", "HADOOP_CLIENT_OPTS": "-Xmx256m"}
+        self.run_id = uuid.uuid4().hex[:8]
+        self.bundle_uri: str | None = None
         self._numbers = itertools.count(1)
         self._staged = False
         self._cleaner = ThreadPoolExecutor(1)
+        self.cleanup.callback(self._remove_staging)
 
     @property
     @abstractmethod
@@ -96,20 +74,16 @@ class ClusterRunner(JobRunner):
     def submit(self, title: str, arguments: list[str]) -> None:
         """Run a streaming job to its end. If this is interrupted, the job must end too."""
 
-    @abstractmethod
-    def installed_python(self) -> list[str] | None:
-        """The Python on the nodes that has shardtag, or None if they need a bundle."""
-
     @property
     def staging(self) -> str:
-        return self.remote_scratch or f"{self.home}/run-{self._run_id}"
+        return self.remote_scratch or f"{self.home}/run-{self.run_id}"
 
     @property
     def storage(self) -> Storage:
         return self.files.storage(self.staging)
 
     def new_uri(self, name: str) -> str:
-        """Never used before, since nodes cache files by their URI."""
+        """A URI in the staging directory that was never used before, since nodes cache files by their URI."""
         self._staged = True
         return f"{self.staging}/{next(self._numbers):04d}-{name}"
 
@@ -131,44 +105,39 @@ class ClusterRunner(JobRunner):
         self._cleaner.submit(self.storage.remove, [uri])
 
     def _run_remotely(self, step: Step, directory: str) -> str:
-        output, title = self.new_uri("output"), f"shardtag {self.name} {self._run_id} {step.name}"
-        options = self.step_options(step, directory)
-        options.update(mr_job_script=launcher.__file__, output_dir=output)
-        python = None if self.resources.bundle else self.installed_python()
-        if python is None:
-            options["upload_archives"] = [*(options["upload_archives"] or []), f"{self._bundle}#bundle"]
-        options["task_python_bin"] = python or ["sh", f"bundle/{BUNDLE_PYTHON}"]
-        job = f"{step.job.__module__}:{step.job.__name__}"
-        options["extra_args"] = [*options["extra_args"], f"--launch={build_id()},{job}"]
-        with mrjob_errors():
-            runner = self.mrjob_class(**options)
-            runner._local_tmp_dir = directory
-            runner.ship, runner.our_jobconf = self.ship, _jobconf(step, title)
-            runner._opts["cmdenv"] = {**self.task_environment(), **runner._opts["cmdenv"]}
-            runner._opts["jobconf"] = {**runner._opts["jobconf"], **_fixed_jobconf(step)}
-            arguments = runner.streaming_arguments()
-        self.submit(title, arguments)
+        """Run a step, and return the URI of its output."""
+        output = self.new_uri("output")
+        title = f"shardtag {self.name} {self.run_id} {step.name}"
+        keywords = self.step_keywords(step, directory)
+        keywords.update(mr_job_script=launcher.__file__, output_dir=output)
+        if not self.node_python:
+            self.bundle_uri = self.bundle_uri or self._upload_bundle()
+            keywords["upload_archives"] = [*(keywords["upload_archives"] or []), f"{self.bundle_uri}#bundle"]
+        keywords["task_python_bin"] = self.node_python or ["sh", f"bundle/{BUNDLE_PYTHON}"]
+        keywords["extra_args"].append(f"--launch={build_id()},{step.job_name}")
+        mrjob = self.mrjob_class(directory, **keywords)
+        mrjob.options["cmdenv"] = {**self.task_environment, **mrjob.options["cmdenv"]}
+        mrjob.options["jobconf"] = {**mrjob.options["jobconf"], **_fixed_jobconf(step)}
+        # Hadoop takes each as a list of globs, and has no escape for a comma. Our names are unique without these.
+        inputs = [re.sub(r"[,\\*\[\]{}]", "?", uri) for uri in step.inputs]
+        self.submit(title, mrjob.streaming_arguments(inputs, self.ship, _default_jobconf(step, title)))
         return output
 
-    def task_environment(self) -> dict[str, str]:
-        # The `hadoop` command that a mapper may start shares its container.
-        return {"OPENBLAS_NUM_THREADS": "1", "HADOOP_CLIENT_OPTS": "-Xmx256m"}
-
-    @cached_property
-    def _bundle(self) -> str:
-        """The bundle's URI. Its name holds its hash, so one upload serves every later run."""
-        if self.resources.bundle and is_remote(self.resources.bundle):
-            if not self.resources.bundle.endswith((".tar.gz", ".tgz")):
-                raise ShardtagError(f"YARN would not unpack {self.resources.bundle}: its name must end in .tar.gz")
-            return self.resources.bundle
-        path, name = ensure_bundle(self.resources.bundle)
+    def _upload_bundle(self) -> str:
+        """Return the bundle's URI. Its name holds its hash, so one upload serves every later run."""
+        given = self.resources.bundle
+        if given and is_remote(given):
+            if not given.endswith((".tar.gz", ".tgz")):
+                raise ShardtagError(f"YARN would not unpack {given}: its name must end in .tar.gz")
+            return given
+        path, name = ensure_bundle(given)
         uri = f"{self.home}/bundles/{name}"
-        if not self.files.storage(uri).expand(uri):
+        if not self.files.is_file(uri):
             log.info("uploading the bundle to %s", uri)
             self.files.storage(uri).upload(path, uri)
         return uri
 
-    def close(self) -> None:
+    def _remove_staging(self) -> None:
         self._cleaner.shutdown(cancel_futures=True)
         if self._staged:
             try:
@@ -182,8 +151,8 @@ def plain_name(path: str) -> str:
     return re.sub(r"[^\w.-]", "_", os.path.basename(path), flags=re.ASCII).lstrip("._") or "file"
 
 
-def _jobconf(step: Step, title: str) -> dict[str, object]:
-    megabytes = BASE_MB + 256 * -(-MEMORY_PER_DATA * step.data_bytes // (256 << 20))
+def _default_jobconf(step: Step, title: str) -> dict[str, object]:
+    megabytes = BASE_MB + 256 * math.ceil(MEMORY_PER_DATA * step.data_bytes / (256 << 20))
     jobconf: dict[str, object] = {
         "mapreduce.job.name": title,
         "mapreduce.job.reduces": step.reducers,
@@ -215,6 +184,6 @@ def explain_failure(title: str, diagnostics: str) -> ShardtagError:
     lines = [line.strip() for line in diagnostics.splitlines()]
     lines = [line for line in lines if line and not _NOISE.search(line)]
     telling = [line for line in lines if _TELLING.search(line)] or lines
-    advice = next((advice for pattern, advice in _ADVICE if re.search(pattern, diagnostics)), "")
+    advice = next((advice for pattern, advice in _ADVICE.items() if re.search(pattern, diagnostics)), "")
     cause = "\n".join(f"  {line[:400]}" for line in list(dict.fromkeys(telling))[-6:])
     return ShardtagError(f"the job {title!r} failed. {advice}".rstrip() + f"\n{cause}")

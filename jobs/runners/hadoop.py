@@ -13,55 +13,46 @@ from pathlib import Path
 from mrjob.hadoop import HadoopJobRunner, fully_qualify_hdfs_path
 
 from shardtag.errors import ShardtagError
-from shardtag.jobs.epoch import EpochJob
 from shardtag.jobs.runners import hadoop_client
 from shardtag.jobs.runners.base import Resources
-from shardtag.jobs.runners.cluster import ClusterRunner, StreamingArguments, explain_failure, plain_name
-from shardtag.jobs.runners.job_runner import mrjob_errors
+from shardtag.jobs.runners.cluster import ClusterRunner, explain_failure, plain_name
+from shardtag.jobs.runners.mrjob_adapter import StreamingAdapter
 from shardtag.storage.files import Files
 from shardtag.storage.hadoop_fs import HADOOP_BIN, HadoopFs, find_hadoop, java_environment
 
 log = logging.getLogger(__name__)
 
 
-class _MrjobRunner(StreamingArguments, HadoopJobRunner):  # type: ignore[misc]
+class _MrjobHadoop(StreamingAdapter, HadoopJobRunner):  # type: ignore[misc]
     pass
 
 
 class HadoopRunner(ClusterRunner):
-    mrjob_class = _MrjobRunner
+    mrjob_class = _MrjobHadoop
 
     def __init__(self, resources: Resources) -> None:
         super().__init__(resources)
-        with mrjob_errors():
-            self._settings = _MrjobRunner(**self.mrjob_options(EpochJob))
-        self._hadoop = self._settings._opts["hadoop_bin"] or find_hadoop()
+        self._hadoop = self.options["hadoop_bin"] or find_hadoop()
         self.files = Files(hadoop=HadoopFs(self._hadoop))
+        self.task_environment[HADOOP_BIN] = shutil.which(self._hadoop[0]) or self._hadoop[0]
 
     @property
     def home(self) -> str:
-        return f"{fully_qualify_hdfs_path(self._settings._opts['hadoop_tmp_dir']).rstrip('/')}/shardtag"
+        return f"{fully_qualify_hdfs_path(self.options['hadoop_tmp_dir']).rstrip('/')}/shardtag"
 
     def ship(self, path: str) -> str:
         # The job's client uploads it, which saves starting another. But it misreads all but the plainest paths.
-        link = Path(tempfile.mkdtemp(dir=self._links.name), plain_name(path))
+        link = Path(tempfile.mkdtemp(dir=self._links), plain_name(path))
         link.symlink_to(Path(path).absolute())
         return link.as_uri()
 
     @cached_property
-    def _links(self) -> "tempfile.TemporaryDirectory[str]":
-        return tempfile.TemporaryDirectory(prefix="shardtag-")
-
-    def installed_python(self) -> list[str] | None:
-        python: list[str] | None = self._settings._opts["task_python_bin"] or self._settings._opts["python_bin"]
-        return python
-
-    def task_environment(self) -> dict[str, str]:
-        return {**super().task_environment(), HADOOP_BIN: shutil.which(self._hadoop[0]) or self._hadoop[0]}
+    def _links(self) -> str:
+        return self.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="shardtag-"))
 
     @cached_property
     def _streaming_jar(self) -> str:
-        if jar := self._settings.get_hadoop_streaming_jar():
+        if jar := self.mrjob.get_hadoop_streaming_jar():
             return str(jar)
         raise ShardtagError("cannot find Hadoop's streaming jar: set hadoop_streaming_jar in mrjob.conf")
 
@@ -90,7 +81,3 @@ class HadoopRunner(ClusterRunner):
                 client.wait()
         if client.returncode:
             raise explain_failure(title, "".join(recent))
-
-    def close(self) -> None:
-        self._links.cleanup()
-        super().close()

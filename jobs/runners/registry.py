@@ -1,15 +1,15 @@
 """The runners by name. Each is imported only when it is used, so `threads` needs neither mrjob nor boto3."""
 
 import importlib
-import os
+from contextlib import suppress
 
-from shardtag.errors import ShardtagError
+from shardtag.errors import ShardtagError, option
 from shardtag.jobs.runners.base import Resources, Runner
 
 RUNNERS = {
     "threads": "shardtag.jobs.runners.threads:ThreadRunner",
-    "inline": "shardtag.jobs.runners.simulated:SimulatedRunner",
-    "local": "shardtag.jobs.runners.simulated:SimulatedRunner",
+    "inline": "shardtag.jobs.runners.simulated:InlineRunner",
+    "local": "shardtag.jobs.runners.simulated:LocalRunner",
     "hadoop": "shardtag.jobs.runners.hadoop:HadoopRunner",
     "emr": "shardtag.emr.runner:EmrRunner",
 }
@@ -18,13 +18,23 @@ RUNNERS = {
 def make_runner(resources: Resources) -> Runner:
     if resources.runner not in RUNNERS:
         raise ShardtagError(f"the runner must be one of {', '.join(RUNNERS)}, not {resources.runner!r}")
-    if resources.cluster_id and resources.runner != "emr":
-        raise ShardtagError("--cluster-id is for -r emr")
-    if (resources.queue or resources.bundle) and resources.runner not in ("hadoop", "emr"):
-        raise ShardtagError(f"--{'queue' if resources.queue else 'bundle'} is for -r hadoop and -r emr")
-    for path in resources.conf_paths:
-        if not os.path.exists(os.path.expanduser(path)):
-            raise ShardtagError(f"cannot read {path}: -c names an mrjob.conf, and PA's largest step is -C")
-    module, _, name = RUNNERS[resources.runner].partition(":")
-    runner: Runner = getattr(importlib.import_module(module), name)(resources)
-    return runner
+    runner_class = _load(resources.runner)
+    for name, value in vars(resources).items():
+        if value and name not in runner_class.accepts:
+            raise ShardtagError(f"{option(name)} is for {_runners_that_accept(name)}")
+    return runner_class(resources)
+
+
+def _load(runner: str) -> type[Runner]:
+    module, _, name = RUNNERS[runner].partition(":")
+    runner_class: type[Runner] = getattr(importlib.import_module(module), name)
+    return runner_class
+
+
+def _runners_that_accept(name: str) -> str:
+    found = []
+    for runner in RUNNERS:
+        with suppress(ShardtagError):  # its library is not installed
+            if name in _load(runner).accepts:
+                found.append(option("runner", runner))
+    return " and ".join(found) or "another runner"

@@ -7,20 +7,21 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
+from shardtag.corpus.formats.base import Format
 from shardtag.corpus.sources import Block, Source
 from shardtag.tasks.task import Task
 
 Result = TypeVar("Result")
 
 
-def read_blocks(task: Task, sources: Iterable[Source], gold: bool) -> Iterator[tuple[Block, str]]:
+def read_blocks(task: Task, sources: Iterable[Source], gold: bool) -> Iterator[tuple[Block, Format]]:
     for source in sources:
         format, blocks = task.open(source, gold)
         yield from ((block, format) for block in blocks)
 
 
 def map_blocks(
-    function: Callable[[Block, str], Result], task: Task, sources: Iterable[Source], gold: bool, cores: int
+    function: Callable[[Block, Format], Result], task: Task, sources: Iterable[Source], gold: bool, cores: int
 ) -> Iterator[Result]:
     """On several cores, reading has a thread of its own, so that a result never waits for more input."""
     blocks = read_blocks(task, sources, gold)

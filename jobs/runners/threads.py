@@ -1,44 +1,55 @@
-"""The embedded runner. It imports what training needs only when it trains, so that `predict` starts sooner."""
+"""The default runner: a pool of threads in this process, with the weights in memory and the shards in a file."""
 
+import itertools
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from contextlib import closing
+from typing import TYPE_CHECKING
 
-from shardtag.corpus.faults import Bad
-from shardtag.corpus.sources import Source
-from shardtag.errors import ShardtagError
-from shardtag.jobs.runners.base import Corpus, Resources, Runner
-from shardtag.jobs.runners.streaming import map_blocks
-from shardtag.tasks.model import StoredModel
-from shardtag.tasks.task import Task
+from shardtag.errors import ShardtagError, option
+from shardtag.features.store import Store
+from shardtag.jobs.core.spool import Spool
+from shardtag.jobs.runners.base import Resources, Runner
+from shardtag.tasks.stages import Chunk
 
 if TYPE_CHECKING:
-    from shardtag.jobs.step import Broadcast, MixedBlock
+    from shardtag.jobs.core.map_and_mix import Broadcast, MixedBlock
 
 
 class ThreadRunner(Runner):
     def __init__(self, resources: Resources) -> None:
         if resources.mrjob_args:
-            raise ShardtagError("options after -- are mrjob's, which -r threads does not use; try -r local")
+            cause = f"{option('mrjob_args')} passes options to mrjob, which {option('runner', 'threads')} does not use"
+            raise ShardtagError(f"{cause}; try {option('runner', 'local')}")
         super().__init__(resources)
         self._pool = ThreadPoolExecutor(self.cores)
-        self._closed = threading.Event()
+        self._stopped = threading.Event()
+        self.cleanup.callback(self._pool.shutdown, cancel_futures=True)
+        self.cleanup.callback(self._stopped.set)
 
-    def read_corpus(self, task: Task, sources: Sequence[Source]) -> Corpus:
-        from shardtag.jobs.shards import SpooledCorpus
+    def store_shards(self, shards: Iterable[Iterable[Chunk]]) -> Spool:
+        spool = self.cleanup.enter_context(closing(Spool(self.scratch, compression=1)))
+        for shard, chunks in enumerate(shards):
+            for chunk in chunks:
+                spool.add(shard, chunk)
+        return spool
 
-        return SpooledCorpus(task, sources, self.scratch)
+    def epoch(self, broadcast: "Broadcast", shards: Spool) -> Iterable["MixedBlock"]:
+        # Not at the top, so that `predict` starts sooner.
+        from shardtag.jobs.core.map_and_mix import ShardBlock, map_shard, mix_block
 
-    def epoch(self, broadcast: "Broadcast", inputs: list[str]) -> Iterable["MixedBlock"]:
-        from shardtag.jobs.runners.pooled_epoch import pooled_epoch
+        spare: list[Store] | None = [] if broadcast.shards > self.cores else None
 
-        return pooled_epoch(broadcast, inputs, self._pool, self.cores, self.scratch, self._closed)
+        def map_one(shard: int) -> None:
+            chunks = itertools.takewhile(lambda _: not self._stopped.is_set(), shards.read(shard))
+            for block, part in enumerate(map_shard(broadcast, shard, chunks, spare)):
+                changes.add(block, part.as_record())
 
-    def apply(self, model: StoredModel, sources: Sequence[Source], gold: bool) -> Iterator[tuple[Any, Bad]]:
-        return map_blocks(partial(model.apply, gold=gold), model.task, sources, gold, self.cores)
+        def mix_one(block: int) -> "MixedBlock":
+            return mix_block(broadcast, block, map(ShardBlock.from_record, changes.read(block)))
 
-    def close(self) -> None:
-        self._closed.set()
-        self._pool.shutdown(cancel_futures=True)
+        with closing(Spool(self.scratch)) as changes:
+            list(self._pool.map(map_one, range(broadcast.shards)))
+            spare = None  # makes room for mixing
+            return list(self._pool.map(mix_one, range(broadcast.blocks)))

@@ -6,9 +6,10 @@ import os
 import signal
 import sys
 
+from shardtag.cli.arguments import run_command
 from shardtag.cli.flags import FlagFormatter, with_flags
+from shardtag.cli.signals import Interrupted, raise_on_signals
 from shardtag.errors import ShardtagError
-from shardtag.jobs.signals import Interrupted, raise_on_signals
 
 
 def main() -> None:
@@ -23,11 +24,7 @@ def main() -> None:
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:
-        from shardtag.cli.arguments import parse_arguments
-        from shardtag.cli.commands import COMMANDS
-
-        arguments = parse_arguments(sys.argv[1:])
-        COMMANDS[arguments.command](arguments)
+        run_command(sys.argv[1:])
     except BrokenPipeError:
         # Python would complain when it flushes standard output once more.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

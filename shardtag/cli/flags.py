@@ -1,8 +1,9 @@
 """How the command line spells the options that messages name."""
 
+import copy
 import logging
 
-from shardtag.errors import Notice, spell
+from shardtag.errors import Notice, ShardtagError, spell
 
 _IRREGULAR = {"C": "-C", "conf_paths": "-c", "dictionary": "--dict", "mrjob_args": "--", "runner": "-r"}
 
@@ -21,5 +22,16 @@ def _flag(name: str, value: object) -> str:
 
 
 class FlagFormatter(logging.Formatter):
+    """A log formatter that spells options as flags, whether the message or one of its arguments marks them."""
+
     def format(self, record: logging.LogRecord) -> str:
-        return with_flags(record.msg.message) if isinstance(record.msg, Notice) else super().format(record)
+        record = copy.copy(record)  # other handlers get the same one
+        record.msg = _marked(record.msg)
+        if isinstance(record.args, tuple):
+            record.args = tuple(map(_marked, record.args))
+        return with_flags(super().format(record))
+
+
+def _marked(part: object) -> object:
+    """The `str` of a notice or an error would spell its options as Python's keywords."""
+    return part.message if isinstance(part, Notice | ShardtagError) else part

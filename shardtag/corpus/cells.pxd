@@ -1,6 +1,6 @@
 cimport cython
 from cpython.unicode cimport PyUnicode_4BYTE_KIND, PyUnicode_FromKindAndData
-from libc.stdint cimport int64_t, uint16_t, uint32_t
+from libc.stdint cimport int64_t, uint32_t
 
 from shardtag.corpus.buffer cimport Buffer
 
@@ -19,10 +19,12 @@ cdef class Cells:
 
     cdef int allocate(self, str text, Py_ssize_t cells, Py_ssize_t sentences) except -1
     cdef int reserve(self, Py_ssize_t cells, Py_ssize_t sentences) except -1
-    cdef Py_ssize_t check_labels(self, const uint16_t[::1] labels, Cells names) except -1
-    cdef int check_in_order(self) except -1
+    cdef Py_ssize_t length(self) noexcept nogil
+    cdef int check_aligned(self, Cells other) except -1
     cdef void cut(self, Span span, bint words) noexcept nogil
-    cdef Cells sharing_text(self, Py_ssize_t cells, Py_ssize_t columns)
+    cdef Cells sharing_text(self, Py_ssize_t cells, Py_ssize_t columns, Py_ssize_t sentences)
+    cdef Cells aligned(self, Py_ssize_t columns, Cells owner)
+    cdef Py_ssize_t append_text(self, Cells other) except -1
 
 
 cdef inline str string_of(const uint32_t* text, Span span):

@@ -1,9 +1,12 @@
-"""A batch of sentences as compiled code reads them: every token is a row of cells, slices of one text."""
+"""Cells: a table of some sentences, in the form that compiled code reads.
+
+A token is a row, and each of its cells is a slice of one text. So a file's columns need no string for each word.
+"""
 
 cimport cython
 from cpython.unicode cimport PyUnicode_AsUCS4
-from libc.stdint cimport INT32_MAX, int32_t, uint8_t
-from libc.string cimport memcpy
+from libc.stdint cimport INT32_MAX, int32_t, uint8_t, uint16_t
+from libc.string cimport memcmp, memcpy
 
 from shardtag.corpus.unicode cimport SPACE, cluster_end, unicode_tables
 
@@ -30,23 +33,18 @@ cdef class Cells:
         self.sentences = sentences
         return 0
 
-    cdef Py_ssize_t check_labels(self, const uint16_t[::1] labels, Cells names) except -1:
-        """Check that each token's label numbers one of `names`, and return the length of them all."""
-        cdef Py_ssize_t i, length = 0
-        if labels.shape[0] != self.tokens or names is None:
-            raise ValueError("every token needs one label")
-        for i in range(self.tokens):
-            if labels[i] >= names.tokens:
-                raise ValueError("a label is out of range")
-            length += names.spans[labels[i]].end - names.spans[labels[i]].start
-        return length
+    cdef Py_ssize_t length(self) noexcept nogil:
+        """The number of characters in all the cells of the first column."""
+        cdef Py_ssize_t token, total = 0
+        for token in range(self.tokens):
+            total += self.spans[token].end - self.spans[token].start
+        return total
 
-    cdef int check_in_order(self) except -1:
-        """Check that the first column's cells follow each other in the text, as those of a file do."""
-        cdef Py_ssize_t i
-        for i in range(1, self.tokens):
-            if self.spans[i].start < self.spans[i - 1].end:
-                raise ValueError("the cells are not in the order of their text")
+    cdef int check_aligned(self, Cells other) except -1:
+        """Check that `other` has as many sentences, and as many tokens in each."""
+        cdef size_t size = (self.sentences + 1) * sizeof(int64_t)
+        if other is None or other.sentences != self.sentences or memcmp(self.first_tokens, other.first_tokens, size):
+            raise ValueError("the columns differ in length")
         return 0
 
     @staticmethod
@@ -102,17 +100,24 @@ cdef class Cells:
         """One sentence of one column."""
         return Cells.of_columns([strings])
 
-    cdef Cells sharing_text(self, Py_ssize_t cells, Py_ssize_t columns):
-        """Room for other cells of the same text and as many sentences."""
+    cdef Cells sharing_text(self, Py_ssize_t cells, Py_ssize_t columns, Py_ssize_t sentences):
+        """Room for other cells of the same text."""
         cdef Cells other = Cells()
-        other.reserve(cells, self.sentences)
+        other.reserve(cells, sentences)
         other.text_memory, other.text, other.characters = self.text_memory, self.text, self.characters
         other.columns = columns
         return other
 
+    cdef Cells aligned(self, Py_ssize_t columns, Cells owner):
+        """Room for other columns of these tokens, whose cells are slices of the owner's text."""
+        cdef Cells other = owner.sharing_text(self.tokens * columns, columns, self.sentences)
+        other.tokens = self.tokens
+        memcpy(other.first_tokens, self.first_tokens, (self.sentences + 1) * sizeof(int64_t))
+        return other
+
     def clusters(self):
         """The first column cut into grapheme clusters, and how many each of its cells has."""
-        cdef Cells cells = self.sharing_text(self.lengths()[: self.tokens].sum(), 1)
+        cdef Cells cells = self.sharing_text(self.length(), 1, self.sentences)
         cdef Py_ssize_t sentence, token, before
         result = np.empty(self.tokens, np.uint32)
         cdef uint32_t[::1] sizes = result
@@ -138,12 +143,10 @@ cdef class Cells:
 
     def pick(self, list columns not None):
         """A copy with only these columns."""
-        cdef Cells cells = self.sharing_text(self.tokens * len(columns), len(columns))
+        cdef Cells cells = self.aligned(len(columns), self)
         cdef Py_ssize_t i, column
         if not columns:
             raise ValueError("a token has at least one cell")
-        cells.tokens = self.tokens
-        memcpy(cells.first_tokens, self.first_tokens, (self.sentences + 1) * sizeof(int64_t))
         for i, column in enumerate(columns):
             if not 0 <= column < self.columns:
                 raise IndexError(column)
@@ -168,21 +171,45 @@ cdef class Cells:
                     cells.first_tokens[cells.sentences] = cells.tokens
         return cells
 
-    def with_column(self, Cells names, const uint16_t[::1] labels):
-        """A copy with one more column, in which each token has the name that its label numbers."""
-        cdef Cells cells = Cells()
-        cdef Py_ssize_t token, before = self.columns * self.tokens
-        cdef Span name
-        self.check_labels(labels, names)
-        text = string_of(self.text, Span(0, self.characters)) + string_of(names.text, Span(0, names.characters))
-        cells.allocate(text, before + self.tokens, self.sentences)
-        cells.tokens, cells.columns = self.tokens, self.columns + 1
-        memcpy(cells.first_tokens, self.first_tokens, (self.sentences + 1) * sizeof(int64_t))
-        memcpy(cells.spans, self.spans, before * sizeof(Span))
+    def labelled(self, Cells names not None, const uint16_t[::1] labels):
+        """One column for these tokens, in which each has the name that its label numbers."""
+        cdef Cells cells = self.aligned(1, names)
+        cdef Py_ssize_t token
+        if labels.shape[0] != self.tokens:
+            raise ValueError("every token needs one label")
         for token in range(self.tokens):
-            name = names.spans[labels[token]]
-            cells.spans[before + token] = Span(self.characters + name.start, self.characters + name.end)
+            if labels[token] >= names.tokens:
+                raise ValueError("a label is out of range")
+            cells.spans[token] = names.spans[labels[token]]
         return cells
+
+    @staticmethod
+    def join(list parts not None):
+        """The first columns of some Cells of the same tokens, side by side."""
+        if not parts or parts[0] is None:
+            raise ValueError("a token has at least one cell")
+        cdef Cells part, first = parts[0]
+        cdef Cells cells = first.aligned(len(parts), first)
+        cdef Py_ssize_t column, token, offset = 0
+        for column, part in enumerate(parts):
+            first.check_aligned(part)
+            offset = 0 if part.text == first.text else cells.append_text(part)
+            for token in range(cells.tokens):
+                cells.spans[column * cells.tokens + token].start = offset + part.spans[token].start
+                cells.spans[column * cells.tokens + token].end = offset + part.spans[token].end
+        return cells
+
+    cdef Py_ssize_t append_text(self, Cells other) except -1:
+        """Take a copy of our text with the other's after it, and return where that starts."""
+        cdef Py_ssize_t offset = self.characters
+        if offset + other.characters > INT32_MAX:
+            raise ValueError("a batch holds at most 2**31 characters")
+        cdef Buffer memory = Buffer()
+        cdef uint32_t* text = <uint32_t*>memory.reserve((offset + other.characters) * sizeof(uint32_t))
+        memcpy(text, self.text, offset * sizeof(uint32_t))
+        memcpy(text + offset, other.text, other.characters * sizeof(uint32_t))
+        self.text_memory, self.text, self.characters = memory, text, offset + other.characters
+        return offset
 
     def lines(self):
         """For each token, the index of the line of the text that it is on."""
@@ -216,7 +243,12 @@ cdef class Cells:
 
     def sizes(self):
         """The number of tokens in each sentence."""
-        return np.diff(np.asarray(<int64_t[:self.sentences + 1]>self.first_tokens)).astype(np.uint32)
+        cdef Py_ssize_t i
+        result = np.empty(self.sentences, np.uint32)
+        cdef uint32_t[::1] sizes = result
+        for i in range(self.sentences):
+            sizes[i] = self.first_tokens[i + 1] - self.first_tokens[i]
+        return result
 
     def gaps(self):
         """1 for each token that does not touch the one before it, else 0."""

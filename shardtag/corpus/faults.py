@@ -5,48 +5,47 @@ import logging
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
-from shardtag.corpus.formats import MULTI_LINE
+from shardtag.corpus.formats.base import Format
 from shardtag.corpus.sources import UNDECODABLE, Block
-from shardtag.errors import DataError, ShardtagError
+from shardtag.errors import DataError, Notice, ShardtagError, option
 
 log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
-Bad = list[list[str]]  # for each bad record, its faults
+Bad = list[list[str]]  # for each bad record, the messages of its faults
 
 
-def records_in(block: Block, format: str) -> list[range]:
+def records_in(block: Block, format: Format) -> list[range]:
     """The indexes of each record's lines."""
-    if format.partition(":")[0] not in MULTI_LINE:
+    if not format.multiline:
         return [range(index, index + 1) for index in range(len(block))]
     groups = itertools.groupby(range(len(block)), lambda index: bool(block.lines[index].strip()))
     return [range(run[0], run[-1] + 1) for run in (list(group) for filled, group in groups if filled)]
 
 
-def leniently(apply: Callable[[Block, str], Result], block: Block, format: str) -> tuple[Result, Bad]:
+def leniently(apply: Callable[[Block, Format], Result], block: Block, format: Format) -> tuple[Result, Bad]:
     """The result for a block with blank lines in place of its bad records."""
 
     def attempt(part: Block) -> Result:
         if (at := part.text.find(UNDECODABLE)) >= 0:
-            cause = "this line has bytes that are not text; if all do, name the file's encoding with --encoding"
-            raise part.fault(part.text.count("\n", 0, at), cause)
+            advice = f"if all do, name the file's encoding with {option('encoding')}"
+            raise part.fault(part.text.count("\n", 0, at), f"this line has bytes that are not text; {advice}")
         return apply(part, format)
 
-    def faults(start: int, end: int) -> Iterator[DataError]:
+    def faults(start: int, end: int) -> Iterator[str]:
         while start < end:
             try:
                 attempt(block.part(start, end))
                 return
             except DataError as error:
-                yield error
-                # The rest of a CoNLL-U sentence makes no sense alone.
-                start = end if format == "conllu" else max(error.line - block.first_line, start) + 1
+                yield error.message
+                start = max(error.line - block.first_line, start) + 1 if format.independent_lines else end
 
     def search(records: list[range]) -> Iterator[tuple[range, list[str]]]:
         found = faults(records[0].start, records[-1].stop)
         if first := next(found, None):
             if len(records) == 1:
-                yield records[0], list(map(str, [first, *found]))
+                yield records[0], [first, *found]
             else:
                 yield from search(records[: len(records) // 2])
                 yield from search(records[len(records) // 2 :])
@@ -62,11 +61,8 @@ def leniently(apply: Callable[[Block, str], Result], block: Block, format: str) 
 
 def check_count(bad: Bad, limit: int, before: int = 0) -> None:
     if before + len(bad) > limit:
-        raise ShardtagError(f"{bad[limit - before][0]} (bad record {limit + 1:,}, which is over --max-bad {limit})")
-
-
-def report(bad: Bad, limit: int) -> None:
-    list(reported([(None, bad)], limit))
+        excess = f"bad record {limit + 1:,}, which is over {option('max_bad', limit)}"
+        raise ShardtagError(f"{bad[limit - before][0]} ({excess})")
 
 
 def reported(results: Iterable[tuple[Result, Bad]], limit: int) -> Iterator[Result]:
@@ -74,9 +70,9 @@ def reported(results: Iterable[tuple[Result, Bad]], limit: int) -> Iterator[Resu
     count = 0
     for result, bad in results:
         for fault in itertools.chain.from_iterable(bad[: limit - count]):
-            log.warning("skipped %s", fault)
+            log.warning(Notice(f"skipped {fault}"))
         check_count(bad, limit, count)
         count += len(bad)
         yield result
     if count:
-        log.warning("skipped %s bad record%s", f"{count:,}", "s" * (count > 1))
+        log.warning("skipped %s", f"{count:,} bad records" if count > 1 else "1 bad record")

@@ -1,8 +1,9 @@
-"""Lines of `word/tag` items, to Cells of words and tags."""
+"""`word/tag` items: split into Cells of words and tags, and joined into lines again."""
 
 from libc.stdint cimport uint32_t
 
-from shardtag.corpus.cells cimport Cells, Span
+from shardtag.corpus.buffer cimport Buffer
+from shardtag.corpus.cells cimport Cells, Span, append, string_of
 
 
 class BadItem(Exception):
@@ -24,3 +25,25 @@ def split_items(Cells items not None, Py_UCS4 separator):
             raise BadItem(token)
         cells.spans[token].end, cells.spans[cells.tokens + token].start = start - 1, start
     return cells
+
+
+def join_items(Cells words not None, Cells tags not None, Py_UCS4 separator):
+    """One line for each sentence. A word whose tag is empty stands alone."""
+    words.check_aligned(tags)
+    cdef Buffer memory = Buffer()
+    cdef Py_ssize_t sentence, token
+    cdef Py_ssize_t room = words.length() + tags.length() + 2 * words.tokens + words.sentences
+    cdef uint32_t* text = <uint32_t*>memory.reserve(room * sizeof(uint32_t))
+    cdef uint32_t* out = text
+    with nogil:
+        for sentence in range(words.sentences):
+            for token in range(words.first_tokens[sentence], words.first_tokens[sentence + 1]):
+                out = append(out, words.text, words.spans[token])
+                out[0] = separator
+                out += tags.spans[token].end > tags.spans[token].start
+                out = append(out, tags.text, tags.spans[token])
+                out[0] = ord(" ")
+                out += token + 1 < words.first_tokens[sentence + 1]
+            out[0] = ord("\n")
+            out += 1
+    return string_of(text, Span(0, out - text))

@@ -1,19 +1,15 @@
-"""Sentences as records: the objects of a JSON Lines file, or the same objects held by a Python program.
-
-A record has a "text", or "tokens", or "features". docs/tasks.md describes them.
-"""
+"""Records: the objects of a JSON Lines file, or the same objects held by a Python program, and their fields."""
 
 import itertools
 import json
 import re
-from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
-from shardtag.corpus.cells import Cells
+from shardtag.corpus.document import Known
 from shardtag.corpus.sources import Block, Source
 from shardtag.corpus.tokens import Token
 
@@ -21,17 +17,6 @@ Record = Mapping[str, Any]
 Result = TypeVar("Result")
 
 _HELD_AT_ONCE = 512
-
-
-class Known(NamedTuple):
-    """A constraint: the text from `start` to `end` is one token, with this `tag` if there is one.
-
-    An empty slice is a boundary between two words.
-    """
-
-    start: int
-    end: int
-    tag: str | None = None
 
 
 @dataclass(frozen=True)
@@ -72,26 +57,23 @@ def held_source(name: str, records: Iterable[Record]) -> Source:
     return _HeldSource(name, no_bytes, format="jsonl", records=records)
 
 
-def looks_like_records(sample: list[str]) -> bool:
-    return 2 * sum(bool(re.fullmatch(r'\s*\{\s*".*\}\s*', line)) for line in sample) > len(sample)
-
-
 def read_records(block: Block, read: Callable[[Record], Result]) -> list[Result]:
     """What `read` makes of each line; a blank one has no tokens. Its ValueError becomes a fault of that line."""
     results = []
-    for index, item in enumerate(_items(block)):
+    for index, item in enumerate(records_of(block)):
         try:
-            results.append(read(_parsed(item)))
+            results.append(read(parse_record(item)))
         except ValueError as error:
             raise block.fault(index, str(error)) from None
     return results
 
 
-def _items(block: Block) -> Sequence[str | Record]:
+def records_of(block: Block) -> Sequence[str | Record]:
+    """A block's records, which for a file are still lines."""
     return block.records if isinstance(block, _HeldBlock) else block.lines
 
 
-def _parsed(line: str | Record) -> Record:
+def parse_record(line: str | Record) -> Record:
     if not isinstance(line, str):
         return line
     try:
@@ -153,30 +135,6 @@ def checked_label(label: str) -> str:
     return label
 
 
-def labelled_rows(record: Record, width: int, named: Sequence[str] = ("tag",)) -> list[list[str]]:
-    """Rows of so many cells, the last of them a label."""
-    rows = rows_in(record, named)
-    if rows and len(rows[0]) != width:
-        cause = f"expected {width} fields a token, its label last, and found {len(rows[0])}"
-        raise ValueError(f"{cause}, in the sentence {record['tokens']!r:.60}")
-    for row in rows:
-        checked_label(row[-1])
-    return rows
-
-
-def word_rows(record: Record) -> list[list[str]]:
-    """Rows of a word, with or without a tag."""
-    rows = rows_in(record)
-    if rows and len(rows[0]) > 2:
-        raise ValueError(f"a token is a word, perhaps with its tag, not {rows[0]!r:.60}")
-    return rows
-
-
-def cells_of_rows(sentences: Sequence[Sequence[Sequence[str]]], width: int) -> Cells:
-    """The first `width` cells of each row."""
-    return Cells.of_columns(*([[row[column] for row in rows] for rows in sentences] for column in range(width)))
-
-
 def known_in(record: Record) -> list[Known]:
     spans = []
     for item in list_in(record, "known") if record.get("known") is not None else []:
@@ -187,13 +145,3 @@ def known_in(record: Record) -> list[Known]:
             raise ValueError(f"a known token is a start, an end and perhaps a tag, not {item!r:.60}")
         spans.append(Known(int(item.start), int(item.end), item.tag and checked_label(item.tag)))
     return spans
-
-
-def usual_width(block: Block) -> int | None:
-    """How many cells the first records' tokens mostly have, with 0 for ready-made features."""
-    widths: Counter[int] = Counter()
-    for item in _items(block)[:100]:
-        with suppress(ValueError):
-            record = _parsed(item)
-            widths.update([0] if "features" in record else map(len, rows_in(record)[:1]))
-    return max(widths, key=widths.__getitem__, default=None)

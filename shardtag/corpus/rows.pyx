@@ -5,7 +5,7 @@ A text here is whole lines, each with its "\\n". The cells are slices of it, so 
 
 from cpython.unicode cimport PyUnicode_4BYTE_KIND, PyUnicode_FromKindAndData
 from libc.stddef cimport wchar_t
-from libc.stdint cimport uint16_t, uint32_t
+from libc.stdint cimport uint32_t
 
 from shardtag.corpus.buffer cimport Buffer
 from shardtag.corpus.cells cimport Cells, Span, append
@@ -162,26 +162,24 @@ cdef inline Py_ssize_t leading_number(const uint32_t* text, uint32_t* i) noexcep
 cdef struct Answer:
     Py_ssize_t column
     const uint32_t* text
-    const Span* names
-    const uint16_t* labels
+    const Span* spans
 
 
-def rewrite(Cells cells not None, list answers not None):
-    """The text that `cells` were read from, with some columns replaced.
+def rewrite(Cells cells not None, dict answers not None):
+    """The text that `cells` were read from, with each answer in place of the column that its key numbers.
 
-    An answer is (column, names, labels): each token gets the name that its label numbers. The columns
-    ascend, and the one past the last is appended.
+    The column past the last one is appended.
     """
     cdef Buffer answer_memory = Buffer(), memory = Buffer()
     cdef Answer* plan = <Answer*>answer_memory.reserve(len(answers) * sizeof(Answer))
     cdef Py_ssize_t i, token, count = len(answers), room = cells.characters
-    cdef Cells names
-    cdef const uint16_t[::1] labels
-    for i, (column, names, labels) in enumerate(answers):
-        if not (plan[i - 1].column if i else -1) < column <= cells.columns:
-            raise ValueError("the columns must ascend")
-        room += cells.check_labels(labels, names) + cells.tokens
-        plan[i] = Answer(column, names.text, names.spans, &labels[0])
+    cdef Cells answer
+    for i, (column, answer) in enumerate(sorted(answers.items())):
+        if not 0 <= column <= cells.columns:
+            raise IndexError(column)
+        cells.check_aligned(answer)
+        room += answer.length() + cells.tokens
+        plan[i] = Answer(column, answer.text, answer.spans)
     cdef uint32_t* text = <uint32_t*>memory.reserve(room * sizeof(uint32_t))
     cdef uint32_t* out = text
     cdef uint32_t done = 0
@@ -198,7 +196,7 @@ def rewrite(Cells cells not None, list answers not None):
                     out = append(out, cells.text, Span(done, cell.end))
                     out[0] = cells.text[cell.start - 1] if cells.columns > 1 and cell.start else ord("\t")
                     out += 1
-                out = append(out, plan[i].text, plan[i].names[plan[i].labels[token]])
+                out = append(out, plan[i].text, plan[i].spans[token])
                 done = cell.end
         out = append(out, cells.text, Span(done, cells.characters))
     return PyUnicode_FromKindAndData(PyUnicode_4BYTE_KIND, text, out - text)

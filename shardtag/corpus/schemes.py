@@ -14,12 +14,13 @@ from numpy.typing import NDArray
 
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.numbering import count_cells, numbered
-from shardtag.corpus.segments import SegmentLabels
+from shardtag.corpus.segments import LabelCounts, SegmentLabels
 
 _SPAN_LABEL = re.compile(r"[BIMELSU]([-_].+)?", re.DOTALL)
-# Counted beside the labels, which never hold a tab, to tell IOB1 from BIO.
-_OPENED_BY_I, _OPENED_BY_B = "\topened by I", "\topened by a needless B"
-_RESUMED = "\tgoes on after a label that is no span's"
+# Counted beside the labels, to tell the schemes apart.
+_OPENED_BY_I = ("spans", "opened by I")
+_OPENED_BY_B = ("spans", "opened by a needless B")
+_RESUMED = ("spans", "resumed after a label that is no span's")
 
 
 class Segments(NamedTuple):
@@ -35,12 +36,18 @@ class Segments(NamedTuple):
         return np.diff(np.flatnonzero(self.starts), append=len(self.starts)).astype(np.uint32)
 
 
+def is_span_label(label: str) -> bool:
+    return _SPAN_LABEL.fullmatch(label) is not None
+
+
 def split_label(label: str, spans: bool) -> tuple[str, str]:
-    return (label[0], label[1:]) if spans and _SPAN_LABEL.fullmatch(label) else ("O", f"={label}")
+    """A label's letter and kind: ("B", "-PER") for B-PER, and ("O", "=NN") for NN."""
+    return (label[0], label[1:]) if spans and is_span_label(label) else ("O", f"={label}")
 
 
-def read_segments(examples: Cells, spans: bool = True, column: int = -1) -> Segments:
-    labels, tokens = numbered(examples, column)
+def read_segments(examples: Cells, spans: bool = True) -> Segments:
+    """The segments that the labels in the last column spell."""
+    labels, tokens = numbered(examples, -1)
     parts = [split_label(label, spans) for label in labels]
     kind_names, kinds = np.unique(np.array([kind for _, kind in parts], object), return_inverse=True)
     opens, closes = (np.array([letter in group for letter, _ in parts], bool)[tokens] for group in ("BSUO", "ELSUO"))
@@ -62,13 +69,15 @@ def _follows_its_kind(kinds: NDArray[np.intp], sentence_sizes: NDArray[np.uint32
     return follows
 
 
-def count_labels(examples: Cells) -> Counter[str]:
+def count_labels(examples: Cells) -> LabelCounts:
     """The labels' counts, and those that `recognise_scheme` needs besides."""
-    counts = count_cells(examples, -1)
-    if any(map(_SPAN_LABEL.fullmatch, counts)):
+    labels = count_cells(examples, -1)
+    counts = Counter({("label", label): count for label, count in labels.items()})
+    if any(map(is_span_label, labels)):
         segments = read_segments(examples)
         fresh = segments.letters[~_follows_its_kind(segments.kinds, examples.sizes())]
-        counts[_OPENED_BY_I], counts[_OPENED_BY_B] = int((fresh == "I").sum()), int((fresh == "B").sum())
+        counts[_OPENED_BY_I] = int((fresh == "I").sum())
+        counts[_OPENED_BY_B] = int((fresh == "B").sum())
         foreign = (segments.letters == "O") & (np.array(segments.kind_names) != "=O")[segments.kinds]
         after = np.roll(foreign, 1)
         after[_first_tokens(examples.sizes())] = False
@@ -76,23 +85,26 @@ def count_labels(examples: Cells) -> Counter[str]:
     return counts
 
 
-def recognise_scheme(counts: Counter[str]) -> tuple[str, list[str]]:
+def recognise_scheme(counts: LabelCounts) -> tuple[str, list[str]]:
     """The scheme of a corpus, and its labels."""
-    labels = sorted(label for label in counts if not label.startswith("\t"))
-    letters = [label[0] for label in labels if _SPAN_LABEL.fullmatch(label)]
+    labels = sorted(label for kind, label in counts if kind == "label")
+    letters = [label[0] for label in labels if is_span_label(label)]
     if not {"B", "I"} & {*letters} or 2 * (len(letters) + ("O" in labels)) <= len(labels):
         return "tags", labels
     if {*letters} <= {"B", "I"} and counts[_OPENED_BY_I] - counts[_RESUMED] > counts[_OPENED_BY_B]:
         return "IOB1", labels
     # No scheme of ours could write I-PER E-PER without a B, nor B B2 E.
-    continuing = sum(counts[label] for label in labels if split_label(label, True)[0] in "IMEL")
+    continuing = sum(counts["label", label] for label in labels if split_label(label, True)[0] in "IMEL")
     if "B" not in letters or 100 * counts[_RESUMED] > continuing:
         return "tags", labels
     return "BIO" if {*letters} <= {"B", "I"} else "BIOES", labels
 
 
 class Scheme:
-    """Turns a corpus's labels into BMES labels, which the decoders keep well formed, and back."""
+    """One corpus's way to spell segments.
+
+    It turns its labels into BMES labels, which the decoders keep well formed, and back.
+    """
 
     def __init__(self, name: str, labels: Sequence[str]) -> None:
         self.spans = name != "tags"
@@ -113,17 +125,17 @@ class Scheme:
         self.names = [kind[1:] if kind[:1] == "=" else s[place] + kind for s in spellings for place, kind in places]
         self._kinds = np.unique(np.array([kind for _, kind in places], object), return_inverse=True)[1]
 
-    def encode(self, examples: Cells, column: int = -1) -> NDArray[np.uint16]:
-        segments = read_segments(examples, self.spans, column)
+    def encode(self, labels: Cells) -> NDArray[np.uint16]:
+        segments = read_segments(labels, self.spans)
         return self.segment_labels.encode(segments.sizes, segments.kind_names, segments.kinds[segments.starts])
 
-    def decode(self, labels: NDArray[np.uint16], sentence_sizes: NDArray[np.uint32]) -> NDArray[np.uint16]:
+    def decode(self, labels: NDArray[np.uint16], tokens: Cells) -> NDArray[np.uint16]:
         """For each token, the index of its label in `names`."""
         if not self._touching_differs:
             return labels
-        touching = _follows_its_kind(self._kinds[labels], sentence_sizes)
+        touching = _follows_its_kind(self._kinds[labels], tokens.sizes())
         return np.where(touching, labels + len(self._kinds), labels).astype(np.uint16)
 
-    def spelt(self, name: str) -> NDArray[np.bool_]:
-        """For each BMES label, whether it may be written so."""
+    def written_as(self, name: str) -> NDArray[np.bool_]:
+        """For each BMES label, whether it may be written as `name`."""
         return np.asarray(np.array([each == name for each in self.names]).reshape(-1, len(self._kinds)).any(axis=0))

@@ -1,8 +1,9 @@
 """Scorers. Each counts over sentences, so that counts from many machines add up, and then gives percentages."""
 
 from collections import Counter
+from collections.abc import Callable
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,11 +13,20 @@ from shardtag.corpus.numbering import numbered_alike
 from shardtag.corpus.schemes import read_segments
 from shardtag.corpus.trees import base_relation
 
-Counts = Counter[str]
+Counts = Counter[str | tuple[str, str]]  # a total, such as "gold", or one label's share of it, ("gold", "PER")
 Scores = dict[str, Any]
 
+TOTALS = ("correct", "gold", "predicted")
 # The tags of Universal Dependencies, of the Chinese Treebank and of the Penn Treebank.
 PUNCTUATION = {"PUNCT", "PU", "``", "''", ":", ",", "."}
+
+
+class Scorer(NamedTuple):
+    """How a task's output is scored."""
+
+    compare: Callable[[Cells, Cells], Counts]  # gold examples with predicted ones
+    scores: Callable[[Counts], Scores]
+    headline: str  # the score by which the best epoch is chosen
 
 
 def percent(part: int, whole: int) -> float:
@@ -46,7 +56,8 @@ def count_words(gold: Cells, predicted: Cells, unknown: NDArray[np.bool_] | None
     same_word = ours.first & theirs.first & (ours.end == theirs.end)
     same_place = (ours.first == theirs.first) & (ours.last == theirs.last)
     same_tag: NDArray[np.bool_] = ours.tag == theirs.tag
-    counts = Counter(
+    counts: Counts = Counter()
+    counts.update(
         gold=ours.words,
         predicted=theirs.words,
         words=int(same_word.sum()),
@@ -78,7 +89,8 @@ def word_scores(counts: Counts, tagged: bool) -> Scores:
 
 def count_segments(gold: Cells, predicted: Cells, spans: bool) -> Counts:
     """Compare two labellings of some sentences: by token, and for each type of span, or without `spans`, each label."""
-    counts = Counter(tokens=gold.tokens, right=int(np.equal(*numbered_alike(gold, predicted, -1)).sum()))
+    counts: Counts = Counter()
+    counts.update(tokens=gold.tokens, right=int(np.equal(*numbered_alike(gold, predicted, -1)).sum()))
     found = []
     for labelled in (gold, predicted):
         segments = read_segments(labelled, spans)
@@ -88,22 +100,21 @@ def count_segments(gold: Cells, predicted: Cells, spans: bool) -> Counts:
         found.append({segment for segment in triples if not spans or segment[0][:1] != "="})
     for name, segment_set in (("gold", found[0]), ("predicted", found[1]), ("correct", found[0] & found[1])):
         for kind, count in Counter(kind for kind, _, _ in segment_set).items():
-            counts[f"{name}\t{kind[1:]}"] += count
+            counts[name, kind[1:]] += count
             counts[name] += count
     return counts
 
 
 def label_scores(counts: Counts, spans: bool) -> Scores:
-    def measures(suffix: str) -> Scores:
-        correct, gold, predicted = (counts[name + suffix] for name in ("correct", "gold", "predicted"))
+    def measures(correct: int, gold: int, predicted: int) -> Scores:
         precision, recall = percent(correct, predicted), percent(correct, gold)
         return {"precision": precision, "recall": recall, "f1": f1(correct, gold, predicted), "support": gold}
 
-    labels = sorted({name.partition("\t")[2] for name in counts if "\t" in name})
+    labels = sorted({key[1] for key in counts if isinstance(key, tuple)})
     return {
         "accuracy": percent(counts["right"], counts["tokens"]),
-        **(measures("") if spans else {}),
-        "labels": {label: measures(f"\t{label}") for label in labels},
+        **(measures(*(counts[name] for name in TOTALS)) if spans else {}),
+        "labels": {label: measures(*(counts[name, label] for name in TOTALS)) for label in labels},
     }
 
 
@@ -120,13 +131,14 @@ def count_arcs(gold: Cells, predicted: Cells, punctuation: bool) -> Counts:
         counts["right"] += tag == their_tag
         if punctuation or tag not in PUNCTUATION:
             relation, their_relation = base_relation(relation), base_relation(their_relation)
-            counts[f"gold\t{relation}"] += 1
-            counts[f"predicted\t{their_relation}"] += 1
-            counts[f"correct\t{relation}"] += head == their_head and relation == their_relation
+            counts["gold", relation] += 1
+            counts["predicted", their_relation] += 1
+            counts["correct", relation] += head == their_head and relation == their_relation
             counts["heads"] += head == their_head
     return counts
 
 
 def tree_scores(counts: Counts) -> Scores:
-    words, correct = (sum(n for name, n in counts.items() if name.startswith(kind)) for kind in ("gold", "correct"))
+    words = sum(count for key, count in counts.items() if key[0] == "gold")
+    correct = sum(count for key, count in counts.items() if key[0] == "correct")
     return {"uas": percent(counts["heads"], words), "las": percent(correct, words), **label_scores(counts, False)}

@@ -9,23 +9,25 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from shardtag.errors import ShardtagError
+from shardtag.errors import ShardtagError, option
 
 MAX_LABELS = 10_000
 
+LabelCounts = Counter[tuple[str, str]]  # by the kind of thing and its name, such as ("label", "B-PER")
 
-def cross_labels(sizes: NDArray[np.uint32], names: Sequence[str], kinds: NDArray[np.intp]) -> Counter[str]:
+
+def cross_labels(sizes: NDArray[np.uint32], names: Sequence[str], kinds: NDArray[np.intp]) -> LabelCounts:
     """How many segments use each label, for segments of these sizes whose kinds number `names`."""
-    counts: Counter[str] = Counter()
+    counts: LabelCounts = Counter()
     found = np.bincount(4 * kinds + np.minimum(sizes, 3))
     for code in np.flatnonzero(found).tolist():
         for place in ("", "S", "BE", "BME")[code % 4]:
-            counts[f"{place}-{names[code // 4]}"] += int(found[code])
+            counts["label", f"{place}-{names[code // 4]}"] += int(found[code])
     return counts
 
 
 class SegmentLabels:
-    """Numbers the labels in four sorted runs, M, E, S and B, as the decoders expect.
+    """A set of cross labels, numbered in four sorted runs, M, E, S and B, as the decoders expect.
 
     So the labels that end a segment are adjacent, and so are those that start one. Every kind has an S
     label, even if training never saw it, so that any input has a well-formed labelling.
@@ -39,9 +41,8 @@ class SegmentLabels:
             f"{place}-{kind}" for place in "MESB" for kind in (self.kinds if place == "S" else self.long_kinds)
         ]
         if len(self.names) > MAX_LABELS:
-            raise ShardtagError(
-                f"the data needs {len(self.names):,} labels, and the limit is {MAX_LABELS:,}; is the --format right?"
-            )
+            cause = f"the data needs {len(self.names):,} labels, and the limit is {MAX_LABELS:,}"
+            raise ShardtagError(f"{cause}; is the {option('format')} right?")
         self.seen = np.array([name in seen for name in self.names])
         self.starts_segment = np.array([name[0] in "SB" for name in self.names])
         self._kind_numbers = {kind: number for number, kind in enumerate(self.kinds)}
@@ -67,12 +68,9 @@ class SegmentLabels:
         return self.having("ME", self.names[previous][2:])
 
     def having(self, places: str, kind: str | None = None) -> NDArray[np.bool_]:
+        """For each label, whether it has one of these places, and this kind if one is given."""
         return np.array([name[0] in places and kind in (None, name[2:]) for name in self.names])
 
-    def closing_kinds(self) -> list[str | None]:
-        """For each label, the kind of the segment that it ends, if it ends one."""
-        return [name[2:] if name[0] in "ES" else None for name in self.names]
-
-    def closing_kind_numbers(self) -> NDArray[np.int32]:
-        """Likewise, as numbers of `kinds`, or -1."""
-        return np.array([-1 if kind is None else self._kind_numbers[kind] for kind in self.closing_kinds()], np.int32)
+    def closing_kinds(self) -> NDArray[np.int32]:
+        """For each label, the number in `kinds` of the segment that it ends, or -1 if it ends none."""
+        return np.array([self._kind_numbers[name[2:]] if name[0] in "ES" else -1 for name in self.names], np.int32)

@@ -1,4 +1,4 @@
-"""From paths to numbered lines of text, whatever the compression, encoding and line endings."""
+"""Sources: files as blocks of numbered lines, whatever their compression, encoding and line endings."""
 
 import codecs
 import io
@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
-from shardtag.errors import DataError, ShardtagError
+from shardtag.errors import DataError, ShardtagError, option
 from shardtag.storage.files import Files
 from shardtag.storage.local import STDIN
 from shardtag.storage.streams import decompressed
@@ -19,6 +19,7 @@ READ_SIZE = 1 << 17
 LONGEST_RECORD = 20_000_000  # characters in a line, or in a sentence of many lines
 UNDECODABLE = "\uffff\ufdd0"  # two noncharacters, which a lenient source puts in place of bad bytes
 codecs.register_error("shardtag", lambda error: (UNDECODABLE, getattr(error, "end", 0)))
+UTF_16 = option("encoding", "utf-16-le")
 # UTF-32 first: its little-endian mark starts with UTF-16's.
 _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
@@ -31,7 +32,7 @@ _BYTE_ORDER_MARKS = {
 
 @dataclass(frozen=True)
 class Block:
-    """Consecutive lines. In `text`, each ends in "\\n"."""
+    """Some consecutive lines of a file. In `text`, each ends in "\\n"."""
 
     source: str
     first_line: int
@@ -40,7 +41,8 @@ class Block:
 
     def sentence_id(self, index: int) -> str:
         """The number of a line, after that of its file from the second file on."""
-        return f"{self.file_number}-" * (self.file_number > 1) + str(self.first_line + index)
+        line = self.first_line + index
+        return f"{self.file_number}-{line}" if self.file_number > 1 else str(line)
 
     @cached_property
     def lines(self) -> list[str]:
@@ -61,6 +63,8 @@ class Block:
 
 @dataclass(frozen=True)
 class Source:
+    """A file to read, with what the user said of it."""
+
     name: str
     open: Callable[[], AbstractContextManager[Any]]  # gives a buffered binary stream
     encoding: str | None = None
@@ -73,7 +77,7 @@ class Source:
     def blocks(self) -> Iterator[Block]:
         """The lines, as soon as they arrive."""
         with self._reading() as stream:
-            yield from self._split(decompressed(stream))
+            yield from self._whole_lines(self._decoded(decompressed(stream)))
 
     def rereadable(self) -> "Source":
         """The same, even if it is a pipe, which gives its bytes only once."""
@@ -91,45 +95,52 @@ class Source:
         except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
             raise ShardtagError(f"cannot read {self.name}: {getattr(error, 'strerror', None) or error}") from None
 
-    def _split(self, stream: Any) -> Iterator[Block]:
+    def _decoded(self, stream: Any) -> Iterator[str]:
+        """The text, in pieces as they arrive, with "\\n" for every kind of line ending."""
         data = stream.read1(READ_SIZE)
         encoding = self._encoding_of(data)
-        errors = "shardtag" if self.lenient else "strict"
-        decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(errors), translate=True)
-        number = 1
-        unfinished: list[str] = []
+        decoder = codecs.getincrementaldecoder(encoding)("shardtag" if self.lenient else "strict")
+        newlines = io.IncrementalNewlineDecoder(decoder, translate=True)
+        line = 1
         while True:
             try:
-                text = decoder.decode(data, final=not data)
+                text = newlines.decode(data, final=not data)
             except UnicodeDecodeError as error:
-                number += error.object[: error.start].decode(error.encoding, "replace").count("\n")
-                cause = f"this is not {encoding} text; name the file's encoding with --encoding"
-                raise DataError(self.name, number, cause) from None
+                line += error.object[: error.start].decode(error.encoding, "replace").count("\n")
+                cause = f"this is not {encoding} text; name the file's encoding with {option('encoding')}"
+                raise DataError(self.name, line, cause) from None
             except UnicodeError as error:
-                raise DataError(self.name, number, f"{error}; try --encoding {encoding}-le") from None
+                raise DataError(self.name, line, f"{error}; try {option('encoding', f'{encoding}-le')}") from None
+            yield text
+            if not data:
+                return
+            line += text.count("\n")
+            data = stream.read1(READ_SIZE)
+
+    def _whole_lines(self, pieces: Iterable[str]) -> Iterator[Block]:
+        line = 1
+        unfinished: list[str] = []
+        for text in pieces:
             if end := text.rfind("\n") + 1:
-                yield Block(self.name, number, "".join([*unfinished, text[:end]]), self.place[0])
+                yield Block(self.name, line, "".join([*unfinished, text[:end]]), self.place[0])
                 unfinished.clear()
-                number += text.count("\n")
+                line += text.count("\n")
             unfinished.append(text[end:])
             if sum(map(len, unfinished)) > LONGEST_RECORD:
-                raise DataError(self.name, number, f"this line is over the limit of {LONGEST_RECORD:,} characters")
-            if not data:
-                break
-            data = stream.read1(READ_SIZE)
+                raise DataError(self.name, line, f"this line is over the limit of {LONGEST_RECORD:,} characters")
         if last := "".join(unfinished):
-            yield Block(self.name, number, last + "\n", self.place[0])
+            yield Block(self.name, line, last + "\n", self.place[0])
 
     def _encoding_of(self, head: bytes) -> str:
         for mark, encoding in _BYTE_ORDER_MARKS.items():
             if head.startswith(mark):
                 return encoding
         if self.encoding is None and head[:64].count(0) > max(len(head[:64]) // 4, 1):
-            raise DataError(self.name, 1, "this is not utf-8 text; if it is UTF-16, try --encoding utf-16-le")
+            raise DataError(self.name, 1, f"this is not utf-8 text; if it is UTF-16, try {UTF_16}")
         try:
             "a".encode(self.encoding or "utf-8")
         except LookupError:
-            raise ShardtagError(f"unknown --encoding {self.encoding!r}") from None
+            raise ShardtagError(f"unknown {option('encoding')} {self.encoding!r}") from None
         return self.encoding or "utf-8"
 
 

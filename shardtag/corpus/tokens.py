@@ -1,10 +1,8 @@
-"""Predicted tokens, and their forms as a line."""
+"""Tokens as Python programs get them. Pickles name these classes, so they stay in this module."""
 
-import itertools
-import json
 import math
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,43 +31,15 @@ class Candidate(NamedTuple):
     tokens: list[Token]
 
 
-def spaced_tokens(words: list[str], tags: list[str], gap: int = 1) -> list[Token]:
-    """Tokens of the text that the words make with `gap` spaces between each two."""
-    starts = itertools.accumulate((len(word) + gap for word in words), initial=0)
-    return [Token(w, tag or None, at, at + len(w)) for w, tag, at in zip(words, tags, starts, strict=False)]
+def best_candidates(scores: NDArray[np.float64], outputs: Iterable[list[list[Token]]]) -> list[list[Candidate]]:
+    """Each sentence's distinct candidates, best first, from the scores and the outputs of each rank.
 
-
-def ranked(scores: NDArray[np.float64], outputs: Iterable[list[list[Token]]]) -> list[list[Candidate]]:
-    """Each sentence's distinct candidates, from the scores and the outputs of each rank. NaN marks a missing one."""
+    A score of NaN says that the sentence has no output of that rank.
+    """
     found: list[dict[tuple[Token, ...], float]] = [{} for _ in scores[0]]
     for row, sentences in zip(scores.tolist(), outputs, strict=True):
         for candidates, score, tokens in zip(found, row, sentences, strict=True):
             if not math.isnan(score):
                 candidates[tuple(tokens)] = max(score, candidates.get(tuple(tokens), score))
-    return [sorted((Candidate(s, list(t)) for t, s in each.items()), key=lambda c: -c.score) for each in found]
-
-
-def tagged_line(tokens: list[Token]) -> str:
-    return " ".join(f"{token.text}/{token.tag}" if token.tag else token.text for token in tokens) + "\n"
-
-
-# JSON allows these unescaped, but many line readers would cut a record at them.
-_LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
-
-
-def json_line(tokens: list[Token], nbest: list[Candidate] | None = None) -> str:
-    record: dict[str, Any] = {"tokens": _objects(tokens)}
-    if nbest is not None:
-        record["nbest"] = [{"score": each.score, "tokens": _objects(each.tokens)} for each in nbest]
-    return json_text(record)
-
-
-def json_text(record: Any) -> str:
-    return json.dumps(record, ensure_ascii=False).translate(_LINE_BREAKS) + "\n"
-
-
-def _objects(tokens: list[Token]) -> list[dict[str, Any]]:
-    if tokens and tokens[0].probability is not None:
-        return [{k: v for k, v in token._asdict().items() if v is not None or k == "tag"} for token in tokens]
-    fields = Token._fields[: 6 if tokens and tokens[0].head is not None else 4]
-    return [dict(zip(fields, token, strict=False)) for token in tokens]
+    unranked = ([Candidate(score, list(tokens)) for tokens, score in candidates.items()] for candidates in found)
+    return [sorted(candidates, key=lambda candidate: -candidate.score) for candidates in unranked]

@@ -1,18 +1,23 @@
 """Character properties from our own frozen table (see unicode_build.py), and grapheme clusters."""
 
+import itertools
 import json
 import os
 
 import numpy as np
 
 
+def _columns(pairs):
+    return np.fromiter(itertools.chain.from_iterable(pairs), np.int64).reshape(-1, 2).T
+
+
 def _expand(runs):
-    values, lengths = np.array(runs).T
+    values, lengths = _columns(runs)
     return np.repeat(values.astype(np.uint8), lengths)
 
 
 def _mapping(pairs):
-    sources, targets = np.array(pairs).T
+    sources, targets = _columns(pairs)
     mapping = np.arange(MAPPED, dtype=np.uint32)
     mapping[sources] = targets
     return mapping

@@ -8,13 +8,15 @@ from typing import Any
 
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.faults import records_in
+from shardtag.corpus.formats.base import Format
 from shardtag.corpus.numbering import count_cells
 from shardtag.corpus.schemes import split_label
 from shardtag.corpus.sources import Block, Source
 from shardtag.errors import ShardtagError
+from shardtag.tasks.examples import empty_error
 from shardtag.tasks.options import Options
-from shardtag.tasks.registry import make_reader
-from shardtag.tasks.survey import Survey, empty_error
+from shardtag.tasks.registry import training_task
+from shardtag.tasks.stats import CorpusStats, FileStats
 
 RARE = 5  # a label is suspect if it comes fewer times than this,
 RARE_SHARE = 0.002  # and in less than this share of the tokens
@@ -22,57 +24,66 @@ MOST_PLACED = 1000
 
 
 class Check:
+    """One reading of a corpus: first `faults`, and then `summary`."""
+
     def __init__(self, options: Options) -> None:
-        self._task, self._survey = make_reader(options, max_bad=sys.maxsize), Survey()
+        self._task = training_task(options, max_bad=sys.maxsize)
+        self._stats = CorpusStats()
         self._counts: Counter[tuple[str, str]] = Counter()
-        self._places: dict[tuple[str, str], str] = {}
+        self._places: dict[tuple[str, str], str] = {}  # where each label that may be rare first comes
         self._bad_records = 0
 
     def faults(self, sources: Sequence[Source]) -> Iterator[str]:
-        task, survey = self._task, self._survey
+        """The message of each fault, as it is found."""
         for source in sources:
             try:
-                format, blocks = task.open(source, gold=True)
-                for block in blocks:
-                    examples, bad = task.skipping_bad(task.read, block, format)
-                    self._bad_records += len(bad)
-                    yield from (fault for record in bad for fault in record)
-                    survey.count(task, {format: source.name}, examples)
-                    self._counts += (labels := self._labels(examples))
-                    if len(self._places) < MOST_PLACED:
-                        self._place({label for label in labels if self._counts[label] < RARE}, block, format)
+                yield from self._faults_in(source)
             except ShardtagError as error:
-                yield str(error)
+                yield error.message
         try:
-            if not survey.examples:
-                raise empty_error(sources)
-            make_reader(task.options, task.take_stock(survey.labels, survey.formats)).plan()
+            if not self._stats.examples:
+                raise empty_error(source.name for source in sources)
+            training_task(self._task.options, self._task.collect_labels(self._stats)).plan()
         except ShardtagError as error:
-            yield str(error)
+            yield error.message
+
+    def _faults_in(self, source: Source) -> Iterator[str]:
+        task = self._task
+        format, blocks = task.open(source, gold=True)
+        for block in blocks:
+            examples, bad = task.skipping_bad(task.read, block, format)
+            self._bad_records += len(bad)
+            yield from (fault for record in bad for fault in record)
+            part = FileStats(source.name, format.name, format.inputs, examples.sentences)
+            self._stats.add(CorpusStats(examples.sentences, examples.tokens, task.count_labels(examples), files=[part]))
+            labels = self._labels(examples)
+            self._counts += labels
+            if len(self._places) < MOST_PLACED:
+                self._place({label for label in labels if self._counts[label] < RARE}, block, format)
 
     def _labels(self, examples: Cells) -> Counter[tuple[str, str]]:
-        columns = self._task.answer_columns.items()
+        columns = self._task.label_columns.items()
         return Counter({(kind, label): n for kind, at in columns for label, n in count_cells(examples, at).items()})
 
-    def _place(self, labels: set[tuple[str, str]], block: Block, format: str) -> None:
+    def _place(self, labels: set[tuple[str, str]], block: Block, format: Format) -> None:
         """Note the record in which each of some labels first comes."""
         records = iter(records_in(block, format))
         while (labels := labels - self._places.keys()) and (record := next(records, None)):
             examples, _ = self._task.skipping_bad(self._task.read, block.part(record.start, record.stop), format)
             place = f"{block.source}:{block.first_line + record.start}"
-            self._places |= dict.fromkeys(labels & self._labels(examples).keys(), place)
+            self._places |= dict.fromkeys(sorted(labels & self._labels(examples).keys()), place)
 
     def summary(self) -> dict[str, Any]:
         """What the good records hold, once `faults` has ended."""
-        counts: dict[str, dict[str, int]] = {kind: {} for kind in self._task.answer_columns}
+        counts: dict[str, dict[str, int]] = {kind: {} for kind in self._task.label_columns}
         for (kind, label), count in self._counts.most_common():
             counts[kind][label] = count
         rare = []
         for (kind, label), place in self._places.items():
-            if counts[kind][label] < min(RARE, RARE_SHARE * self._survey.tokens):
+            if counts[kind][label] < min(RARE, RARE_SHARE * self._stats.tokens):
                 like = _look_alike(label, [name for name, count in counts[kind].items() if count >= RARE])
                 rare.append({"label": label, "count": counts[kind][label], "at": place, "like": like})
-        totals = {"sentences": self._survey.examples, "tokens": self._survey.tokens, "bad_records": self._bad_records}
+        totals = {"sentences": self._stats.examples, "tokens": self._stats.tokens, "bad_records": self._bad_records}
         return {**totals, **{f"{kind}s": found for kind, found in counts.items()}, "rare": rare}
 
 

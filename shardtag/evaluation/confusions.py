@@ -1,10 +1,10 @@
 """Where predicted tokens differ from the right ones."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from shardtag.corpus.scores import Scores, label_scores
+from shardtag.corpus.scores import Counts, Scores, label_scores
 from shardtag.corpus.tokens import Token
 
 CONTEXT = 6  # tokens on either side
@@ -24,7 +24,8 @@ def commonest_confusions(gold: Sentences, predicted: Sentences, most: int) -> li
     found: dict[tuple[str, str], Confusion] = defaultdict(Confusion)
     for right, ours in zip(gold, predicted, strict=True):
         for start, end, pair in _differences(right, ours):
-            (confusion := found[pair]).count += 1
+            confusion = found[pair]
+            confusion.count += 1
             if len(confusion.examples) < EXAMPLES:
                 before, after = right[max(start - CONTEXT, 0) : start], right[end : end + CONTEXT]
                 confusion.examples.append((_words(before), _words(right[start:end]), _words(after)))
@@ -56,9 +57,9 @@ def _words(tokens: list[Token]) -> str:
 
 def tag_scores(gold: Sentences, predicted: Sentences) -> Scores:
     """For each tag, the scores of words with the right bounds and that tag."""
-    counts: Counter[str] = Counter()
+    counts = Counts()
     for right, ours in zip(gold, predicted, strict=True):
         for name, tokens in (("gold", right), ("predicted", ours), ("correct", {*right} & {*ours})):
-            counts.update(f"{name}\t{token.tag}" for token in tokens if token.tag)
+            counts.update((name, token.tag) for token in tokens if token.tag)
     scores: Scores = label_scores(counts, spans=False)["labels"]
     return scores

@@ -1,11 +1,4 @@
-"""One online pass: the Passive-Aggressive and perceptron updates, for any Search.
-
-With dPhi = Phi(gold) - Phi(rival) and loss = cost - w . dPhi, a rival with a positive loss gives
-
-    w += tau * dPhi,    tau = min(C, loss / |dPhi|^2) for PA (Eq. 6 and 7), and 1 for the perceptron.
-
-The perceptron also steps after any search that went wrong, even if gold outscores the rival.
-"""
+"""Makes one online pass over a shard, with the Passive-Aggressive or the perceptron update, for any Search."""
 
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
@@ -17,7 +10,7 @@ from shardtag.features.tally cimport Entry, Tally
 import numpy as np
 
 cdef enum:
-    LOOK_AHEAD = 16
+    LOOK_AHEAD = 16  # how many weights ahead `undo` prefetches
 
 
 cdef inline int64_t rounded(double value) noexcept nogil:
@@ -26,12 +19,15 @@ cdef inline int64_t rounded(double value) noexcept nogil:
 
 
 cdef class Learner:
-    cdef Store weights, vocabulary
+    """One pass over a shard. It updates `weights` in place, and records what it changed."""
+
+    cdef Store weights
+    cdef Store vocabulary  # if there is one, only its keys get weights
     cdef Rival rival
     cdef bint perceptron
-    cdef double aggressiveness
-    cdef Tally difference
-    cdef Tally changes  # for each weight, the sum of its changes, and of each times the examples before it
+    cdef double aggressiveness  # C
+    cdef Tally difference  # dPhi
+    cdef Tally changes  # `count` sums a weight's changes, and `value` each change times the examples before it
     cdef Buffer key_memory, row_memory, place_memory
     cdef readonly int64_t examples, errors, updates, non_violations
     cdef readonly double loss
@@ -39,10 +35,8 @@ cdef class Learner:
     def __cinit__(
         self, Store weights not None, Rival rival, bint perceptron, double aggressiveness, Store vocabulary=None
     ):
-        """Only the keys in `vocabulary` get weights, if it is given."""
-        self.vocabulary = vocabulary
-        self.weights, self.rival = weights, rival
-        self.perceptron, self.aggressiveness = perceptron, aggressiveness
+        self.weights, self.vocabulary = weights, vocabulary
+        self.rival, self.perceptron, self.aggressiveness = rival, perceptron, aggressiveness
         self.difference, self.changes = Tally(), Tally()
         self.key_memory, self.row_memory, self.place_memory = Buffer(), Buffer(), Buffer()
 
@@ -56,7 +50,7 @@ cdef class Learner:
             raise ValueError("an example's number is out of range")
         with nogil:
             for i in range(order.shape[0]):
-                search.contrast(order[i], self.rival, self.difference, &outcome)
+                search.find_rival(order[i], self.rival, self.difference, &outcome)
                 self.errors += outcome.wrong
                 if outcome.cost:
                     if self.update(outcome):
@@ -65,27 +59,35 @@ cdef class Learner:
                 self.examples += 1
 
     cdef int update(self, Outcome outcome) except -1 nogil:
-        """Return whether a step was taken. That uses up `difference`."""
+        """Update the weights, and return whether a step was taken, which uses up `difference`.
+
+        With dPhi = Phi(gold) - Phi(rival) and loss = cost - w . dPhi, a rival with a positive loss gives
+
+            w += tau * dPhi,    tau = min(C, loss / |dPhi|^2) for PA (Eq. 6 and 7), and 1 for the perceptron.
+
+        The perceptron also steps after any search that went wrong, even if gold outscores the rival.
+        """
         cdef Entry* entries = self.difference.entries
-        cdef Py_ssize_t i, count = self.narrow_difference()
+        cdef Py_ssize_t i, count = self.filter_difference()
         cdef int32_t** places = self.locate(entries, count)
-        cdef double margin = 0, norm = 0
+        cdef double margin = 0, squared_norm = 0
         for i in range(count):
             margin += entries[i].value * (places[i][0] if places[i] else 0)
-            norm += entries[i].value * entries[i].value
+            squared_norm += entries[i].value * entries[i].value
         margin /= ONE
         cdef double loss = max(outcome.cost - margin, 0)
         if not loss and not (self.perceptron and outcome.wrong):
             return False
         self.loss += loss
-        if norm == 0:
+        if squared_norm == 0:
             return False
-        self.step(entries, places, count, ONE * (1.0 if self.perceptron else min(self.aggressiveness, loss / norm)))
+        cdef double tau = 1.0 if self.perceptron else min(self.aggressiveness, loss / squared_norm)
+        self.step(entries, places, count, ONE * tau)
         self.updates += 1
         self.non_violations += margin > (outcome.cost if self.rival == COST_AUGMENTED else 0)
         return True
 
-    cdef Py_ssize_t narrow_difference(self) noexcept nogil:
+    cdef Py_ssize_t filter_difference(self) noexcept nogil:
         """Move the entries that neither cancel nor lie outside the vocabulary to the front, and count them."""
         cdef Entry* entries = self.difference.entries
         cdef Py_ssize_t i, count = 0
@@ -96,6 +98,7 @@ cdef class Learner:
         return count
 
     cdef int32_t** locate(self, const Entry* entries, Py_ssize_t count) except NULL nogil:
+        """The address of each entry's weight, or NULL if it has none yet."""
         cdef uint64_t* keys = <uint64_t*>self.key_memory.reserve(count * sizeof(uint64_t))
         cdef Row* rows = <Row*>self.row_memory.reserve(count * sizeof(Row))
         cdef int32_t** places = <int32_t**>self.place_memory.reserve(count * sizeof(int32_t*))
@@ -108,7 +111,8 @@ cdef class Learner:
         return places
 
     cdef int step(self, Entry* entries, int32_t** places, Py_ssize_t count, double size) except -1 nogil:
-        cdef Py_ssize_t i, made = 0
+        """Add `size` times each entry's value to its weight, and record the changes."""
+        cdef Py_ssize_t i, changed = 0
         cdef int64_t wanted
         cdef int32_t change, before
         # First the weights that exist, since making a new one may move them.
@@ -123,9 +127,9 @@ cdef class Learner:
             change = entries[i].count
             if change and not places[i]:
                 change = self.weights.add(entries[i].key, entries[i].label, change)
-            entries[made] = Entry(entries[i].key, entries[i].label, change, <double>change * self.examples)
-            made += change != 0
-        return self.changes.add_all(entries, made)
+            entries[changed] = Entry(entries[i].key, entries[i].label, change, <double>change * self.examples)
+            changed += change != 0
+        return self.changes.add_all(entries, changed)
 
     def undo(self):
         """Put the weights back as they were, which for a small shard beats loading them again."""
@@ -136,7 +140,7 @@ cdef class Learner:
         with nogil:
             for i in range(self.changes.size):
                 if i + LOOK_AHEAD < self.changes.size:
-                    self.weights.expect(entries[i + LOOK_AHEAD].key)
+                    self.weights.prefetch(entries[i + LOOK_AHEAD].key)
                 self.weights.add(entries[i].key, entries[i].label, -entries[i].count)
 
     def take_changes(self, bint average):
@@ -147,7 +151,7 @@ cdef class Learner:
         table = self.changes.take()
         change = table["count"]
         if not average:
-            return table.holding(change=change).where(change != 0)
+            return table.with_arrays(change=change).where(change != 0)
         lag = table["value"]
         lag /= max(self.examples, 1)
-        return table.holding(change=change, mean_change=change - np.rint(lag, out=lag).astype(np.int32))
+        return table.with_arrays(change=change, mean_change=change - np.rint(lag, out=lag).astype(np.int32))

@@ -1,8 +1,4 @@
-"""Rules that mix the shards' weight changes into one.
-
-Every shard starts from the same weights and a rule's shares sum to one, so mixing the changes is the
-paper's mixing of the weights themselves.
-"""
+"""Mixes the shards' weight changes into one change. `mix` does it, by one of the `RULES`."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,16 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from shardtag.features.arrays import Floats, Integers
 from shardtag.features.table import Table, align
 
-Floats = NDArray[np.float64]
+MOMENTUM = 0.7
 
 
 @dataclass(frozen=True)
 class Changes:
-    """One block of weights. Shard `shard[i]` changed weight `weight[i]` by `change[i]`, in shard order."""
+    """The changes to a block of weights, in shard order: shard `shard[i]` moved weight `weight[i]` by `change[i]`."""
 
-    weights: int
+    weights: int  # how many the block has
     shard: NDArray[np.intp]
     weight: NDArray[np.intp]
     change: Floats
@@ -34,12 +31,12 @@ MixingRule = Callable[[Changes], Floats]
 
 
 def uniform(changes: Changes) -> Floats:
-    """Eq. 9 and 10: every shard has the same share."""
+    """Eq. 9 and 10: every shard has the same share, mu_i = 1 / shards."""
     return changes.total(changes.change) / len(changes.errors)
 
 
 def error(changes: Changes) -> Floats:
-    """Eq. 11: a shard's share is its share of the wrong examples."""
+    """Eq. 11: a shard's share is its share of the wrong examples, mu_i = errors_i / all errors."""
     if not changes.errors.any():
         return uniform(changes)
     return changes.total(changes.change * changes.errors[changes.shard]) / int(changes.errors.sum())
@@ -51,7 +48,7 @@ def per_weight(changes: Changes) -> Floats:
 
 
 def momentum(changes: Changes) -> Floats:
-    """As `per_weight` here. The driver, which knows the earlier epochs, adds the rest: see momentum.py."""
+    """As `per_weight` here. The driver, which knows the earlier epochs, adds the rest: see `with_momentum`."""
     return per_weight(changes)
 
 
@@ -64,7 +61,11 @@ RULES: dict[str, MixingRule] = {"uniform": uniform, "error": error, "per-weight"
 
 
 def mix(tables: Sequence[Table], errors: Sequence[int], rule: MixingRule) -> Table:
-    """Apply a rule to each array of the shards' tables, given in shard order."""
+    """Mix each array of the shards' tables, given in shard order: change = sum over shards i of mu_i * change_i.
+
+    The rule chooses the shares mu_i. They sum to one and every shard starts from the same weights, so this is the
+    paper's mixing of the weights themselves, w = sum of mu_i * w_i.
+    """
     entries, places = align(tables)
     shard = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
     weight = np.concatenate(places)
@@ -75,4 +76,21 @@ def mix(tables: Sequence[Table], errors: Sequence[int], rule: MixingRule) -> Tab
         mixed[name] = np.rint(rule(changes)).astype(np.int32)
     if rule is momentum:
         mixed["shards"] = np.bincount(weight, minlength=len(entries)).astype(np.int32)
-    return entries.holding(**mixed)
+    return entries.with_arrays(**mixed)
+
+
+def with_momentum(mixed: Table, velocity: Integers | int, shards: int) -> Table:
+    """The mixed changes with momentum added, and the new "velocity". `mixed["shards"]` is each weight's n.
+
+    Mixing n shards' changes to a weight keeps 1/n of their sum. Where those changes keep pointing one way, momentum
+    makes up for it; a weight that one shard changed has lost nothing, and gets none. In Nesterov's form:
+
+        velocity = MOMENTUM * (1 - 1/n) * (velocity + change),    weight += change + velocity
+    """
+    velocity = np.rint(MOMENTUM * (1 - 1 / mixed["shards"]) * (velocity + mixed["change"])).astype(np.int32)
+    change = mixed["change"] + velocity
+    if "mean_change" not in mixed.arrays:
+        return mixed.with_arrays(change=change, velocity=velocity)
+    # A mix of many shards is an average already, and the mean over their passes would only trail it.
+    lag = np.rint((change - mixed["mean_change"]) / shards).astype(np.int32)
+    return mixed.with_arrays(change=change, velocity=velocity, mean_change=change - lag)

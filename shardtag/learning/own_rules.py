@@ -1,4 +1,7 @@
-"""Mixing rules that users write: `--mixing module:function`. Only training imports one; loading a model never does."""
+"""Finds a mixing rule by its name, which for a rule that a user wrote is `module:function`.
+
+Only training imports a user's rule; loading a model never does.
+"""
 
 import importlib
 import os
@@ -7,26 +10,28 @@ from types import ModuleType
 
 import numpy as np
 
-from shardtag.errors import ShardtagError
+from shardtag.errors import ShardtagError, option
+from shardtag.features.arrays import Floats
 from shardtag.features.store import WEIGHT_LIMIT
-from shardtag.learning.mixing import RULES, Changes, Floats, MixingRule
+from shardtag.learning.mixing import RULES, Changes, MixingRule
 
 
 def find_rule(name: str) -> MixingRule:
     if name in RULES:
         return RULES[name]
-    module = _module(name)
+    rule = option("mixing", name)
+    module = _import_module_of(name)
     function = getattr(module, name.partition(":")[2], None)
     if not callable(function):
-        raise ShardtagError(f"--mixing {name}: there is no such function in {module!r}")
+        raise ShardtagError(f"{rule}: there is no such function in {module!r}")
 
     def checked(changes: Changes) -> Floats:
         try:
             mixed = np.asarray(function(changes), np.float64)
         except Exception as error:
-            raise ShardtagError(f"--mixing {name} failed: {type(error).__name__}: {error}") from error
+            raise ShardtagError(f"{rule} failed: {type(error).__name__}: {error}") from error
         if mixed.shape != (changes.weights,) or not np.isfinite(mixed).all():
-            raise ShardtagError(f"--mixing {name} must return one finite number for each of `changes.weights`")
+            raise ShardtagError(f"{rule} must return one finite number for each of `changes.weights`")
         return mixed.clip(-2 * WEIGHT_LIMIT, 2 * WEIGHT_LIMIT)
 
     return checked
@@ -36,15 +41,15 @@ def rule_files(name: str) -> list[str]:
     """What tasks need in their directory to find the rule. A package must be installed on the nodes instead."""
     if name in RULES:
         return []
-    module = _module(name)
-    alone = "." not in module.__name__ and not hasattr(module, "__path__")
-    return [module.__file__] if alone and module.__file__ else []
+    module = _import_module_of(name)
+    is_lone_file = "." not in module.__name__ and not hasattr(module, "__path__")
+    return [module.__file__] if is_lone_file and module.__file__ else []
 
 
-def _module(name: str) -> ModuleType:
+def _import_module_of(name: str) -> ModuleType:
     if os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())
     try:
         return importlib.import_module(name.partition(":")[0])
     except Exception as error:
-        raise ShardtagError(f"--mixing {name}: cannot import it: {type(error).__name__}: {error}") from error
+        raise ShardtagError(f"{option('mixing', name)}: cannot import it: {type(error).__name__}: {error}") from error

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from shardtag.errors import ShardtagError
-from shardtag.storage.files import FileInfo, Storage
 from shardtag.storage.local import is_hidden
+from shardtag.storage.remote import FileInfo, Storage
 
 HADOOP_BIN = "SHARDTAG_HADOOP_BIN"  # tells tasks where the driver found it
 
@@ -35,8 +35,8 @@ class HadoopFs(Storage):
 
     def expand(self, pattern: str) -> list[FileInfo]:
         files = self._list(pattern)
-        if not files and (literal := _literal(pattern)) != pattern:
-            files = self._list(literal)
+        if not files and _literal(pattern) != pattern:
+            files = self._list(_literal(pattern))
         # Hidden names count only below what the pattern itself names, or where a wildcard matched them.
         named = _path_of(pattern).rstrip("/").split("/")
         return [
@@ -84,7 +84,7 @@ class HadoopFs(Storage):
 
     @contextmanager
     def _fs(self, *arguments: str) -> Iterator[IO[bytes]]:
-        """The command's output. If some is left unread, the command is ended."""
+        """Run `hadoop fs`, and give its output. If some is left unread, the command is ended."""
         command = [*self.hadoop, "fs", *arguments]
         with tempfile.TemporaryFile() as log:
             try:
@@ -117,13 +117,13 @@ class HadoopFs(Storage):
 
 
 def java_environment() -> dict[str, str]:
-    """Java takes the encoding of names from the locale, and would mangle all but ASCII under "C"."""
+    """Our environment with a UTF-8 locale. Under "C", Java would mangle every name that is not ASCII."""
     locale = os.environ.get("LC_ALL") or os.environ.get("LANG", "")
     return dict(os.environ) if "utf" in locale.lower() else {**os.environ, "LC_ALL": "C.UTF-8"}
 
 
 def _literal(uri: str) -> str:
-    """Hadoop takes every path as a glob."""
+    """Escape a URI, since Hadoop takes every path as a glob."""
     return re.sub(r"([\\*?\[\]{}])", r"\\\1", uri)
 
 

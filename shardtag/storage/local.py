@@ -1,4 +1,4 @@
-"""Local files that appear whole or not at all."""
+"""Local files: finding them, and writing them so that they appear whole or not at all."""
 
 import errno
 import glob
@@ -23,7 +23,7 @@ def read_file(path: str, most: int = -1) -> bytes:
 
 
 def check_writable(path: str) -> None:
-    """Fail now rather than after hours of work."""
+    """Fail now, rather than after hours of work, if the file cannot be written."""
     folder = os.path.dirname(os.path.realpath(path))
     if not path or os.path.isdir(path) or path.endswith(os.sep):
         raise ShardtagError(f"cannot write {path}: it is a directory")
@@ -38,6 +38,7 @@ def check_writable(path: str) -> None:
 
 
 def refuse_overwriting(path: str, others: Iterable[str]) -> None:
+    """Fail if an output is one of the other files, under any name."""
     if not is_special(path) and _identity(path) in map(_identity, others):
         raise ShardtagError(f"cannot write {path}: this command also uses that file for something else")
 
@@ -52,7 +53,7 @@ def _identity(path: str) -> object:
 
 @contextmanager
 def replacing(path: str, staging: str | None = None) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` once it is complete.
+    """Open a file for writing, which takes the place of `path` once it is complete.
 
     Until then it lies beside it, or in the directory `staging` if that is on the same device.
     """
@@ -93,7 +94,7 @@ def _move(partial: str, target: str) -> None:
 
 
 def is_special(path: str) -> bool:
-    """Devices and pipes must be written to, never replaced."""
+    """Whether this is a device or a pipe, which must be written to and never replaced."""
     return os.path.exists(path) and (not os.path.isfile(path) or path.startswith(("/dev/std", "/dev/fd/")))
 
 
@@ -112,23 +113,26 @@ def expand_local(pattern: str) -> list[str]:
     if pattern == "-":
         return [pattern]
     matches = [pattern] if os.path.exists(pattern) else sorted(glob.glob(pattern, recursive=True))
-    paths = [path for match in matches for path in (_files_under(match) if os.path.isdir(match) else [match])]
+    paths = [path for match in matches for path in _files_under(match)]
     if not paths:
         raise ShardtagError(f"cannot read {pattern}: {'it holds no files' if matches else 'no such file'}")
     return list(dict.fromkeys(paths))
 
 
-def _files_under(directory: str, above: tuple[str, ...] = ()) -> list[str]:
-    """Links are followed, unless they lead back up."""
-    if (real := os.path.realpath(directory)) in above:
+def _files_under(path: str, above: tuple[str, ...] = ()) -> list[str]:
+    """A file itself, or a directory's visible files at any depth. Links are followed, unless they lead back up."""
+    if not os.path.isdir(path):
+        return [path]
+    real = os.path.realpath(path)
+    if real in above:
         return []
     try:
-        paths = [os.path.join(directory, name) for name in os.listdir(directory) if not is_hidden([name])]
+        children = [os.path.join(path, name) for name in os.listdir(path) if not is_hidden([name])]
     except OSError as error:
-        raise ShardtagError(f"cannot read {directory}: {error.strerror}") from None
-    return sorted(each for p in paths for each in (_files_under(p, (*above, real)) if os.path.isdir(p) else [p]))
+        raise ShardtagError(f"cannot read {path}: {error.strerror}") from None
+    return sorted(file for child in children for file in _files_under(child, (*above, real)))
 
 
 def is_hidden(parts: Iterable[str]) -> bool:
-    """As Hadoop has it: `_SUCCESS` and `.part.crc` are no input."""
+    """Whether any part of a path is hidden by Hadoop's rule, as `_SUCCESS` and `.part.crc` are."""
     return any(part.startswith((".", "_")) for part in parts)

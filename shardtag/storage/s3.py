@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from shardtag.errors import ShardtagError
-from shardtag.storage.files import FileInfo, Storage
 from shardtag.storage.local import is_hidden
+from shardtag.storage.remote import FileInfo, Storage
 
 try:
     import boto3
@@ -52,14 +52,16 @@ _CAUSES = {
 
 @contextmanager
 def aws_errors(action: str) -> Iterator[None]:
+    """Turn boto3's errors into ours, as "cannot ACTION: cause"."""
     try:
         yield
     except NoCredentialsError:
         advice = "run `aws configure`, or set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
         raise ShardtagError(f"cannot {action}: found no AWS credentials: {advice}") from None
     except ClientError as error:
-        code, message = (error.response.get("Error", {}).get(field, "") for field in ("Code", "Message"))
-        raise ShardtagError(f"cannot {action}: {_CAUSES.get(code, code)} ({message})") from None
+        details = error.response.get("Error", {})
+        code = details.get("Code", "")
+        raise ShardtagError(f"cannot {action}: {_CAUSES.get(code, code)} ({details.get('Message', '')})") from None
     except BotoCoreError as error:
         raise ShardtagError(f"cannot {action}: {error}") from None
 
@@ -70,7 +72,7 @@ def aws_session(**settings: str | None) -> Any:
 
 
 def aws_client(session: Any, service: str, endpoint: str | None, attempts: int | None = None) -> Any:
-    """Standard retries back off, with jitter, when a call is throttled."""
+    """A client that backs off, with jitter, when a call is throttled."""
     retries = {"mode": "standard", **({"total_max_attempts": attempts} if attempts else {})}
     url = endpoint if not endpoint or "://" in endpoint else f"https://{endpoint}"
     with aws_errors("use AWS"):
@@ -82,7 +84,8 @@ def aws_client(session: Any, service: str, endpoint: str | None, attempts: int |
 
 class S3(Storage):
     def __init__(self, session: Any = None, endpoint: str | None = None) -> None:
-        self._session, self._endpoint = session, endpoint
+        self._session = session
+        self._endpoint = endpoint
 
     @cached_property
     def _client(self) -> Any:
@@ -94,7 +97,8 @@ class S3(Storage):
             named = self._named(bucket, key)
             found = {name: size for name, size in named.items() if not is_hidden(name[len(key) :].split("/"))}
             if not named and (wildcard := re.search(r"[*?\[]", key)):
-                listed, wanted = self._list(bucket, key[: wildcard.start()]), key.rstrip("/").split("/")
+                listed = self._list(bucket, key[: wildcard.start()])
+                wanted = key.rstrip("/").split("/")
                 found = {name: size for name, size in listed.items() if _matches(wanted, name.split("/"))}
         return [FileInfo(f"s3://{bucket}/{name}", size) for name, size in found.items() if not _is_marker(name)]
 
@@ -104,8 +108,10 @@ class S3(Storage):
             return self._list(bucket, key)
         # A key sorts first among those that start with it, and there may be millions of the others.
         first = self._client.list_objects_v2(Bucket=bucket, Prefix=key, MaxKeys=1).get("Contents", [])
+        if not first:
+            return {}
         exact = {item["Key"]: item["Size"] for item in first if item["Key"] == key}
-        return exact | self._list(bucket, f"{key}/") if first else {}
+        return exact | self._list(bucket, f"{key}/")
 
     def _list(self, bucket: str, prefix: str) -> dict[str, int]:
         pages = self._client.get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=prefix)
@@ -115,7 +121,8 @@ class S3(Storage):
         return io.BufferedReader(_Download(self._client, uri), BUFFER_BYTES)
 
     def upload(self, path: str, uri: str) -> None:
-        (bucket, key), client = _split(uri), self._client
+        bucket, key = _split(uri)
+        client = self._client  # made here, since threads must not race to make it
 
         def put(file: Path) -> None:
             name = key if file == Path(path) else f"{key.rstrip('/')}/{file.relative_to(path)}"
@@ -123,7 +130,7 @@ class S3(Storage):
                 client.upload_fileobj(stream, bucket, name)
 
         with aws_errors(f"write {uri}"):
-            _each(put, filter(Path.is_file, Path(path).rglob("*")) if os.path.isdir(path) else [Path(path)])
+            _in_parallel(put, filter(Path.is_file, Path(path).rglob("*")) if os.path.isdir(path) else [Path(path)])
 
     def download(self, uri: str, directory: str) -> None:
         def get(file: FileInfo) -> None:
@@ -131,7 +138,7 @@ class S3(Storage):
                 shutil.copyfileobj(stream, copy, BUFFER_BYTES)
 
         os.makedirs(directory)
-        _each(get, self.expand(f"{uri.rstrip('/')}/"))
+        _in_parallel(get, self.expand(f"{uri.rstrip('/')}/"))
 
     def remove(self, uris: Sequence[str]) -> None:
         for uri in uris:
@@ -150,11 +157,14 @@ class _Download(io.RawIOBase):
     _body: Any = None
 
     def __init__(self, client: Any, uri: str) -> None:
-        self._client, self._uri, self._position = client, uri, 0
-        self._object = dict(zip(("Bucket", "Key"), _split(uri), strict=True))
+        bucket, key = _split(uri)
+        self._get = partial(client.get_object, Bucket=bucket, Key=key)
+        self._uri = uri
+        self._position = 0
         with aws_errors(f"read {uri}"):
-            response = client.get_object(**self._object)
-        self._body, self._tag = response["Body"], response["ETag"]
+            response = self._get()
+        self._body = response["Body"]
+        self._tag = response["ETag"]
 
     def readable(self) -> bool:
         return True
@@ -173,8 +183,7 @@ class _Download(io.RawIOBase):
             if attempts == 1:
                 raise
         self._body.close()
-        rest = self._client.get_object(**self._object, Range=f"bytes={self._position}-", IfMatch=self._tag)
-        self._body = rest["Body"]
+        self._body = self._get(Range=f"bytes={self._position}-", IfMatch=self._tag)["Body"]
         return self._read(size, attempts - 1)
 
     def readall(self) -> bytes:
@@ -192,7 +201,7 @@ def _split(uri: str) -> tuple[str, str]:
 
 
 def _is_marker(key: str) -> bool:
-    """The console and Hadoop write empty objects that stand for directories."""
+    """Whether this is one of the empty objects that the console and Hadoop write for directories."""
     return key.endswith(("/", "_$folder$"))
 
 
@@ -206,6 +215,6 @@ def _matches(pattern: list[str], parts: list[str]) -> bool:
     return visible and fnmatchcase(parts[0], pattern[0]) and _matches(pattern[1:], parts[1:])
 
 
-def _each(function: Callable[[Any], None], items: Iterable[Any]) -> None:
+def _in_parallel(function: Callable[[Any], None], items: Iterable[Any]) -> None:
     with ThreadPoolExecutor(THREADS) as pool:
         list(pool.map(function, items))

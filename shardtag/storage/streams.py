@@ -1,4 +1,8 @@
-"""Compressed streams."""
+"""Decompression of gzip, bzip2 and xz, which are recognised by their first bytes and never by a file's name.
+
+We do not use xopen: it trusts a name's ending over the content, takes any text that starts with "BZh" for bzip2,
+and adds 30 ms to every start.
+"""
 
 import bz2
 import gzip
@@ -15,5 +19,9 @@ _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
 
 
 def decompressed(stream: Any) -> Any:
+    """The content of a buffered binary stream, whether or not it is compressed."""
     head = stream.peek(8)
-    return next((wrap(stream) for magic, wrap in _DECOMPRESSORS.items() if head.startswith(magic)), stream)
+    for magic, decompress in _DECOMPRESSORS.items():
+        if head.startswith(magic):
+            return decompress(stream)
+    return stream

@@ -1,1 +1,1 @@
-"""The tasks, the Model and its file format."""
+"""The tasks, a folder each, and what they share. Start with task.py and component.py."""

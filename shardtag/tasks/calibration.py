@@ -1,45 +1,53 @@
 """Making a model's probabilities mean what they say, on dev data."""
 
+import math
 from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from shardtag.corpus.cells import Cells
-from shardtag.tasks.predictor import Calibration, Chances, Predictor
+from shardtag.features.arrays import Floats
+from shardtag.tasks.component import Probabilities
+from shardtag.tasks.label_set import Calibration
+from shardtag.tasks.model import StoredModel
 
 MOST_TOKENS = 15_000
 STEPS = 4  # of the temperature, to a doubling: so coarse that the last bits of a machine's exp() do not show
 
 
-def calibrated(predictor: Predictor, dev: Cells) -> Calibration:
+def calibrate(model: StoredModel, dev: Cells) -> Calibration:
     """The temperature and the ceiling with the least log loss on whether each predicted token is right."""
-    right, chances_at = judged(predictor, dev.where(np.arange(dev.sentences) % -(-dev.tokens // MOST_TOKENS) == 0))
+    every = math.ceil(dev.tokens / MOST_TOKENS)
+    right, probabilities_at = mark_tokens(model, dev.where(np.arange(dev.sentences) % every == 0))
 
     @cache
     def trial(step: int) -> tuple[float, Calibration]:
-        chances = chances_at(temperature := round(2 ** (step / STEPS), 4))
+        temperature = round(2 ** (step / STEPS), 4)
+        probabilities = probabilities_at(temperature)
         # One made-up error and one success keep a small dev set from promising certainty.
-        ceiling = min(round(float((right.sum() + 1) / (chances.sum() + 2)), 3), 1.0)
-        return log_loss(ceiling * chances, right), Calibration(temperature, ceiling)
+        ceiling = min(round(float((right.sum() + 1) / (probabilities.sum() + 2)), 3), 1.0)
+        return log_loss(ceiling * probabilities, right), Calibration(temperature, ceiling)
 
-    best = round(STEPS * np.log2(predictor.calibration.temperature))
+    best = round(STEPS * np.log2(model.pipeline.calibration.temperature))
     for stride in (2 * STEPS, STEPS, 2, 1):
         while True:
             near = [step for step in (best, best - stride, best + stride) if abs(step) <= 10 * STEPS]
-            if (better := min(near, key=lambda step: round(trial(step)[0], 6))) == best:
+            better = min(near, key=lambda step: round(trial(step)[0], 6))
+            if better == best:
                 break
             best = better
     return trial(best)[1]
 
 
-def judged(predictor: Predictor, examples: Cells) -> tuple[NDArray[np.bool_], Chances]:
+def mark_tokens(model: StoredModel, examples: Cells) -> tuple[NDArray[np.bool_], Probabilities]:
     """Whether each predicted token is right, and how likely the model finds it."""
-    batch, gold = predictor.of_examples(examples)
-    sentences, chances_at = predictor.weigh(batch)
-    pairs = zip(sentences, map(set, gold), strict=True)
-    return np.array([token in answers for tokens, answers in pairs for token in tokens]), chances_at
+    pipeline = model.pipeline
+    gold = model.task.document_of(examples)
+    predicted, probabilities_at = pipeline.weigh(pipeline.question(gold))
+    sentences = zip(predicted.tokens(), map(set, pipeline.answer_key(gold).tokens()), strict=True)
+    return np.array([token in answers for tokens, answers in sentences for token in tokens]), probabilities_at
 
 
-def log_loss(chances: NDArray[np.float64], right: NDArray[np.bool_]) -> float:
-    return float(-np.log(np.where(right, chances, 1 - chances).clip(1e-6, 1)).mean())
+def log_loss(probabilities: Floats, right: NDArray[np.bool_]) -> float:
+    return float(-np.log(np.where(right, probabilities, 1 - probabilities).clip(1e-6, 1)).mean())

@@ -87,7 +87,13 @@ def _unpack_tree(tree: Bytes, arrays: memoryview, errors: str = "strict") -> Any
             raise ValueError("an array is malformed")
         return np.frombuffer(arrays, dtype, count, offset)
 
-    return msgpack.unpackb(tree, ext_hook=restore, unicode_errors=errors)
+    # Counts have pairs for keys, which must come back as tuples.
+    def mapping(pairs: list[tuple[Any, Any]]) -> dict[Any, Any]:
+        return {tuple(key) if isinstance(key, list) else key: value for key, value in pairs}
+
+    return msgpack.unpackb(
+        tree, ext_hook=restore, object_pairs_hook=mapping, strict_map_key=False, unicode_errors=errors
+    )
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """The features and weights behind a decision."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from shardtag.corpus.cells import Cells
 from shardtag.features.lexicon import Lexicon
 from shardtag.features.template import LEXICON_VIEWS, Macro, Rule
-from shardtag.tasks.predictor import Decision
+
+Decision = dict[str, Any]  # as `shardtag explain --json` prints it
 
 
 class Evidence(NamedTuple):

@@ -1,7 +1,7 @@
-"""A trained model: options, an inventory and named tables. Its file holds nothing else."""
+"""A trained model: its options, its labels and named tables of weights. Its file holds nothing else."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,52 +9,76 @@ import numpy as np
 import xxhash
 
 from shardtag.corpus.cells import Cells
+from shardtag.corpus.document import Document
 from shardtag.corpus.faults import Bad
-from shardtag.corpus.scores import Counts
+from shardtag.corpus.formats.base import Format
+from shardtag.corpus.formats.registry import output_format
+from shardtag.corpus.scores import Counts, Scorer
 from shardtag.corpus.sources import Block
 from shardtag.features.compact import compact, expand
 from shardtag.features.table import Table
-from shardtag.storage.local import read_file
-from shardtag.tasks.container import VERSION, Bytes, damage_check, pack, unpack
+from shardtag.storage.local import Bytes
+from shardtag.tasks.container import VERSION, damage_check, pack, unpack
+from shardtag.tasks.label_set import LabelSet
 from shardtag.tasks.options import Options
-from shardtag.tasks.predictor import Predictor
+from shardtag.tasks.pipeline import Pipeline
 from shardtag.tasks.registry import make_task
 from shardtag.tasks.settings import Settings
-from shardtag.tasks.task import Inventory, Task
+from shardtag.tasks.task import Task
 
-_DESCRIBED = ("labels", "column", "scheme", "columns", "calibration")  # the rest of an inventory is private
+_DESCRIBED = ("labels", "column", "scheme", "columns", "calibration")  # the rest of a LabelSet is private
 
 
 @dataclass(frozen=True, eq=False)
 class StoredModel:
     options: Options
-    inventory: Inventory
+    labels: LabelSet
     tables: dict[str, Table]
     training: dict[str, int]  # the numbers of examples, tokens, shards and epochs
     settings: Settings | None = None
 
     @cached_property
     def task(self) -> Task:
-        return make_task(self.options, self.inventory, self.settings)
+        return make_task(self.options, self.labels, self.settings)
 
     @cached_property
-    def predictor(self) -> Predictor:
-        return self.task.predictor(self.tables)
+    def pipeline(self) -> Pipeline:
+        return Pipeline(self.task, self.tables)
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return self.task.scorer(self.tables)
+
+    def predict_examples(self, gold: Cells) -> Cells:
+        """The examples with the model's answers in place of their own."""
+        annotated = self.pipeline.annotate(self.pipeline.question(self.task.document_of(gold)))
+        return annotated.select(self.task.example_layers)
 
     def count(self, gold: Cells) -> Counts:
-        return self.task.compare(gold, self.predictor.annotate(gold), self.tables)
+        """The scorer's counts for some examples."""
+        return self.scorer.compare(gold, self.predict_examples(gold))
 
-    def apply(self, block: Block, format: str, gold: bool) -> tuple[bytes | Counts, Bad]:
-        """The output for a block of input, or the counts for one with answers."""
+    def apply(self, block: Block, format: Format, gold: bool) -> tuple[bytes | Counts, Bad]:
+        """The output for a block of input, or the counts for one with answers, and the records that were skipped."""
+        if gold:
+            return self.task.skipping_bad(lambda *part: self.count(self.task.read(*part)), block, format)
+        return self.task.skipping_bad(self._output, block, format)
 
-        def apply(block: Block, format: str) -> bytes | Counts:
-            return self.count(self.task.read(block, format)) if gold else self.predictor.render(block, format).encode()
+    def _output(self, block: Block, format: Format) -> bytes:
+        schema = self.task.input_schema
+        writer = output_format(format, self.task.settings.output_name, schema)
+        return "".join(writer.write(self._answer(document), schema) for document in format.read(block, schema)).encode()
 
-        return self.task.skipping_bad(apply, block, format)
+    def _answer(self, document: Document) -> Document:
+        """The annotated document, with all else that the settings ask for."""
+        settings, pipeline = self.task.settings, self.pipeline
+        annotated = pipeline.with_probabilities(document) if settings.probabilities else pipeline.annotate(document)
+        return replace(annotated, nbest=pipeline.nbest(document, settings.nbest)) if settings.nbest else annotated
 
     def tables_for(self, task: Task) -> dict[str, Table]:
-        """The tables, with their labels numbered as a task with a widened inventory has them."""
-        old, new = ({stage.name: stage.labels for stage in each.stages()} for each in (self.task, task))
+        """The tables, with their labels numbered as in a task that has more."""
+        old = {stage.name: stage.labels for stage in self.task.plan()}
+        new = {stage.name: stage.labels for stage in task.plan()}
         return {name: table.relabelled(old[name], new[name]) for name, table in self.tables.items()}
 
     def describe(self) -> dict[str, Any]:
@@ -64,12 +88,12 @@ class StoredModel:
             "format_version": VERSION,
             "options": options,
             **self.training,
-            **{name: value for name, value in self.inventory.items() if name in _DESCRIBED},
+            **{name: value for name, value in self.labels.to_record().items() if name in _DESCRIBED},
             "parts": {name: {"features": len(t.keys), "weights": len(t)} for name, t in self.tables.items()},
         }
 
     def fingerprint(self) -> str:
-        """Of the weights alone, so that it outlasts changes to the format."""
+        """A hash of the weights alone, so that it outlasts changes to the format."""
         digest = xxhash.xxh3_64()
         for _, table in sorted(self.tables.items()):
             for array in (table.keys, table.sizes, table.labels, *table.arrays.values()):
@@ -79,7 +103,7 @@ class StoredModel:
     def pack(self) -> list[Bytes]:
         content = {
             "options": asdict(self.options),
-            "inventory": self.inventory,
+            "inventory": self.labels.to_record(),
             "tables": {name: compact(table) for name, table in self.tables.items()},
             "training": self.training,
         }
@@ -90,15 +114,11 @@ class StoredModel:
     def unpack(data: Bytes, name: str, settings: Settings | None = None) -> "StoredModel":
         content = unpack("model", data, name)
         with damage_check(name):
+            options = Options(**content["options"])
+            labels = LabelSet.from_record(content["inventory"])
             tables = {name: expand(form) for name, form in content["tables"].items()}
-            model = StoredModel(
-                Options(**content["options"]), content["inventory"], tables, content["training"], settings
-            )
+            model = StoredModel(options, labels, tables, content["training"], settings)
             # Both now, so that a bad file fails here.
             json.dumps(model.describe())
-            model.predictor  # noqa: B018
+            model.pipeline  # noqa: B018
         return model
-
-    @staticmethod
-    def load(path: str, settings: Settings | None = None) -> "StoredModel":
-        return StoredModel.unpack(read_file(path), path, settings)

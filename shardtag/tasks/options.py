@@ -3,17 +3,18 @@
 import math
 import os
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
-from shardtag.corpus.conllu import FIELDS
+from shardtag.corpus.formats.conllu import FIELDS
 from shardtag.decoding.beam import WIDEST
 from shardtag.decoding.search import Rival
 from shardtag.decoding.violation import Update
-from shardtag.errors import ShardtagError
+from shardtag.errors import ShardtagError, option
 from shardtag.learning.mixing import RULES
 
 LEARNERS = ("pa", "perceptron")
@@ -22,19 +23,27 @@ SPLITS = ("random", "file")
 SEARCHES = ("exact", "beam")
 UPDATES = {rule.name.lower().replace("_", "-"): rule for rule in Update}
 COLUMNS = tuple(field for field in FIELDS if field not in ("id", "form", "head"))
+_CHOICES: dict[str, Collection[object]] = {
+    "learner": LEARNERS,
+    "trigger": TRIGGERS,
+    "shard_by": SPLITS,
+    "search": SEARCHES,
+    "update": UPDATES,
+    "order": (1, 2),
+}
 _ACCEPTED: dict[type, Any] = {int: Integral, float: Real, bool: (Integral, np.bool_)}
 
 
-def built_in_template(name: str) -> str:
-    with open(os.path.join(os.path.dirname(__file__), "templates", f"{name}.txt"), encoding="utf-8") as file:
+def built_in_template(path: str) -> str:
+    with open(os.path.join(os.path.dirname(__file__), path), encoding="utf-8") as file:
         return file.read()
 
 
 @dataclass(frozen=True)
 class Options:
-    """The defaults here are the paper's, and stand in for fields that an older file lacks: they never change.
+    """All the choices that a model depends on. What a user gets by default is each task's `defaults`.
 
-    What a user gets by default is each task's `defaults`.
+    The defaults here are the paper's, and stand in for fields that an older file lacks: they never change.
     """
 
     task: str
@@ -62,28 +71,17 @@ class Options:
     def __post_init__(self) -> None:
         for field in fields(self):
             self._settle(field.name, field.type)
-        self._check("learner", LEARNERS)
-        self._check("trigger", TRIGGERS)
-        if self.mixing not in RULES and not re.fullmatch(r"\w+(\.\w+)*:\w+", self.mixing):
-            raise ShardtagError(f"--mixing must be one of {', '.join(RULES)} or module:function, not {self.mixing!r}")
-        self._check("shard_by", SPLITS)
-        self._check("search", SEARCHES)
-        self._check("update", UPDATES)
-        self._check("order", (1, 2))
-        if not 1 <= self.beam <= WIDEST:
-            raise ShardtagError(f"--beam must be from 1 to {WIDEST:,}, not {self.beam}")
-        if self.column is not None:
-            self._check("column", COLUMNS)
-        if not 0 < self.C < math.inf:
-            raise ShardtagError(f"-C must be above 0 and finite, not {self.C}")
-        if not 0 <= self.dropout < 1:
-            raise ShardtagError(f"--dropout must be at least 0 and below 1, not {self.dropout}")
-        if not 0 <= self.prune < math.inf:
-            raise ShardtagError(f"--prune must be at least 0, not {self.prune}")
-        if self.min_count < 1:
-            raise ShardtagError(f"--min-count must be above 0, not {self.min_count}")
-        if not 0 <= self.seed < 1 << 64:
-            raise ShardtagError(f"--seed must be from 0 to 2**64 - 1, not {self.seed}")
+        for name, choices in _CHOICES.items():
+            self._require(name, getattr(self, name) in choices, f"one of {', '.join(map(str, choices))}")
+        is_rule = self.mixing in RULES or re.fullmatch(r"\w+(\.\w+)*:\w+", self.mixing)
+        self._require("mixing", is_rule, f"one of {', '.join(RULES)} or module:function")
+        self._require("column", self.column in (None, *COLUMNS), f"one of {', '.join(COLUMNS)}")
+        self._require("beam", 1 <= self.beam <= WIDEST, f"from 1 to {WIDEST:,}")
+        self._require("C", 0 < self.C < math.inf, "above 0 and finite")
+        self._require("dropout", 0 <= self.dropout < 1, "at least 0 and below 1")
+        self._require("prune", 0 <= self.prune < math.inf, "at least 0")
+        self._require("min_count", self.min_count > 0, "above 0")
+        self._require("seed", 0 <= self.seed < 1 << 64, "from 0 to 2**64 - 1")
 
     def _settle(self, name: str, kind: Any) -> None:
         """Make a value the plain type that is stored, so that 1, 1.0 and numpy's 1 give one model."""
@@ -93,7 +91,6 @@ class Options:
         if kind in _ACCEPTED:
             object.__setattr__(self, name, kind(value))
 
-    def _check(self, name: str, choices: Any) -> None:
-        if getattr(self, name) not in choices:
-            listed = ", ".join(map(str, choices))
-            raise ShardtagError(f"--{name.replace('_', '-')} must be one of {listed}, not {getattr(self, name)!r}")
+    def _require(self, name: str, holds: object, rule: str) -> None:
+        if not holds:
+            raise ShardtagError(f"{option(name)} must be {rule}, not {getattr(self, name)!r}")

@@ -1,14 +1,17 @@
 """Choices about applying a model. Unlike its options, they are not stored with it."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
+from typing import ClassVar
 
-from shardtag.errors import ShardtagError
+from shardtag.errors import ShardtagError, option
 
 MOST_BEST = 1000
 
 
 @dataclass(frozen=True)
 class Settings:
+    OF_SOME_TASKS: ClassVar[tuple[str, ...]] = ("gold_tags", "no_punct", "dictionary", "vocabulary")
+
     output: str | None = None
     gold_tags: bool = False
     no_punct: bool = False
@@ -20,22 +23,19 @@ class Settings:
 
     def __post_init__(self) -> None:
         if self.max_bad < 0:
-            raise ShardtagError(f"--max-bad must be at least 0, not {self.max_bad}")
+            raise ShardtagError(f"{option('max_bad')} must be at least 0, not {self.max_bad}")
         if self.nbest is not None:
             check_nbest(self.nbest)
         if (self.nbest or self.probabilities) and self.output not in (None, "jsonl"):
-            raise ShardtagError(f"--nbest and --probabilities write --output jsonl, not {self.output}")
+            extras = f"{option('nbest')} and {option('probabilities')}"
+            raise ShardtagError(f"{extras} write {option('output', 'jsonl')}, not {self.output}")
 
     @property
-    def as_json(self) -> bool:
-        return bool(self.output == "jsonl" or self.nbest or self.probabilities)
-
-    @staticmethod
-    def of(flags: object) -> "Settings":
-        """From whichever of them a command line has."""
-        return Settings(**{field.name: getattr(flags, field.name, field.default) for field in fields(Settings)})  # type: ignore[arg-type]
+    def output_name(self) -> str | None:
+        """The format to write, unless that is left to the input's."""
+        return "jsonl" if self.nbest or self.probabilities else self.output
 
 
 def check_nbest(n: int) -> None:
     if not 1 <= n <= MOST_BEST:
-        raise ShardtagError(f"--nbest must be from 1 to {MOST_BEST:,}, not {n}")
+        raise ShardtagError(f"{option('nbest')} must be from 1 to {MOST_BEST:,}, not {n}")

@@ -4,18 +4,24 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from shardtag.corpus.cells import Cells
+from shardtag.corpus.packing import pack_sentences
 from shardtag.decoding.search import Search
 from shardtag.features.store import Store
 from shardtag.features.table import Table
 from shardtag.features.tally import Tally
 
-Chunk = dict[str, Any]  # some examples, as the arrays that the task trains on; in an epoch, with a "seed" too
+# Some examples of a shard: each component's arrays under its name, and in an epoch, a "seed" for dropout.
+Chunk = dict[str, Any]
 Tables = Mapping[str, Table]  # the parts and resources of earlier stages, by name
 
 
 @dataclass(frozen=True)
 class Train:
-    """Learns the part `name`, which has a weight for each feature and each of `labels`.
+    """A stage that learns the table `name`, which has a weight for each feature and each of `labels`.
 
     `searches` turns a shard's chunks into work for the learner. Only features in the table named
     `vocabulary` get weights, if there is one.
@@ -32,7 +38,7 @@ class Train:
 
 @dataclass(frozen=True)
 class Gather:
-    """Counts something over the corpus. `count` gives a shard's counts; sums below `least` are dropped."""
+    """A stage that counts something over the corpus. `count` gives a shard's counts; sums below `least` are dropped."""
 
     name: str
     labels: Sequence[str]
@@ -43,6 +49,11 @@ class Gather:
 
 
 Stage = Train | Gather
+
+
+def packed(cells: Cells) -> NDArray[np.uint8]:
+    """Cells as an array for a chunk. `unpack_sentences` gives them back."""
+    return np.frombuffer(b"".join(pack_sentences(cells)), np.uint8)
 
 
 def with_vocabulary(stage: Train, least: int) -> list[Stage]:

@@ -1,61 +1,91 @@
-"""The state of a training between two epochs."""
+"""The state of a training between two epochs, and its file."""
 
 from dataclasses import asdict, dataclass, field
-from typing import Any
 
-from shardtag.errors import ShardtagError
+from shardtag.errors import ShardtagError, option
 from shardtag.features.table import Table
-from shardtag.tasks.container import Bytes, damage_check, pack, unpack
+from shardtag.storage.local import Bytes
+from shardtag.tasks.container import damage_check, pack, unpack
+from shardtag.tasks.label_set import LabelSet
 from shardtag.tasks.options import Options
-from shardtag.tasks.task import Inventory
-
-Epoch = dict[str, Any]  # a line of --history
+from shardtag.training.history import Epoch
 
 
 @dataclass(frozen=True)
 class Identity:
-    """What makes two runs the same training."""
+    """What makes two runs the same training, so that one may resume the other."""
 
     options: Options
-    inventory: Inventory
+    labels: LabelSet
     shards: int
-    corpus: str  # fingerprints
+    corpus: str  # these three are fingerprints
     dev: str | None
     init: str | None
 
     def check_resumes(self, stored: "Identity", where: str) -> None:
-        ours, theirs = ({**asdict(run.options), "shards": run.shards} for run in (self, stored))
+        ours = {**asdict(self.options), "shards": self.shards}
+        theirs = {**asdict(stored.options), "shards": stored.shards}
         changed = [name for name in ours if ours[name] != theirs[name]]
         differences = [f"another {name}" if name == "template" else f"{name} {theirs[name]}" for name in changed]
-        if self.corpus != stored.corpus or (self.inventory != stored.inventory and not changed):
+        if self.corpus != stored.corpus or (self.labels != stored.labels and not changed):
             differences.append("other training data")
         if self.dev != stored.dev:
             differences.append("other dev data" if stored.dev else "no dev data")
         if self.init != stored.init:
-            differences.append("another --init" if stored.init else "no --init")
+            differences.append(f"{'another' if stored.init else 'no'} {option('init')}")
         if differences:
             raise ShardtagError(f"cannot resume: the checkpoint in {where} was made with {', '.join(differences)}")
 
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """All that a training needs to go on. The keys in `pack` are a stored format, and never change."""
+
     identity: Identity
-    stage: str  # the one in hand
+    stage: str  # the one being trained
     weights: Table
     tables: dict[str, Table] = field(default_factory=dict)  # of the stages before it
     history: list[Epoch] = field(default_factory=list)
     best: Table | None = None  # the weights that scored best on the dev data
     best_epoch: int = 0
 
-    def epochs_of(self, stage: str) -> list[Epoch]:
-        return [epoch for epoch in self.history if epoch["stage"] == stage]
+    @property
+    def epochs(self) -> list[Epoch]:
+        """Those of the current stage."""
+        return [epoch for epoch in self.history if epoch.stage == self.stage]
 
     def pack(self) -> list[Bytes]:
-        return pack("checkpoint", {**vars(self), "identity": asdict(self.identity)})
+        content = {
+            "identity": {
+                "options": asdict(self.identity.options),
+                "inventory": self.identity.labels.to_record(),
+                "shards": self.identity.shards,
+                "corpus": self.identity.corpus,
+                "dev": self.identity.dev,
+                "init": self.identity.init,
+            },
+            "stage": self.stage,
+            "weights": self.weights,
+            "tables": self.tables,
+            "history": [epoch.to_record() for epoch in self.history],
+            "best": self.best,
+            "best_epoch": self.best_epoch,
+        }
+        return pack("checkpoint", content)
 
     @staticmethod
     def unpack(data: Bytes, name: str) -> "Checkpoint":
-        fields = unpack("checkpoint", data, name)
+        content = unpack("checkpoint", data, name)
         with damage_check(name):
-            identity = fields.pop("identity")
-            return Checkpoint(Identity(Options(**identity.pop("options")), **identity), **fields)
+            run = content["identity"]
+            options = Options(**run["options"])
+            labels = LabelSet.from_record(run["inventory"])
+            return Checkpoint(
+                identity=Identity(options, labels, run["shards"], run["corpus"], run["dev"], run["init"]),
+                stage=content["stage"],
+                weights=content["weights"],
+                tables=content["tables"],
+                history=[Epoch.from_record(record) for record in content["history"]],
+                best=content["best"],
+                best_epoch=content["best_epoch"],
+            )

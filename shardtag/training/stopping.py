@@ -1,10 +1,11 @@
-"""When a stage has trained enough."""
+"""The rules that say when a stage has trained enough."""
 
 import math
 import time
 from dataclasses import dataclass
 
-from shardtag.training.checkpoint import Epoch
+from shardtag.errors import option
+from shardtag.training.history import Epoch
 
 DEV_PATIENCE = 5
 ERROR_PATIENCE = 3
@@ -14,7 +15,7 @@ LEAST_LOSS_FALL = 0.025  # of the first epoch's loss, likewise
 
 @dataclass(frozen=True)
 class Limits:
-    epochs: int | None = None
+    epochs: int | None = None  # exactly this many, converged or not
     max_epochs: int = 150
     deadline: float = math.inf  # on the monotonic clock
 
@@ -24,25 +25,26 @@ def reason_to_stop(epochs: list[Epoch], limits: Limits, best_epoch: int, example
 
     `by_loss` is for cost-augmented search, whose errors go on falling long after the model has stopped improving.
     """
+    if not epochs:
+        return None
     if len(epochs) == limits.epochs:
-        return f"--epochs {limits.epochs} is reached"
-    if epochs and time.monotonic() + epochs[-1]["seconds"] > limits.deadline:
-        return "another epoch would pass --max-time"
+        return f"{option('epochs', len(epochs))} is reached"
+    if time.monotonic() + epochs[-1].seconds > limits.deadline:
+        return f"another epoch would pass {option('max_time')}"
     if limits.epochs is not None:
         return None
-    errors = [epoch["errors"] for epoch in epochs]
-    if errors and not errors[-1]:
+    if not epochs[-1].errors:
         return "no training errors are left"
     if best_epoch:
         if len(epochs) - best_epoch >= DEV_PATIENCE:
             return f"the dev score has not improved for {DEV_PATIENCE} epochs"
-    elif by_loss and len(epochs) > ERROR_PATIENCE:
-        if epochs[-1 - ERROR_PATIENCE]["loss"] - epochs[-1]["loss"] < LEAST_LOSS_FALL * epochs[0]["loss"]:
+    elif len(epochs) > ERROR_PATIENCE:
+        earlier, recent = epochs[:-ERROR_PATIENCE], epochs[-ERROR_PATIENCE:]
+        if by_loss and earlier[-1].loss - recent[-1].loss < LEAST_LOSS_FALL * epochs[0].loss:
             return "the training loss has stopped falling"
-    elif len(errors) > ERROR_PATIENCE:
-        fall = min(errors[:-ERROR_PATIENCE]) - min(errors[-ERROR_PATIENCE:])
+        fall = min(epoch.errors for epoch in earlier) - min(epoch.errors for epoch in recent)
         # Long sentences can all stay wrong for a while as the model improves, which the loss shows.
-        learning = errors[-1] > examples / 2 and epochs[-1]["loss"] < 0.9 * epochs[-1 - ERROR_PATIENCE]["loss"]
-        if fall < LEAST_FALL * examples and not learning:
+        still_learning = recent[-1].errors > examples / 2 and recent[-1].loss < 0.9 * earlier[-1].loss
+        if not by_loss and fall < LEAST_FALL * examples and not still_learning:
             return "the training errors have stopped falling"
-    return f"--max-epochs {limits.max_epochs} is reached" if len(epochs) >= limits.max_epochs else None
+    return f"{option('max_epochs', len(epochs))} is reached" if len(epochs) >= limits.max_epochs else None

@@ -4,7 +4,7 @@ import sys
 # The signal comes just as a Condition has taken its lock, and the program then waits for ever.
 PROGRAM = """
 import functools, signal, threading
-from shardtag.jobs.signals import Interrupted, raise_on_signals
+from shardtag.cli.signals import Interrupted, raise_on_signals
 
 class Lock:
     acquire = release = locked = None

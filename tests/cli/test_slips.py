@@ -1,5 +1,6 @@
 """Easy mistakes in a command or its files, which must not pass in silence."""
 
+import json
 import logging
 import subprocess
 
@@ -9,7 +10,7 @@ from helpers import command, fail, succeed, write_lines
 import shardtag
 from shardtag import ShardtagError
 from shardtag.cli.arguments import parse_arguments
-from shardtag.cli.outline import outline
+from shardtag.cli.output import outline
 from shardtag.storage.local import expand_local
 
 
@@ -24,13 +25,13 @@ def test_dev_files_add_up_and_are_told_from_training_files(corpus, dev, caplog):
 @pytest.mark.parametrize(
     ("keywords", "message"),
     [
-        ({"conf_paths": ["4.0"]}, "cannot read 4.0: .* -C"),
-        ({"queue": "nlp"}, "--queue is for -r hadoop"),
-        ({"bundle": "b.tar.gz", "runner": "local"}, "--bundle is for -r hadoop"),
+        ({"conf_paths": ["4.0"]}, "cannot read 4.0: .* `C`"),
+        ({"queue": "nlp"}, "`queue` is for `runner='hadoop'`"),
+        ({"bundle": "b.tar.gz", "runner": "local"}, "`bundle` is for `runner='hadoop'`"),
         ({"C": float("inf")}, "finite"),
         ({"out": "-"}, "cannot write -"),
         ({"out": "both", "work_dir": "both"}, "also uses that file"),
-        ({"min_count": 10**6}, "none comes 1,000,000 times: lower --min-count"),
+        ({"min_count": 10**6}, "none comes 1,000,000 times: lower `min_count`"),
     ],
 )
 def test_flags_that_would_not_do_what_they_seem_to(corpus, keywords, message):
@@ -70,9 +71,9 @@ def test_seg_takes_neither_labels_nor_json_for_words(tmp_path):
 def test_a_word_a_line_is_a_column_and_features_are_no_text(labeller, tmp_path):
     labeller.save(model := tmp_path / "model")
     words = [f"w{number}" for number in range(30)]
-    output = succeed("predict", model, write_lines(path := tmp_path / "input", words)).stdout
+    output = succeed("predict", model, write_lines(tmp_path / "input", words)).stdout
     assert [line.split() for line in output.splitlines()] == [[t.text, t.tag] for t in labeller.predict(words)]
-    assert "not trained on such" in fail("predict", model, path, "--format", "crfsuite")
+    assert "not trained on such" in fail("predict", model, "--format", "crfsuite", stdin="O\tw=a\n")
 
 
 def test_a_template_for_ready_made_features_gets_a_warning(tmp_path, caplog):
@@ -173,15 +174,17 @@ def test_an_option_without_effect_gets_a_warning(keywords, caplog):
 def test_dev_data_with_other_labels_gets_a_warning(tmp_path, caplog):
     dev = write_lines(tmp_path / "dev", ["1\towls\t_\tNOUN\tNNS\t_\t0\troot\t_\t_\n"])
     shardtag.train("label", [[("owls", "NOUN")]], dev=dev, column="upos")
-    assert "--column" not in caplog.text
+    assert "`column`" not in caplog.text
     shardtag.train("label", [[("owls", "NOUN")]], dev=dev)
-    assert "is --column right?" in caplog.text
+    assert "is `column` right?" in caplog.text
 
 
-@pytest.mark.parametrize("text", ["我/r 喜欢/v 书/n\n", '{"tokens": [{"text": "我"}]}\n'])
-def test_a_parser_warns_of_a_segmenters_other_outputs(tree_parser, tmp_path, text):
+def test_a_parser_warns_of_a_segmenters_tagged_text(tree_parser, tmp_path):
     tree_parser.save(model := tmp_path / "model")
-    assert "--output conllu" in succeed("predict", model, stdin=text).stderr
+    assert "--output conllu" in succeed("predict", model, stdin="我/r 喜欢/v 书/n\n").stderr
+    assert (
+        json.loads(succeed("predict", model, stdin='{"tokens": [{"text": "我"}]}\n').stdout)["tokens"][0]["head"] == 0
+    )
 
 
 def test_a_segmenter_warns_of_words_that_hold_spaces(tmp_path, caplog):

@@ -18,8 +18,8 @@ import shardtag
 from shardtag import ShardtagError
 from shardtag.jobs.runners.base import Resources
 from shardtag.jobs.runners.registry import make_runner
-from shardtag.tasks.registry import choose_options, make_reader
-from shardtag.tasks.survey import read_whole
+from shardtag.tasks.examples import read_examples
+from shardtag.tasks.registry import choose_options, training_task
 
 # Good records, and bad ones with the lines of their faults.
 CASES = {
@@ -59,7 +59,7 @@ def test_check_lists_every_fault_and_training_can_skip_them(task, tmp_path):
     shardtag.train(task, clean, tmp_path / "b", dev=clean, epochs=1)
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
     assert shardtag.evaluate(model, path, max_bad=count) == shardtag.evaluate(model, clean)
-    with pytest.raises(ShardtagError, match=f"corpus:{lines[-1]}: .*over --max-bad {count - 1}"):
+    with pytest.raises(ShardtagError, match=f"corpus:{lines[-1]}: .*over `max_bad={count - 1}`"):
         shardtag.train(task, path, max_bad=count - 1)
 
 
@@ -77,10 +77,10 @@ def test_eval_and_predict_skip_and_list(model, tmp_path, runner):
 
 def test_a_corpus_that_the_driver_never_reads_skips_the_same(tmp_path):
     spoilt("label", path := tmp_path / "corpus")
-    task, sources = make_reader(choose_options("label"), max_bad=6), [local_source(str(path))]
+    task, sources = training_task(choose_options("label"), max_bad=6), [local_source(str(path))]
     runner = make_runner(Resources("inline"))
     with runner.begun("test", str(tmp_path)):
-        assert runner.survey(task, sources).survey == read_whole(task, sources)[1]
+        assert runner.read_corpus(task, sources).stats == read_examples(task, sources)[1]
 
 
 def test_sentences_in_memory_are_skipped_too(caplog):

@@ -5,7 +5,8 @@ import pytest
 
 from shardtag.corpus import rows
 from shardtag.corpus.cells import Cells
-from shardtag.corpus.words import WordWriter
+from shardtag.corpus.items import join_items
+from shardtag.corpus.words import WordJoiner
 
 NAMES, LABELS = Cells.of_strings(["a long name" * 99]), np.zeros(50, np.uint16)
 
@@ -15,10 +16,16 @@ def test_tokens_cannot_be_left_without_cells():
         Cells.of_text(["abc"]).pick([])
 
 
-@pytest.mark.parametrize(
-    "write",
-    [WordWriter(["x"]).lines, WordWriter(["x"]).words, lambda cells, labels: rows.rewrite(cells, [(0, NAMES, labels)])],
-)
-def test_cells_that_share_their_text_are_not_written_as_a_file(write):
+def test_cells_that_share_their_text_are_not_written_as_a_file():
+    shared = Cells.of_text(["a" * 50]).labelled(NAMES, LABELS)
     with pytest.raises(ValueError, match="not in the order"):
-        write(Cells.of_text(["a" * 50]).with_column(NAMES, LABELS).pick([1]), LABELS)
+        rows.rewrite(shared, {0: shared})
+
+
+def test_columns_of_different_tokens_are_never_read_side_by_side():
+    long, short = Cells.of_text(["abc"]), Cells.of_text(["a"])
+    for combine in (lambda: Cells.join([long, short]), lambda: join_items(long, short, "/")):
+        with pytest.raises(ValueError, match="differ in length"):
+            combine()
+    with pytest.raises(ValueError, match="out of range"):
+        WordJoiner(["x"], np.zeros(1, np.int32)).join(long, np.ones(3, np.uint16))

@@ -23,8 +23,8 @@ import shardtag
 from shardtag import ShardtagError
 from shardtag.jobs.runners.base import Resources
 from shardtag.jobs.runners.registry import make_runner
-from shardtag.tasks.registry import choose_options, make_reader
-from shardtag.tasks.survey import read_whole
+from shardtag.tasks.examples import read_examples
+from shardtag.tasks.registry import choose_options, training_task
 
 CORPORA = {
     "segtag": tagged_lines(12),
@@ -51,7 +51,7 @@ def case(request):
 
 
 def test_files_as_people_save_them_read_as_the_clean_one_on_every_path(case, tmp_path):
-    task, text = make_reader(choose_options(case[0])), case[1]
+    task, text = training_task(choose_options(case[0])), case[1]
     (tmp_path / "clean").write_text(text, "utf-8")
     for name, save in SAVED.items():
         (tmp_path / name).write_bytes(save(text))
@@ -60,14 +60,14 @@ def test_files_as_people_save_them_read_as_the_clean_one_on_every_path(case, tmp
         *(local_source(str(tmp_path / name)) for name in SAVED),
         local_source(str(tmp_path / "gbk"), "gbk"),
     ]
-    expected = read_whole(task, [local_source(str(tmp_path / "clean"))] * len(saved))[1].fingerprint
-    assert read_whole(task, saved)[1].fingerprint == expected
+    expected = read_examples(task, [local_source(str(tmp_path / "clean"))] * len(saved))[1].fingerprint
+    assert read_examples(task, saved)[1].fingerprint == expected
     # As a cluster's mappers read them.
     os.mkdir(scratch := tmp_path / "scratch")
     with (runner := make_runner(Resources("inline"))).begun("test", str(scratch)):
-        assert runner.survey(task, saved).survey.fingerprint == expected
-    with pytest.raises(ShardtagError, match=r"gbk:\d+: .*--encoding"):
-        read_whole(task, [local_source(str(tmp_path / "gbk"))])
+        assert runner.read_corpus(task, saved).stats.fingerprint == expected
+    with pytest.raises(ShardtagError, match=r"gbk:\d+: .*`encoding`"):
+        read_examples(task, [local_source(str(tmp_path / "gbk"))])
 
 
 def test_no_sentences_and_fewer_than_shards(case, tmp_path, caplog):
@@ -114,8 +114,8 @@ def test_a_line_of_200_000_characters_comes_out_whole(request, name):
     ],
 )
 def test_every_style_of_tagged_text_reads_alike_for_every_task(task, line, tmp_path):
-    examples, _ = read_whole(
-        make_reader(choose_options(task)), [local_source(str(write_lines(tmp_path / "corpus", [line])))]
+    examples, _ = read_examples(
+        training_task(choose_options(task)), [local_source(str(write_lines(tmp_path / "corpus", [line])))]
     )
     assert examples.column(0) == [["中央", "1/2", "/", "9:30"]]
     assert examples.column(1) == [[""] * 4 if task == "seg" else ["n", "m", "w", "t"]]
@@ -127,9 +127,9 @@ def test_another_encoding_is_named_with_its_line(task, encoding, tmp_path):
     word = {"latin-1": "año", "euc-jp": "東京"}[encoding]
     trees = [[("a", "X", 0, "root")], [(word, "X", 0, "root")]]
     (path := tmp_path / "corpus").write_bytes("\n".join(as_conllu(trees)).encode(encoding))
-    with pytest.raises(ShardtagError, match=r"corpus:3: .*--encoding"):
+    with pytest.raises(ShardtagError, match=r"corpus:3: .*`encoding`"):
         shardtag.train(task, path)
-    examples, _ = read_whole(make_reader(choose_options(task)), [local_source(str(path), encoding)])
+    examples, _ = read_examples(training_task(choose_options(task)), [local_source(str(path), encoding)])
     assert examples.column(0) == [["a"], [word]]
 
 

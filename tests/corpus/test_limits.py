@@ -2,11 +2,11 @@ import pytest
 
 import shardtag
 from shardtag import ShardtagError
-from shardtag.corpus import formats, sources
+from shardtag.corpus import reading, sources
 
 
 def test_a_line_or_a_sentence_without_end_is_refused(monkeypatch, tmp_path):
-    for module in (sources, formats):
+    for module in (sources, reading):
         monkeypatch.setattr(module, "LONGEST_RECORD", 300_000)
     (path := tmp_path / "corpus").write_text("a/n\n" + "a/n " * 200_000)
     with pytest.raises(ShardtagError, match="corpus:2: this line is over the limit of 300,000"):
@@ -21,14 +21,14 @@ def test_a_sentence_whose_search_would_not_fit_is_refused(tree_parser):
     assert len(wide.predict("a " * 3000)) == 3000
     with pytest.raises(ShardtagError, match=r"starts 'b a a .* has 4,001 tokens, and the limit for this model is 3,1"):
         wide.predict_batch(["a", "b" + " a" * 4000])
-    with pytest.raises(ShardtagError, match="the limit for this model is 50,000"):
+    with pytest.raises(ShardtagError, match="50,001 words, and the limit is 50,000"):
         tree_parser.predict("a " * 50_001)
 
 
 def test_labels_beams_and_templates_have_limits(tmp_path):
     with pytest.raises(ShardtagError, match="10,001 labels, and the limit is 10,000"):
         shardtag.train("label", [[("a", f"t{number}")] for number in range(10_001)])
-    with pytest.raises(ShardtagError, match="--beam must be from 1 to 10,000"):
+    with pytest.raises(ShardtagError, match="`beam` must be from 1 to 10,000"):
         shardtag.train("label", [[("a", "X")]], beam=10_001)
     for text, message in (
         ("U:%x[0,0]\n" * 1001, ":1001: .* 1,000 features"),

@@ -9,12 +9,11 @@ from helpers import succeed, write_lines
 
 from shardtag.corpus import sources
 from shardtag.corpus.cells import Cells
-from shardtag.corpus.packing import unpack_sentences
 from shardtag.corpus.scores import count_words, word_scores
 from shardtag.corpus.sources import Source
 from shardtag.errors import DataError, ShardtagError
+from shardtag.tasks.examples import read_examples
 from shardtag.tasks.registry import choose_options, make_task
-from shardtag.tasks.survey import Survey
 
 CONLLU = """# text = 我看10 000书
 1\t我\t_\tPRON\tPN\t_\t2\tnsubj\t_\t_
@@ -29,8 +28,7 @@ CONLLU = """# text = 我看10 000书
 def read(content, task="segtag", encoding=None, **options):
     data = content.encode() if isinstance(content, str) else content
     source = Source("file", lambda: io.BufferedReader(io.BytesIO(data)), encoding)
-    batches = Survey().take_in(make_task(choose_options(task, **options)), [source])
-    cells = unpack_sentences(b"".join(map(b"".join, batches)))
+    cells, _ = read_examples(make_task(choose_options(task, **options)), [source])
     return list(map(list, zip(*map(cells.column, range(cells.columns)), strict=True)))
 
 
@@ -89,10 +87,10 @@ def test_files_as_people_save_them(corpus, save):
 
 def test_another_encoding_needs_its_name():
     data = "a/x\nb/y\n天气/n\n".encode("gbk")
-    with pytest.raises(DataError, match=r"file:3: .*--encoding"):
+    with pytest.raises(DataError, match=r"file:3: .*`encoding`"):
         read(data)
     assert read(data, encoding="gbk")[2] == [["天气"], ["n"]]
-    with pytest.raises(ShardtagError, match="unknown --encoding"):
+    with pytest.raises(ShardtagError, match="unknown `encoding`"):
         read(data, encoding="klingon")
 
 

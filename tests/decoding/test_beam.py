@@ -8,9 +8,9 @@ from twin import dot
 
 from shardtag.corpus.cells import Cells
 from shardtag.features.store import UNIT
-from shardtag.tasks.constraints import Masks
 from shardtag.tasks.options import UPDATES
-from shardtag.tasks.trained_tagger import TrainedTagger
+from shardtag.tasks.sequence.constraints import Masks
+from shardtag.tasks.sequence.decoder import Decoder
 
 MODELS = {"order 1": {}, **RICHER}
 SAFE = [rule for rule in UPDATES if rule != "standard"]
@@ -102,6 +102,6 @@ def test_a_greedy_segmenter_never_runs_a_word_into_a_space():
     problem = Problem(0, all_labels("x"), search="beam", beam=1)
     names = problem.twin.names
     keys = {key for token in keys_of(problem.tagger, "aaaa") for key in token[0]}
-    trained = TrainedTagger(problem.tagger, table_of({(k, names.index(y)): UNIT for k in keys for y in ("B-x", "M-x")}))
+    trained = Decoder(problem.tagger, table_of({(k, names.index(y)): UNIT for k in keys for y in ("B-x", "M-x")}))
     cells = Cells.of_text(["aaa a aa"])
     assert "".join(names[label][0] for label in trained.decode(cells, Masks(cells.gaps()))) == "BMESBE"

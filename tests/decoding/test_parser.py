@@ -15,7 +15,7 @@ from shardtag.features.parser_template import parse_parser_template
 from shardtag.features.store import Store
 from shardtag.learning.learner import Learner
 from shardtag.tasks.options import TRIGGERS, UPDATES, Options
-from shardtag.tasks.parser import Parser, learnable
+from shardtag.tasks.parse.tree_model import TreeModel, learnable
 
 
 class Treebank:
@@ -26,12 +26,12 @@ class Treebank:
         self.arcs = sorted({arc for tree in self.trees for arc in learnable(tree)[1]})
 
     def parser(self, template=TEMPLATE, **options):
-        return Parser(Options("parse", template, search="beam", **options), self.arcs, 1)
+        return TreeModel(Options("parse", template, search="beam", **options), self.arcs, 1)
 
     def learn(self, parser, weights, trigger="mistake", learner="pa"):
         store = Store(table_of(weights), parser.size)
         compiled = Learner(store, TRIGGERS[trigger], learner == "perceptron", 1)
-        search = parser.search(store, Cells.of_text(self.texts), parser.encode(self.trees))
+        search = parser.search(store, Cells.of_text(self.texts), parser.encode(self.trees), None)
         compiled.learn(search, np.arange(len(self.texts), dtype=np.uint64))
         return compiled, compiled.take_changes(average=False)
 

@@ -21,13 +21,11 @@ def aws(tmp_path_factory, monkeypatch):
 @pytest.fixture
 def shardtag(capfd):
     """Run a command in this process, which saves a second of imports. Returns its output."""
-    from shardtag.cli.arguments import parse_arguments
-    from shardtag.cli.commands import COMMANDS
+    from shardtag.cli.arguments import run_command
 
     def run(*words):
-        arguments = parse_arguments(list(map(str, words)))
         capfd.readouterr()
-        COMMANDS[arguments.command](arguments)
+        run_command(list(map(str, words)))
         return capfd.readouterr().out
 
     return run

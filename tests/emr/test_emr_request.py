@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from botocore.validate import validate_parameters
 
-from shardtag.emr.options import MrjobRunner
+from shardtag.emr.options import MrjobEmr
 
 
 @pytest.fixture
@@ -81,4 +81,4 @@ def test_the_region_is_the_users(aws, dry_run, monkeypatch, caplog):
 
 
 def test_polling_is_within_the_rate_limit_and_the_waiting_target():
-    assert 2 <= MrjobRunner._default_opts()["check_cluster_every"] <= 8
+    assert 2 <= MrjobEmr.DEFAULTS["check_cluster_every"] <= 8

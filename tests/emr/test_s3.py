@@ -3,6 +3,7 @@ import os
 import pytest
 from botocore.exceptions import ResponseStreamingError
 
+import shardtag
 from shardtag.errors import ShardtagError
 from shardtag.storage.files import Files
 from shardtag.storage.s3 import S3
@@ -59,10 +60,12 @@ def test_a_work_directory_does_not_take_the_checkpoint_of_one_inside_it(aws):
             assert work.has_checkpoint() == expected
 
 
-def test_a_model_may_replace_only_a_model(aws, model):
+def test_a_model_may_replace_only_a_model(aws, corpus, model, tmp_path):
     aws.put("corpus", b"word/tag")
     aws.put("model", model.read_bytes())
     for name in ("model", "new"):
-        Files().check_replaceable(f"s3://bucket/{name}")
+        shardtag.train("segtag", corpus, f"s3://bucket/{name}", epochs=1, work_dir=tmp_path / name)
+    assert Files().read("s3://bucket/model") == Files().read("s3://bucket/new")
     with pytest.raises(ShardtagError, match="is no shardtag model"):
-        Files().check_replaceable("s3://bucket/corpus")
+        shardtag.train("segtag", corpus, "s3://bucket/corpus", epochs=1)
+    assert Files().read("s3://bucket/corpus") == b"word/tag"

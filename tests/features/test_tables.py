@@ -6,7 +6,7 @@ from helpers import dict_of, table_of
 
 from shardtag.features.compact import compact, expand
 from shardtag.features.table import Table, align
-from shardtag.jobs.sharding import Deal, default_shards, permute
+from shardtag.jobs.core.sharding import Deal, default_shards, permute
 from shardtag.learning.pruning import pruned
 
 
@@ -28,7 +28,7 @@ def test_blocks_join_up_again(blocks):
 def test_align_finds_every_entry_in_the_union():
     sets = [random_entries(seed, size) for seed, size in enumerate([200, 0, 5, 90])]
     union, places = align([table_of(entries) for entries in sets])
-    listed = list(dict_of(union.holding(weight=np.ones(len(union)))))
+    listed = list(dict_of(union.with_arrays(weight=np.ones(len(union)))))
     assert listed == sorted(set().union(*sets))
     assert [[listed[i] for i in found] for found in places] == [sorted(entries) for entries in sets]
 

@@ -11,11 +11,11 @@ import pytest
 from helpers import fail, succeed
 
 from shardtag.errors import ShardtagError
-from shardtag.jobs import launcher
 from shardtag.jobs.bundle import archive as bundling
 from shardtag.jobs.bundle.archive import BUNDLE_PYTHON, cached_bundle, ensure_bundle, pack
 from shardtag.jobs.bundle.source_archive import write_source_archive
-from shardtag.jobs.wire import read_output
+from shardtag.jobs.worker import launcher
+from shardtag.jobs.worker.wire import read_output
 from shardtag.version import build_id
 
 GLIBC_LIBRARIES = {"libc", "libdl", "libm", "libpthread", "librt", "libutil"}
@@ -101,7 +101,7 @@ def test_a_mac_cannot_build_a_bundle_but_can_use_one(tmp_path, cache, monkeypatc
     path = str(small_bundle(tmp_path))
     monkeypatch.setattr(platform, "system", lambda: "Darwin")
     monkeypatch.setattr(platform, "machine", lambda: "arm64")
-    with pytest.raises(ShardtagError, match=r"cannot be built on Darwin arm64.*--bundle"):
+    with pytest.raises(ShardtagError, match=r"cannot be built on Darwin arm64.*`bundle`"):
         ensure_bundle(None)
     assert ensure_bundle(path)[0] == path
 
@@ -189,7 +189,7 @@ def test_the_bundles_python_can_drive_mrjob(container, corpus, train, tmp_path):
 
 def test_the_bundle_takes_only_the_c_library_from_the_node(container, tmp_path):
     (tmp_path / "numpy.py").write_text("raise SystemExit('this is the numpy of the node')")
-    code = "import bz2, ctypes, lzma, ssl, boto3, shardtag.cli.commands; print(open('/proc/self/maps').read())"
+    code = "import bz2, ctypes, lzma, ssl, boto3, shardtag.cli.train; print(open('/proc/self/maps').read())"
     result = in_container(container, "-c", code, env={"PYTHONPATH": str(tmp_path), "PYTHONHOME": str(tmp_path)})
     assert result.returncode == 0, result.stderr
     mapped = {Path(line[line.index("/") :]) for line in result.stdout.splitlines() if ".so" in line}

@@ -13,15 +13,23 @@ from helpers import fail, local_source, succeed, tagged_lines, wait_for, write_l
 
 from shardtag.corpus.sources import READ_SIZE
 from shardtag.errors import ShardtagError
-from shardtag.jobs import base, launcher
-from shardtag.jobs.manifest import manifest_entry
+from shardtag.jobs.core.map_and_mix import Broadcast
+from shardtag.jobs.core.sharding import Deal
 from shardtag.jobs.runners.base import Resources
 from shardtag.jobs.runners.cluster import explain_failure
+from shardtag.jobs.runners.job_runner import RemoteCorpus
 from shardtag.jobs.runners.registry import make_runner
-from shardtag.jobs.sharding import Deal
-from shardtag.jobs.shards import SpooledCorpus
-from shardtag.jobs.step import Broadcast
-from shardtag.jobs.wire import RecordProtocol, hadoop_partition, key_number, read_output, read_records, spreading_key
+from shardtag.jobs.worker import job as base_job
+from shardtag.jobs.worker import launcher
+from shardtag.jobs.worker.manifest import manifest_record
+from shardtag.jobs.worker.wire import (
+    RecordProtocol,
+    hadoop_partition,
+    key_number,
+    read_output,
+    read_records,
+    spreading_key,
+)
 from shardtag.tasks.container import pack
 from shardtag.tasks.registry import make_task
 from shardtag.version import build_id
@@ -72,27 +80,26 @@ def broadcast(shards):
 
 
 def test_the_prepare_job_makes_the_shards_that_one_machine_does(gold, shards, broadcast, tmp_path):
-    task = make_task(broadcast.options, broadcast.inventory)
+    task = make_task(broadcast.options, broadcast.labels)
     sources = [local_source(str(path)) for path in sorted(gold.iterdir())]
-    corpus = SpooledCorpus(task, sources, str(tmp_path))
-    for ours, theirs in zip(
-        sorted(shards.glob("part-*")), corpus.shard(task, Deal([corpus.survey.examples], 3, 5)), strict=True
-    ):
+    runner = make_runner(Resources("inline"))
+    with runner.begun("test", str(tmp_path)):
+        corpus = runner.read_corpus(task, sources)
+        paths = corpus.shard(task, Deal([corpus.stats.examples], 3, 5))
+        assert RemoteCorpus(runner, task, sources).stats == corpus.stats
+    for ours, theirs in zip(sorted(shards.glob("part-*")), paths, strict=True):
         made, expected = ([(key_number(k), v) for k, v in read_records(str(path))] for path in (ours, theirs))
         assert as_bytes(made) == as_bytes(expected)
     assert broadcast.options.seed == 5
-    assert broadcast.inventory == task.take_stock(corpus.survey.labels, corpus.survey.formats)
-
-    runner = make_runner(Resources("inline"))
-    with runner.begun("test", str(tmp_path)):
-        assert runner.survey(task, sources).survey == corpus.survey
+    assert broadcast.labels == task.collect_labels(corpus.stats)
 
 
 def test_the_epoch_job_alone_gives_the_changes_that_threads_do(shards, broadcast, tmp_path):
     alone("epoch", "-r", "local", "--broadcast", shards / "_broadcast", shards, "--output-dir", tmp_path)
     runner = make_runner(Resources())
     with runner.begun("test", str(tmp_path)):
-        expected = runner.epoch(broadcast, sorted(map(str, shards.glob("part-*"))))
+        chunks = ([chunk for _, chunk in read_records(str(path))] for path in sorted(shards.glob("part-*")))
+        expected = runner.epoch(broadcast, runner.store_shards(chunks))
     changes = [changes for _, (_, _, changes) in read_records(str(tmp_path / "part-00000"))]
     assert as_bytes(changes) == as_bytes(block.changes for block in expected)
     assert sum(map(len, changes)) > 50
@@ -128,7 +135,7 @@ def test_a_job_names_a_bad_line(model, tmp_path, runner):
 
 
 def test_a_silent_task_sends_heartbeats(monkeypatch):
-    class Silent(base.Job):
+    class Silent(base_job.Job):
         def map_all(self, records):
             wait_for(lambda: self.stderr.getvalue().count(b"reporter:status:") > 1)
             yield from records
@@ -136,7 +143,7 @@ def test_a_silent_task_sends_heartbeats(monkeypatch):
         def reduce(self, key, values):
             return self.map_all((key, value) for value in values)
 
-    monkeypatch.setattr(base, "HEARTBEAT_SECONDS", 0.01)
+    monkeypatch.setattr(base_job, "HEARTBEAT_SECONDS", 0.01)
     line = RecordProtocol().write("key", 1) + b"\n"
     for phase in ("--mapper", "--reducer"):
         job = Silent([phase]).sandbox(stdin=io.BytesIO(line))
@@ -186,7 +193,7 @@ def test_a_worker_of_another_version_or_without_shardtag_says_so(tmp_path):
 
 def test_a_task_is_retried_before_it_reports_its_failure(model, tmp_path):
     absent = local_source(str(tmp_path / "absent"))
-    task = {"stdin": RecordProtocol().write(*manifest_entry(0, absent, absent.name))}
+    task = {"stdin": RecordProtocol().write(*manifest_record(0, absent, absent.name))}
     assert on_a_node("Predict", "--mapper", "--model", model, **task, attempt=2).returncode
     last = on_a_node("Predict", "--mapper", "--model", model, **task, attempt=3)
     assert error_of(last, tmp_path) == f"cannot read {absent.name}: No such file or directory"

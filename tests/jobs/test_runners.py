@@ -9,10 +9,11 @@ import pytest
 from helpers import fail, succeed, table_of
 
 from shardtag.errors import ShardtagError
-from shardtag.jobs.step import MixedBlock, ShardBlock, complete, mix_block
-from shardtag.jobs.wire import RecordProtocol
+from shardtag.jobs.core.map_and_mix import MixedBlock, Report, ShardBlock, complete, mix_block
+from shardtag.jobs.worker.wire import RecordProtocol
 
-CONF = Path(__file__).parents[2] / "mrjob.conf"
+ROOT = Path(__file__).parents[2]
+CONF = ROOT / "mrjob.conf"
 
 
 @pytest.mark.parametrize("learning", [[], ["--preset", "paper", "--mixing", "error"]], ids=["defaults", "paper"])
@@ -32,6 +33,17 @@ def test_every_runner_gives_the_same_bytes(corpus, tmp_path, learning):
     assert trained("-r", "inline", "--reducers", 3) == expected
     assert trained("-r", "local", "--cores", 2, "-c", CONF) == expected
     assert trained("--seed", 1) != expected
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--cluster-id", "j-1"], "--cluster-id is for -r emr"),
+        (["-r", "local", "--queue", "night"], "--queue is for -r hadoop and -r emr"),
+    ],
+)
+def test_a_runner_refuses_the_options_of_another(corpus, tmp_path, flags, message):
+    assert message in fail("train", "segtag", corpus, "-o", tmp_path / "model", *flags)
 
 
 def test_the_vector_paths_agree_on_a_real_label_set(data, tmp_path):
@@ -64,7 +76,9 @@ def test_records_hold_no_byte_that_hadoop_would_alter():
 )
 def test_a_missing_or_repeated_output_fails_the_epoch(numbers, message):
     with pytest.raises(ShardtagError, match=f"shard {message}"):
-        mix_block(SimpleNamespace(shards=3), 0, [ShardBlock(shard, {"errors": 1}, table_of({})) for shard in numbers])
+        mix_block(
+            SimpleNamespace(shards=3), 0, [ShardBlock(shard, Report(errors=1), table_of({})) for shard in numbers]
+        )
     with pytest.raises(ShardtagError, match=f"block {message}"):
         complete([MixedBlock(block, [], table_of({})) for block in numbers], 3)
 

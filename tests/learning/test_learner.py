@@ -2,16 +2,16 @@ import math
 
 import numpy as np
 import pytest
-from helpers import dict_of, table_of, tagged_lines, write_lines
+from helpers import dict_of, load_stored, table_of, tagged_lines, write_lines
 from problems import RICHER, Problem, all_labels, changed, keys_of, nonzero
 from twin import Twin, dot, hamming
 
+from shardtag.corpus.segments import SegmentLabels
 from shardtag.features.store import UNIT
-from shardtag.jobs.sharding import permute
+from shardtag.jobs.core.sharding import permute
 from shardtag.learning.averaging import advance, predicting_weights, starting_weights
 from shardtag.learning.mixing import RULES, mix
-from shardtag.tasks.model import StoredModel
-from shardtag.tasks.tagger import Tagger
+from shardtag.tasks.sequence.model import SequenceModel
 
 
 @pytest.mark.parametrize("learner", ["pa", "perceptron"])
@@ -84,7 +84,7 @@ def test_the_average_counts_each_epoch_by_its_number():
 def test_momentum_worked_out_by_hand():
     def epoch(weights, number, *shards):
         tables = [table_of(shard, "change") for shard in shards]
-        tables = [table.holding(change=table["change"], mean_change=table["change"] // 2) for table in tables]
+        tables = [table.with_arrays(change=table["change"], mean_change=table["change"] // 2) for table in tables]
         return advance(weights, mix(tables, [1, 1], RULES["momentum"]), number, shards=2)
 
     both, one = (1, 0), (2, 0)
@@ -146,10 +146,8 @@ def test_the_papers_bounds_hold_on_separable_data(seed, rule):
 def test_training_on_one_shard_is_the_serial_twin(train, tmp_path):
     lines = [" ".join(line.split()[:2]) for line in tagged_lines(200, noise=0) if line.split()[0][-1] == "r"]
     lines = [line for line in lines if len(line) <= 8][:15]
-    model = StoredModel.load(
-        str(train("segtag", write_lines(tmp_path / "t", lines), preset="paper", shards=1, epochs=2))
-    )
-    tagger = Tagger(model.options, model.task.labels)
+    model = load_stored(str(train("segtag", write_lines(tmp_path / "t", lines), preset="paper", shards=1, epochs=2)))
+    tagger = SequenceModel(model.options, SegmentLabels(model.labels.labels))
     examples = [None] * len(lines)
     for line, position in zip(lines, permute(np.arange(len(lines), dtype=np.uint64), len(lines), 0), strict=True):
         items = [item.split("/") for item in line.split()]

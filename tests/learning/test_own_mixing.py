@@ -1,7 +1,5 @@
 import pytest
-from helpers import fail, read_json_lines, succeed, tagged_lines, write_lines
-
-from shardtag.tasks.model import StoredModel
+from helpers import fail, load_stored, read_json_lines, succeed, tagged_lines, write_lines
 
 RULES = """
 def mean(changes):
@@ -27,9 +25,7 @@ def test_a_users_rule_runs_in_the_reducers(corpus, train, folder, runner):
     flags = ["--preset", "paper", "--epochs", 2, "--mixing", "my_rules:mean", "-r", runner]
     succeed("train", "segtag", corpus, "-o", "model", *flags, cwd=folder)
     (folder / "my_rules.py").unlink()  # a model never needs its rule
-    ours, uniform = (
-        StoredModel.load(str(p)) for p in (folder / "model", train("segtag", corpus, preset="paper", epochs=2))
-    )
+    ours, uniform = (load_stored(str(p)) for p in (folder / "model", train("segtag", corpus, preset="paper", epochs=2)))
     assert ours.tables["tagger"]["weight"].tolist() == uniform.tables["tagger"]["weight"].tolist() != []
     again = ["train", "segtag", corpus, "--init", "model", "-o", "new"]
     assert "trained with --mixing my_rules:mean: give that, or another" in fail(*again, cwd=folder)

@@ -1,9 +1,10 @@
+import itertools
 import re
 from html.parser import HTMLParser
 
 from helpers import as_conllu, fail, succeed, tree_sentences, write_lines
 
-from shardtag.corpus.tokens import spaced_tokens
+from shardtag.corpus.tokens import Token
 from shardtag.evaluation.confusions import commonest_confusions, tag_scores
 
 MARKUP = ["<script>alert(1)</script>", '"><img/src=x>', "{{7*7}}", "&amp;"]
@@ -20,6 +21,11 @@ class Page(HTMLParser):
 
     def handle_data(self, data):
         self.text += data
+
+
+def tokens(words, tags):
+    ends = itertools.accumulate(map(len, words))
+    return [Token(word, tag, end - len(word), end) for word, tag, end in zip(words, tags, ends, strict=True)]
 
 
 def test_the_page_stands_alone_and_corpus_text_stays_text(tmp_path):
@@ -44,8 +50,8 @@ def test_a_parsers_page_has_its_relations(tree_parser, tmp_path):
 
 
 def test_confusions_worked_out_by_hand():
-    gold = [spaced_tokens(["a", "bc", "d", "e"], ["n", "n", "n", "v"], 0), spaced_tokens(["e"], ["v"], 0)]
-    ours = [spaced_tokens(["a", "b", "cd", "e"], ["n", "n", "n", "n"], 0), spaced_tokens(["e"], ["n"], 0)]
+    gold = [tokens(["a", "bc", "d", "e"], ["n", "n", "n", "v"]), tokens(["e"], ["v"])]
+    ours = [tokens(["a", "b", "cd", "e"], ["n", "n", "n", "n"]), tokens(["e"], ["n"])]
     found = [(right, wrong, each.count, each.examples[0]) for right, wrong, each in commonest_confusions(gold, ours, 9)]
     assert found == [("v", "n", 2, ("a bc d", "e", "")), ("bc d", "b cd", 1, ("a", "bc d", "e"))]
     assert tag_scores(gold, ours)["n"] == {"precision": 20, "recall": 100 / 3, "f1": 25, "support": 3}

@@ -9,7 +9,8 @@ from problems import RICHER, Problem
 
 from shardtag.corpus.cells import Cells
 from shardtag.features.store import UNIT
-from shardtag.tasks.trained_tagger import FREE, TrainedTagger
+from shardtag.tasks.sequence.constraints import FREE
+from shardtag.tasks.sequence.decoder import Decoder
 
 MODELS = list(enumerate([{}] * 4 + [*RICHER.values()]))
 
@@ -17,7 +18,7 @@ MODELS = list(enumerate([{}] * 4 + [*RICHER.values()]))
 def solved(seed, **options):
     problem = Problem(seed, **options)
     weights = problem.random_weights(density=1)
-    return problem, weights, TrainedTagger(problem.tagger, table_of(weights))
+    return problem, weights, Decoder(problem.tagger, table_of(weights))
 
 
 @pytest.mark.parametrize(("seed", "options"), [*MODELS, (2, {"search": "beam", "beam": 2000})])
@@ -64,10 +65,10 @@ def test_probabilities_are_calibrated_on_new_data(request, name, sentences):
 
 def test_a_words_probability_is_that_of_the_outputs_that_have_it(segmenter):
     candidates = segmenter.nbest("研究生", 1000)
-    shares = np.exp(np.array([each.score for each in candidates]) / segmenter._predictor.calibration.temperature)
+    shares = np.exp(np.array([each.score for each in candidates]) / segmenter._pipeline.calibration.temperature)
     for token in segmenter.predict("研究生", probabilities=True):
         having = [token._replace(probability=None) in each.tokens for each in candidates]
-        ceiling = segmenter._predictor.calibration.ceiling
+        ceiling = segmenter._pipeline.calibration.ceiling
         assert token.probability == pytest.approx(ceiling * shares[having].sum() / shares.sum(), abs=1e-5)
 
 

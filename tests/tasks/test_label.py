@@ -2,16 +2,14 @@ import json
 import random
 
 import pytest
-from helpers import fail, local_source, read_json_lines, succeed, write_lines
+from helpers import fail, load_stored, local_source, read_json_lines, succeed, write_lines
 from seqeval.metrics import classification_report
 
 import shardtag
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.scores import count_segments, label_scores
-from shardtag.corpus.sources import Block
 from shardtag.errors import ShardtagError
 from shardtag.jobs.runners.streaming import read_blocks
-from shardtag.tasks.model import StoredModel
 from shardtag.tasks.settings import Settings
 
 WORDS = ["Ann Lee Bob met Rome .", "Rome Oslo met Ann Lee Day ."]
@@ -40,10 +38,10 @@ def column_lines(scheme, separator=" "):
 
 
 def predict(model, text, tmp_path, output=None):
-    model, path = StoredModel.load(str(model), Settings(output)), tmp_path / "input"
+    model, path = load_stored(str(model), Settings(output)), tmp_path / "input"
     path.write_text(text, "utf-8")
     blocks = read_blocks(model.task, [local_source(str(path))], gold=False)
-    return "".join(model.predictor.render(block, format) for block, format in blocks)
+    return b"".join(model.apply(block, format, gold=False)[0] for block, format in blocks).decode()
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +53,7 @@ def entities(train, tmp_path_factory):
 def test_each_scheme_is_recognised_and_written_back(train, tmp_path, scheme):
     lines = column_lines(scheme)
     model = train("label", write_lines(tmp_path / "train", lines), epochs=20)
-    assert StoredModel.load(str(model)).inventory["scheme"] == {"BILOU": "BIOES", "BMES": "BIOES"}.get(scheme, scheme)
+    assert load_stored(str(model)).labels.scheme == {"BILOU": "BIOES", "BMES": "BIOES"}.get(scheme, scheme)
     expected = [line and f"{line} {line.split()[1]}" for line in lines]
     assert predict(model, "\n".join(lines) + "\n", tmp_path).splitlines() == expected
 
@@ -165,11 +163,9 @@ def test_tagged_text_trains_a_tagger(train, tmp_path):
 def test_thousands_of_labels(train, tmp_path):
     lines = [line for i in range(1200) for line in (f"w{i} T{i}", f"v{i} U{i}", "")]
     corpus = write_lines(tmp_path / "train", lines)
-    model = StoredModel.load(str(train("label", corpus, epochs=4, shards=1, template="U:%x[0,0]\nB")))
-    assert (
-        model.task.scores(model.count(model.task.read(Block("", 1, corpus.read_text()), "columns:2")))["accuracy"] > 99
-    )
-    with pytest.raises(ShardtagError, match=r"2,400 labels.* at most 200; use --search beam"):
+    model = train("label", corpus, epochs=4, shards=1, template="U:%x[0,0]\nB")
+    assert shardtag.evaluate(model, corpus)["accuracy"] > 99
+    with pytest.raises(ShardtagError, match=r"2,400 labels.* at most 200; use `search='beam'`"):
         train("label", corpus, order=2)
 
 
@@ -216,7 +212,7 @@ def test_a_few_short_sentences_make_no_column_file(entities, tmp_path):
     lines = ["Thank you", "Hello Rome", "Ann left Rome", "Bob met Ann today", "Ann met Bob in Rome"]
     output = predict(entities, "".join(f"{line}\n" for line in lines), tmp_path)
     assert [" ".join(item.rpartition("/")[0] for item in line.split()) for line in output.splitlines()] == lines
-    with pytest.raises(ShardtagError, match=r"input:3: expected 2 columns, found 3: .*--format text"):
+    with pytest.raises(ShardtagError, match=r"input:3: expected 2 columns, found 3: .*`format='text'`"):
         predict(entities, "".join(f"{line}\n" for line in lines[:3]), tmp_path)
 
 

@@ -1,4 +1,5 @@
 import pytest
+from helpers import load_stored
 
 from shardtag.errors import ShardtagError
 from shardtag.tasks.container import pack
@@ -6,7 +7,7 @@ from shardtag.tasks.model import StoredModel
 
 
 def test_a_loaded_model_packs_to_the_same_bytes(model):
-    assert b"".join(StoredModel.load(str(model)).pack()) == model.read_bytes()
+    assert b"".join(load_stored(str(model)).pack()) == model.read_bytes()
 
 
 @pytest.mark.parametrize(

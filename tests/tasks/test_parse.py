@@ -6,10 +6,9 @@ import time
 from pathlib import Path
 
 import pytest
-from helpers import command, fail, read_json_lines, succeed, wait_for, write_lines
+from helpers import command, fail, load_stored, read_json_lines, succeed, wait_for, write_lines
 
 from shardtag.errors import DataError
-from shardtag.tasks.model import StoredModel
 
 SENTENCES = """# sent_id = 1
 # text = Ann's cat sleeps
@@ -50,7 +49,7 @@ def parser(train, treebank):
 def test_crossing_arcs_are_learnt_and_all_else_comes_out_untouched(parser):
     assert succeed("predict", parser, stdin=without(SENTENCES, 3, 6, 7)).stdout == SENTENCES
     assert succeed("predict", parser, stdin=without(SENTENCES, 2, 3, 4, 5, 6, 7)).stdout == without(SENTENCES, 2, 4, 5)
-    assert list(StoredModel.load(str(parser)).tables) == ["tagger", "parser"]
+    assert list(load_stored(str(parser)).tables) == ["tagger", "parser"]
 
 
 def test_plain_text_gives_trees(parser):
@@ -70,7 +69,7 @@ def test_raw_chinese_goes_through_a_pipe_to_trees(model, parser):
 
 def test_gold_tags(train, treebank, parser, model, tmp_path):
     gold = train("parse", treebank, epochs=6, gold_tags=True)
-    assert list(StoredModel.load(str(gold)).tables) == ["parser"]
+    assert list(load_stored(str(gold)).tables) == ["parser"]
     odd = SENTENCES.replace("PUNCT", "NEW")
     for path in (gold, parser):
         assert succeed("predict", path, "--gold-tags", stdin=without(odd, 6, 7)).stdout == odd

@@ -44,12 +44,12 @@ def test_a_continued_run_resumes_only_from_the_same_model(labeller, tmp_path):
     resumed = shardtag.train("label", sentences, tmp_path / "resumed", init=labeller, epochs=2, **work)
     shardtag.train("label", sentences, tmp_path / "whole", init=labeller, epochs=2)
     assert (tmp_path / "resumed").read_bytes() == (tmp_path / "whole").read_bytes()
-    with pytest.raises(ShardtagError, match="another --init"):
+    with pytest.raises(ShardtagError, match="another `init`"):
         shardtag.train("label", sentences, init=resumed, epochs=3, **work)
 
 
 def test_data_of_another_shape_is_refused(labeller):
-    with pytest.raises(ShardtagError, match=r"reads 1 column.*has 3"):
+    with pytest.raises(ShardtagError, match=r"learnt from 2 columns.*has 4"):
         shardtag.train("label", tree_sentences(3), init=labeller)
     with pytest.raises(ShardtagError, match="are BIO, and the data's BIOES"):
         shardtag.train("label", [[("a", "B-X"), ("b", "E-X")]], init=labeller)
@@ -58,7 +58,7 @@ def test_data_of_another_shape_is_refused(labeller):
     assert shardtag.train("label", [[("a", "O")]], init=labeller).info()["scheme"] == "BIO"
     bioes = shardtag.train("label", [[("New", "B-LOC"), ("York", "E-LOC")]])
     assert items(shardtag.train("label", [[("IBM", "S-ORG")]] * 5, init=bioes).predict("IBM")) == "IBM/S-ORG"
-    with pytest.raises(ShardtagError, match="leave out --preset"):
+    with pytest.raises(ShardtagError, match="leave out `preset`"):
         shardtag.train("label", [[("a", "O")]], init=labeller, preset="paper")
 
 

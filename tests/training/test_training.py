@@ -2,10 +2,15 @@ import json
 import os
 
 import pytest
-from helpers import fail, read_json_lines, succeed, tagged_lines, write_lines
+from helpers import fail, load_stored, read_json_lines, succeed, tagged_lines, write_lines
 
-from shardtag.tasks.model import StoredModel
+from shardtag.errors import spell
+from shardtag.training.history import Epoch
 from shardtag.training.stopping import Limits, reason_to_stop
+
+
+def epoch_with(errors, loss):
+    return Epoch("tagger", 1, errors, loss, updates=0, non_violations=0, seconds=1, dev={}, shards=[])
 
 
 def test_the_best_dev_epoch_is_kept(corpus, dev, tmp_path):
@@ -48,17 +53,17 @@ def test_separable_data_ends_with_no_errors(tmp_path):
         ([400, 200, 199, 205, 198], [5, 4, 3, 2, 1], Limits(), "stopped falling"),
         ([1000] * 4, [9, 7, 5, 3], Limits(), None),
         ([1000] * 4, [9] * 4, Limits(), "stopped falling"),
-        ([400, 300], [2, 1], Limits(max_epochs=2), "--max-epochs 2"),
+        ([400, 300], [2, 1], Limits(max_epochs=2), "`max_epochs=2`"),
     ],
 )
 def test_stopping_without_dev_data(errors, losses, limits, reason):
-    epochs = [{"errors": count, "loss": loss, "seconds": 1} for count, loss in zip(errors, losses, strict=True)]
+    epochs = list(map(epoch_with, errors, losses))
     found = reason_to_stop(epochs, limits, best_epoch=0, examples=1000, by_loss=False)
-    assert found is None if reason is None else reason in found
+    assert found is None if reason is None else reason in spell(found)
 
 
 def test_cost_augmented_training_stops_by_its_loss():
-    epochs = [{"errors": 900, "loss": loss, "seconds": 1} for loss in (1000, 300, 100, 90, 80, 74, 70)]
+    epochs = [epoch_with(900, loss) for loss in (1000, 300, 100, 90, 80, 74, 70)]
     assert reason_to_stop(epochs[:-1], Limits(), 0, 1000, by_loss=True) is None
     assert "loss has stopped falling" in reason_to_stop(epochs, Limits(), 0, 1000, by_loss=True)
 
@@ -109,7 +114,7 @@ def test_defaults_learn_a_real_treebank(data, tmp_path):
 def test_min_count_counts_over_all_shards(train, tmp_path):
     corpus = write_lines(tmp_path / "corpus", ["甲/b", "甲/b", "乙/b", "甲/b", "丙/b", "丙/b", "丁/a"])
     options = {"template": "U:%x[0,0]", "shards": 7, "epochs": 1, "trigger": "mistake"}
-    models = [StoredModel.load(str(train("segtag", corpus, min_count=least, **options))) for least in (1, 2, 3)]
+    models = [load_stored(str(train("segtag", corpus, min_count=least, **options))) for least in (1, 2, 3)]
     assert [len(model.tables["tagger"].keys) for model in models] == [3, 2, 1]
     assert list(models[1].tables) == ["tagger"]
     on_mrjob = train("segtag", corpus, min_count=2, runner="inline", **options)

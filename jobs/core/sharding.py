@@ -1,0 +1,89 @@
+"""Which shard an example goes to, and where in it: a pure function of the seed, its ordinal and the corpus size."""
+
+import logging
+import math
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shardtag.corpus.sources import Source
+from shardtag.errors import ShardtagError, option
+from shardtag.tasks.options import Options
+from shardtag.tasks.stats import CorpusStats
+
+log = logging.getLogger(__name__)
+
+TOKENS_PER_SHARD = 500_000
+MOST_DEFAULT_SHARDS = 256
+BYTES_PER_TOKEN = 10
+
+
+class Deal(NamedTuple):
+    """How a corpus is dealt out: runs of examples, each shuffled on its own into the same number of shards."""
+
+    runs: list[int]
+    shards_per_run: int
+    seed: int
+
+    @staticmethod
+    def of(stats: CorpusStats, options: Options, wanted: int | None) -> "Deal":
+        if options.shard_by == "file":
+            runs = [file.examples for file in stats.files if file.examples]
+            if wanted not in (None, len(runs)):
+                cause = f"{option('shard_by', 'file')} gives {len(runs)} shards here"
+                raise ShardtagError(f"{cause}, not {option('shards', wanted)}")
+            return Deal(runs, 1, options.seed)
+        wanted = wanted or default_shards(stats.tokens)
+        if wanted > stats.examples:
+            log.warning("using %d shards, not %d: each needs a sentence", stats.examples, wanted)
+        return Deal([stats.examples], min(wanted, stats.examples), options.seed)
+
+    @property
+    def shards(self) -> int:
+        return len(self.runs) * self.shards_per_run
+
+    def place(self, first: int, count: int) -> Iterator[tuple[int, int]]:
+        """The shard and the position of each of some consecutive examples."""
+        for run, size in enumerate(self.runs):
+            start, end = max(first, 0), min(first + count, size)
+            if start < end:
+                shuffled = permute(np.arange(start, end, dtype=np.uint64), size, self.seed)
+                positions, shards = np.divmod(shuffled.astype(np.int64), self.shards_per_run)
+                yield from zip((shards + run * self.shards_per_run).tolist(), positions.tolist(), strict=True)
+            first -= size
+
+
+def guess_shards(sources: Iterable[Source]) -> int:
+    """The likely default for files that nobody has read yet. It sizes a cluster, and never a training."""
+    compression = {".gz": 3, "bz2": 4, ".xz": 4}
+    size = sum(source.size * compression.get(source.name[-3:], 1) for source in sources)
+    return default_shards(size // BYTES_PER_TOKEN)
+
+
+def default_shards(tokens: int) -> int:
+    return min(max(math.ceil(tokens / TOKENS_PER_SHARD), 2), MOST_DEFAULT_SHARDS)
+
+
+def permute(ordinals: NDArray[np.uint64], size: int, seed: int) -> NDArray[np.uint64]:
+    """A keyed permutation of range(size): a Feistel network, repeated until it lands in range."""
+    half = np.uint64(max((size - 1).bit_length() + 1, 2) // 2)
+    mask = (np.uint64(1) << half) - np.uint64(1)
+    round_keys = _scramble(np.arange(6, dtype=np.uint64) ^ _scramble(np.full(6, seed, np.uint64)))
+    result = ordinals.copy()
+    outside = np.ones(len(result), bool)
+    while outside.any():
+        left, right = result[outside] >> half, result[outside] & mask
+        for key in round_keys:
+            left, right = right, left ^ (_scramble(right ^ key) & mask)
+        result[outside] = (left << half) | right
+        outside = result >= np.uint64(size)
+    return result
+
+
+def _scramble(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    for _ in range(2):
+        values = (values + np.uint64(1)) * np.uint64(0xD6E8FEB86659FD93)
+        values ^= values >> np.uint64(32)
+    return values

@@ -1,0 +1,75 @@
+"""Making shards: examples are scattered to their shards, and each shard is gathered into chunks of arrays."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
+from typing import Any
+
+from shardtag.corpus.packing import unpack_sentences
+from shardtag.corpus.sources import Source
+from shardtag.jobs.core.sharding import Deal
+from shardtag.jobs.core.spool import Spool
+from shardtag.tasks.examples import read_packed
+from shardtag.tasks.stages import Chunk
+from shardtag.tasks.stats import CorpusStats
+from shardtag.tasks.task import Task
+
+Placed = tuple[int, bytes]  # a position in a shard, and the packed example there
+
+CHUNK_EXAMPLES = 512
+BATCH_BYTES = 8 << 20
+
+
+def scatter(batches: Iterable[list[bytes]], ordinal: int, deal: Deal) -> Iterator[tuple[int, list[Placed]]]:
+    """Deal packed examples, numbered from `ordinal`, out to their shards."""
+    for examples in _merge_small(batches):
+        dealt = defaultdict(list)
+        for (shard, position), example in zip(deal.place(ordinal, len(examples)), examples, strict=True):
+            dealt[shard].append((position, example))
+        yield from dealt.items()
+        ordinal += len(examples)
+
+
+def _merge_small(batches: Iterable[list[bytes]]) -> Iterator[list[bytes]]:
+    merged: list[bytes] = []
+    size = 0
+    for batch in batches:
+        merged += batch
+        size += sum(map(len, batch))
+        if size > BATCH_BYTES:
+            yield merged
+            merged = []
+            size = 0
+    yield merged
+
+
+def gather(task: Task, dealt: Iterable[Sequence[Placed]]) -> Iterator[Chunk]:
+    """Put what was dealt to one shard in order, and encode it."""
+    placed = sorted(item for items in dealt for item in items)
+    for start in range(0, len(placed), CHUNK_EXAMPLES):
+        examples = unpack_sentences(b"".join(example for _, example in placed[start : start + CHUNK_EXAMPLES]))
+        yield task.encode(examples)
+
+
+class SpooledCorpus:
+    """A corpus that the driver reads once, holding no more than one shard of it in memory."""
+
+    def __init__(self, scratch: str, store_shards: Callable[[Iterable[Iterable[Chunk]]], Any]) -> None:
+        self._scratch = scratch
+        self._store_shards = store_shards
+        self._batches = Spool(scratch)
+        self.stats = CorpusStats()
+
+    def read(self, task: Task, sources: Iterable[Source]) -> None:
+        for batch in read_packed(task, sources, self.stats):
+            self._batches.add(0, batch)
+
+    def shard(self, task: Task, deal: Deal) -> Any:
+        with closing(Spool(self._scratch)) as dealt:
+            for shard, placed in scatter(self._batches.read(0), 0, deal):
+                dealt.add(shard, placed)
+            self.close()  # makes room on the disk
+            return self._store_shards(gather(task, dealt.read(shard)) for shard in range(deal.shards))
+
+    def close(self) -> None:
+        self._batches.close()

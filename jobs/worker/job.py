@@ -1,0 +1,69 @@
+"""The base of our MRJobs: it sets the wire format, passes errors on, and gives signs of life."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from mrjob.job import MRJob
+from mrjob.step import MRStep
+
+from shardtag.jobs.worker.launcher import ERROR_KEY
+from shardtag.jobs.worker.wire import Record, RecordProtocol
+
+HEARTBEAT_SECONDS = 30.0
+
+
+class Job(MRJob):  # type: ignore[misc]
+    """A job of one step. `map_all` takes all of a mapper's records, and `reduce` those of one key."""
+
+    INPUT_PROTOCOL = INTERNAL_PROTOCOL = OUTPUT_PROTOCOL = RecordProtocol
+
+    def map_all(self, records: Iterator[Record]) -> Iterator[Record]:
+        raise NotImplementedError
+
+    def reduce(self, key: str, values: Iterator[Any]) -> Iterator[Record]:
+        raise NotImplementedError
+
+    def configure_args(self) -> None:
+        super().configure_args()
+        self.arg_parser.allow_abbrev = False
+
+    def steps(self) -> list[MRStep]:
+        return [MRStep(mapper=self.mapper, reducer=self.reducer)]
+
+    def map_pairs(self, pairs: Iterator[Record], step_num: int = 0) -> Iterator[Record]:
+        errors: list[Record] = []  # of the job that wrote our input, whose output the driver never read
+
+        def records() -> Iterator[Record]:
+            for key, value in pairs:
+                if key == ERROR_KEY:
+                    errors.append((key, value))
+                else:
+                    yield key, value
+
+        with self._heartbeat():
+            yield from self.map_all(records())
+        yield from errors
+
+    def reduce_pairs(self, pairs: Iterator[Record], step_num: int = 0) -> Iterator[Record]:
+        with self._heartbeat():
+            yield from super().reduce_pairs(pairs, step_num)
+
+    def reducer(self, key: str, values: Iterator[Any]) -> Iterator[Record]:
+        return ((key, value) for value in values) if key == ERROR_KEY else self.reduce(key, values)
+
+    @contextmanager
+    def _heartbeat(self) -> Iterator[None]:
+        """Report a status now and then, since Hadoop kills a task that has been silent for ten minutes."""
+        done = threading.Event()
+
+        def beat() -> None:
+            while not done.wait(HEARTBEAT_SECONDS):
+                self.set_status("working")
+
+        threading.Thread(target=beat, daemon=True).start()
+        try:
+            yield
+        finally:
+            done.set()

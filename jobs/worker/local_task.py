@@ -1,0 +1,28 @@
+"""The script that a task of the local runner starts with. It runs a job, and dies with the driver."""
+
+import os
+import pkgutil
+import sys
+import threading
+
+from shardtag.errors import ShardtagError
+
+JOB = "SHARDTAG_JOB"  # holds the job's class, as module:name
+LIFELINE = "SHARDTAG_LIFELINE"  # holds a pipe's descriptor
+ERROR_PREFIX = "shardtag: error: "
+
+
+def die_with_driver() -> None:
+    # The driver holds the other end of the pipe and never writes, so the read ends only when the driver does.
+    os.read(int(os.environ[LIFELINE]), 1)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    threading.Thread(target=die_with_driver, daemon=True).start()
+    try:
+        pkgutil.resolve_name(os.environ[JOB]).run()
+    except ShardtagError as error:
+        # In UTF-8 whatever the locale, so that the marks of options reach the driver.
+        sys.stderr.buffer.write(f"{ERROR_PREFIX}{error.message}\n".encode(errors="backslashreplace"))
+        sys.exit(1)

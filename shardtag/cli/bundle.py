@@ -1,0 +1,21 @@
+"""Pack shardtag and a Python into one archive for a cluster's nodes, and print its path."""
+
+from argparse import ArgumentParser, Namespace
+
+from shardtag.jobs.bundle.archive import cached_bundle
+from shardtag.storage.files import Files
+
+
+def add_flags(parser: ArgumentParser) -> None:
+    parser.add_argument("-o", "--out", metavar="PATH_OR_URI", help="copy it there (default: leave it in the cache)")
+
+
+def run(arguments: Namespace) -> None:
+    files = Files()
+    if arguments.out:
+        files.check_writable(arguments.out)  # before the slow build
+    path = cached_bundle()
+    if arguments.out:
+        with files.replacing(arguments.out) as out:
+            out.write(files.read(path))
+    print(arguments.out or path)

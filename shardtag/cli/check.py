@@ -1,0 +1,43 @@
+"""List all the faults of training data, its labels, and those that may be slips."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+
+from shardtag.cli.flags import with_flags
+from shardtag.cli.output import outline, write, write_lines
+from shardtag.cli.shared import COLUMN, GOLD_TAGS, add_input_flags, find_inputs
+from shardtag.corpus.formats.jsonl import json_line
+from shardtag.evaluation.checking import Check
+from shardtag.storage.files import Files
+from shardtag.tasks.registry import TASKS, choose_options
+
+
+def add_flags(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("task", choices=TASKS, metavar="TASK", help=" | ".join(TASKS))
+    add("files", nargs="+", metavar="FILE")
+    add("--json", action="store_true", help="one object")
+    add("--column", **COLUMN)
+    add("--gold-tags", **GOLD_TAGS)
+    add_input_flags(parser)
+
+
+def run(arguments: Namespace) -> None:
+    check = Check(choose_options(arguments.task, column=arguments.column, gold_tags=arguments.gold_tags))
+    sources = find_inputs(arguments.files, Files(), arguments)
+    faults = []
+    for fault in map(with_flags, check.faults(sources)):
+        faults.append(fault)
+        if not arguments.json:
+            write_lines([fault])
+    summary = check.summary()
+    if arguments.json:
+        write(json_line({"faults": faults, **summary}))
+    else:
+        rare_labels = summary.pop("rare")
+        write_lines(outline(summary))
+        for rare in rare_labels:
+            advice = f"; is it {rare['like']!r}?" if rare["like"] else ""
+            write_lines([f"{rare['at']}: rare: {rare['label']!r} comes only {rare['count']}x{advice}"])
+    if faults:
+        sys.exit(1)

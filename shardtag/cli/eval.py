@@ -1,0 +1,54 @@
+"""Score a model on data with answers."""
+
+from argparse import ArgumentParser, Namespace
+from dataclasses import asdict
+
+from shardtag.cli.output import write_facts
+from shardtag.cli.running import add_runner_flags, chosen_runner, print_request_to_apply, scratch_space
+from shardtag.cli.shared import COLUMN, DICT, FILE_LIST, GOLD_TAGS, find_inputs, load_model, read_word_lists
+from shardtag.errors import ShardtagError
+from shardtag.tasks.settings import Settings
+
+
+def add_flags(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", metavar="MODEL", help="with --predicted, a task's name will do")
+    add("files", nargs="+", metavar="GOLD")
+    add("--predicted", metavar="FILE", help="score this output of any tool in place of the model's")
+    add("--column", **COLUMN)
+    add("--against", metavar="MODEL", help="give this model's score, and the lead over it with a 95%% interval")
+    add("--vocabulary", **FILE_LIST, dest="vocabulary_files", help="the words that are not OOV")
+    add("--dict", **DICT)
+    add("--json", action="store_true", help="one object of unrounded percentages")
+    add("--gold-tags", **GOLD_TAGS)
+    add("--no-punct", action="store_true", help="parse: leave out words whose gold tag is punctuation")
+    add_runner_flags(parser)
+
+
+def run(arguments: Namespace) -> None:
+    runner = chosen_runner(arguments)
+    files = runner.files
+    gold = find_inputs(arguments.files, files, arguments)
+    if arguments.dry_run:
+        return print_request_to_apply(runner, arguments.model, gold)
+    settings = Settings(
+        gold_tags=arguments.gold_tags,
+        no_punct=arguments.no_punct,
+        dictionary=read_word_lists(arguments.dictionary_files, files, arguments),
+        vocabulary=read_word_lists(arguments.vocabulary_files, files, arguments),
+        max_bad=arguments.max_bad,
+    )
+    if arguments.predicted or arguments.against or arguments.column:
+        from shardtag.api import evaluate_sources  # here, since it brings all of training with it
+
+        if arguments.runner != "threads":
+            raise ShardtagError("--predicted and --against run on this machine: leave out -r")
+        predicted = find_inputs([arguments.predicted], files, arguments) if arguments.predicted else []
+        scores = evaluate_sources(
+            arguments.model, gold, predicted, arguments.column, arguments.against, files, asdict(settings)
+        )
+    else:
+        model = load_model(arguments.model, files, settings)
+        with scratch_space(runner, arguments):
+            scores = runner.evaluate(model, gold)
+    write_facts(scores, arguments.json)

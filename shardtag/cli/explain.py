@@ -1,0 +1,59 @@
+"""Show the features and weights behind each decision."""
+
+import itertools
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from shardtag.cli.output import write, write_lines
+from shardtag.cli.shared import COUNT, DICT, GOLD_TAGS, add_input_flags, find_inputs, load_model, read_word_lists
+from shardtag.corpus.formats.jsonl import json_line
+from shardtag.corpus.records import held_source
+from shardtag.errors import ShardtagError
+from shardtag.jobs.runners.streaming import read_blocks
+from shardtag.storage.files import Files
+from shardtag.tasks.settings import Settings
+
+
+def add_flags(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", metavar="MODEL")
+    add("files", nargs="*", metavar="FILE", help="as for predict (default: standard input)")
+    add("--text", metavar="SENTENCE", help="explain this in place of a file")
+    add("--top", **COUNT, default=6, help="features to show for each decision (default: 6)")
+    add("--json", action="store_true", help="one object a sentence, with all its features")
+    add("--dict", **DICT)
+    add("--gold-tags", **GOLD_TAGS)
+    add_input_flags(parser)
+
+
+def run(arguments: Namespace) -> None:
+    if arguments.files and arguments.text is not None:
+        raise ShardtagError("explain takes FILE or --text, not both")
+    files = Files()
+    dictionary = read_word_lists(arguments.dictionary_files, files, arguments)
+    model = load_model(arguments.model, files, Settings(gold_tags=arguments.gold_tags, dictionary=dictionary))
+    if arguments.text is None:
+        sources = find_inputs(arguments.files or ["-"], files, arguments)
+    else:
+        sources = [held_source("--text", [{"text": arguments.text}])]
+    for block, format in read_blocks(model.task, sources, gold=False):
+        documents = format.read(block, model.task.input_schema)
+        for decisions in itertools.chain.from_iterable(map(model.pipeline.explain, documents)):
+            if arguments.json:
+                write(json_line({"decisions": decisions}))
+            else:
+                lines = [line for decision in decisions for line in _table(decision, arguments.top)]
+                write_lines([*lines, ""])
+
+
+def _table(decision: dict[str, Any], top: int) -> list[str]:
+    """The `top` features that best tell a decision's label from its rival, with their weights for each."""
+    label, rival, features = decision["label"], decision["rival"], decision["features"]
+    title = f"{decision['at']}: {label}" + (f", not {rival}" if rival else "")
+    lines = [title, f"  {label:>8} {rival or '':>8}  feature"]
+    ranked = sorted(features, key=lambda row: -abs(row["weight"] - (row["rival_weight"] or 0)))
+    total = {**decision, "feature": f"all {len(features)} features"}
+    for row in [*ranked[:top], total]:
+        rival_weight = "" if row["rival_weight"] is None else f"{row['rival_weight']:+.3f}"
+        lines.append(f"  {row['weight']:+8.3f} {rival_weight:>8}  {row['feature']}")
+    return lines

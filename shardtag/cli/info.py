@@ -1,0 +1,16 @@
+"""Describe a model."""
+
+from argparse import ArgumentParser, Namespace
+
+from shardtag.cli.output import write_facts
+from shardtag.cli.shared import load_model
+from shardtag.storage.files import Files
+
+
+def add_flags(parser: ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL")
+    parser.add_argument("--json", action="store_true", help="one object, with all labels and the template")
+
+
+def run(arguments: Namespace) -> None:
+    write_facts(load_model(arguments.model, Files()).describe(), arguments.json)

@@ -1,0 +1,162 @@
+"""The commands `python -m shardtag.jobs.NAME`, which run one job alone and take mrjob's options.
+
+Each job's file hands over to its command by name, since jobs/ may not import this layer.
+"""
+
+import json
+import logging
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, BinaryIO
+
+from shardtag.cli.flags import FlagFormatter, with_flags
+from shardtag.cli.signals import Interrupted, raise_on_signals
+from shardtag.corpus.sources import Source, find_sources
+from shardtag.errors import ShardtagError
+from shardtag.jobs.core.map_and_mix import Broadcast, complete
+from shardtag.jobs.core.sharding import Deal
+from shardtag.jobs.epoch import EpochJob
+from shardtag.jobs.eval import EvalJob
+from shardtag.jobs.predict import PredictJob
+from shardtag.jobs.prepare import PrepareJob
+from shardtag.jobs.runners.base import Resources
+from shardtag.jobs.runners.job_runner import JobRunner, RemoteCorpus, shard_name
+from shardtag.jobs.runners.mrjob_adapter import runner_arguments
+from shardtag.jobs.runners.registry import make_runner
+from shardtag.jobs.worker.job import Job
+from shardtag.jobs.worker.wire import RecordProtocol
+from shardtag.learning.averaging import starting_weights
+from shardtag.storage.files import is_remote
+from shardtag.tasks.examples import check_stats
+from shardtag.tasks.model import StoredModel
+from shardtag.tasks.registry import choose_options, make_task
+from shardtag.tasks.settings import Settings
+
+BLOCKS = 16  # into which the first epoch cuts the weights
+
+
+class Command(Job):
+    """A job with the flags that a user needs to run it alone."""
+
+    runner: JobRunner
+
+    @classmethod
+    def main(cls) -> None:
+        try:
+            cls.run()
+        except ShardtagError as error:
+            sys.exit(f"shardtag: error: {with_flags(error.message)}")
+        except Interrupted as interruption:
+            sys.exit(128 + interruption.number)
+
+    def configure_args(self) -> None:
+        super().configure_args()
+        self.arg_parser.add_argument("--format", help="of the input (default: recognised)")
+        self.arg_parser.add_argument("--encoding", help="of the input (default: utf-8)")
+        self.arg_parser.add_argument("--bundle", help="the archive that cluster nodes run shardtag from")
+
+    def run_job(self) -> None:
+        flags = self.options
+        raise_on_signals()
+        handler = logging.StreamHandler()
+        handler.setFormatter(FlagFormatter())
+        logging.getLogger("shardtag").addHandler(handler)
+        logging.getLogger("shardtag").setLevel(logging.WARNING if flags.quiet else logging.INFO)
+        runner = make_runner(
+            Resources(flags.runner or "inline", mrjob_args=runner_arguments(self), bundle=flags.bundle)
+        )
+        assert isinstance(runner, JobRunner)
+        self.runner = runner
+        with tempfile.TemporaryDirectory() as scratch, runner.begun("alone", scratch):
+            self.run_on(find_sources(runner.files, flags.args or ["-"], flags.encoding, flags.format))
+
+    def run_on(self, sources: list[Source]) -> None:
+        raise NotImplementedError
+
+    def required(self, name: str) -> Any:
+        value = getattr(self.options, name.replace("-", "_"))
+        if value is None:
+            raise ShardtagError(f"--{name} is required")
+        return value
+
+    def output_file(self, name: str = "part-00000") -> AbstractContextManager[BinaryIO]:
+        directory = self.options.output_dir
+        if not is_remote(directory):
+            os.makedirs(directory, exist_ok=True)
+        return self.runner.files.replacing(f"{directory.rstrip('/')}/{name}")
+
+
+class PrepareCommand(Command, PrepareJob):
+    """prepare --task TASK [--shards S] FILE... --output-dir SHARDS"""
+
+    def configure_args(self) -> None:
+        super().configure_args()
+        self.arg_parser.add_argument("--task")
+        self.arg_parser.add_argument("--preset")
+        self.arg_parser.add_argument("--shards", type=int)
+        self.arg_parser.add_argument("--seed", type=int)
+
+    def run_on(self, sources: list[Source]) -> None:
+        self.required("output-dir")
+        if self.options.shards is not None and self.options.shards < 1:
+            raise ShardtagError("--shards must be above 0")
+        options = choose_options(self.required("task"), self.options.preset, seed=self.options.seed)
+        reader = make_task(options)
+        corpus = RemoteCorpus(self.runner, reader, sources)
+        check_stats(corpus.stats, reader)
+        task = make_task(options, reader.collect_labels(corpus.stats))
+        deal = Deal.of(corpus.stats, options, self.options.shards)
+        for number, source in enumerate(find_sources(self.runner.files, corpus.shard(task, deal))):
+            with source.open() as shard, self.output_file(shard_name(number)) as file:
+                shutil.copyfileobj(shard, file)
+        weights = starting_weights(average=False)
+        first = Broadcast(options, task.labels, task.plan()[0].name, 1, deal.shards, BLOCKS, {}, weights)
+        with self.output_file("_broadcast") as file:
+            file.writelines(first.pack())
+
+
+class EpochCommand(Command, EpochJob):
+    """epoch --broadcast SHARDS/_broadcast SHARDS --output-dir DIR"""
+
+    def run_on(self, sources: list[Source]) -> None:
+        path = self.required("broadcast")
+        self.required("output-dir")
+        broadcast = Broadcast.unpack(self.runner.files.read(path), path)
+        self.runner.expect_tasks(broadcast.shards)
+        shards = [self.runner.publish(source) for source in sources]
+        mixed = complete(self.runner.epoch(broadcast, shards), broadcast.blocks)
+        with self.output_file() as file:
+            file.writelines(RecordProtocol().write(str(item.block), item.as_record()) + b"\n" for item in mixed)
+
+
+class PredictCommand(Command, PredictJob):
+    """predict --model MODEL FILE... [--output-dir DIR]"""
+
+    def configure_args(self) -> None:
+        super().configure_args()
+        self.arg_parser.add_argument("--output", choices=("text", "jsonl", "conllu"))
+        self.arg_parser.add_argument("--gold-tags", action="store_true")
+        self.arg_parser.add_argument("--no-punct", action="store_true")
+
+    def run_on(self, sources: list[Source]) -> None:
+        flags = self.options
+        path = self.required("model")
+        settings = Settings(output=flags.output, gold_tags=flags.gold_tags, no_punct=flags.no_punct)
+        model = StoredModel.unpack(self.runner.files.read(path), path, settings)
+        results = self.results(model, sources)
+        with self.output_file() if flags.output_dir else nullcontext(self.stdout) as file:
+            file.writelines(results)
+
+    def results(self, model: StoredModel, sources: list[Source]) -> Iterator[bytes]:
+        return self.runner.predict(model, sources)
+
+
+class EvalCommand(PredictCommand, EvalJob):
+    """eval --model MODEL GOLD... [--output-dir DIR]"""
+
+    def results(self, model: StoredModel, sources: list[Source]) -> Iterator[bytes]:
+        yield json.dumps(self.runner.evaluate(model, sources), ensure_ascii=False).encode() + b"\n"

@@ -1,0 +1,52 @@
+"""Writing results to standard output: as JSON for programs, or as an outline for people."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from shardtag.corpus.formats.jsonl import json_line
+
+
+def write(text: str) -> None:
+    """In UTF-8, whatever the locale."""
+    sys.stdout.buffer.write(text.encode(errors="replace"))
+    sys.stdout.buffer.flush()
+
+
+def write_lines(lines: Iterable[str]) -> None:
+    write("".join(f"{line}\n" for line in lines))
+
+
+def write_facts(facts: dict[str, Any], as_json: bool) -> None:
+    write(json_line(facts) if as_json else "\n".join(outline(facts)) + "\n")
+
+
+def outline(facts: dict[str, Any], indent: str = "") -> Iterator[str]:
+    """A line for each name and value. A dict is indented under its name, and a dict of dicts is a table."""
+    width = max(map(len, facts), default=0)
+    for name, value in facts.items():
+        if not isinstance(value, dict):
+            yield f"{indent}{name:<{width}}  {_brief(value)}"
+        elif value and all(isinstance(row, dict) for row in value.values()):
+            yield from _table(indent + name, value)
+        else:
+            yield indent + name
+            yield from outline(value, indent + "  ")
+
+
+def _table(title: str, rows: dict[str, dict[str, Any]]) -> Iterator[str]:
+    width = max(len(title), 2 + max(map(len, rows)))
+    yield f"{title:<{width}}" + "".join(f"{heading:>11}" for heading in next(iter(rows.values())))
+    for name, row in rows.items():
+        yield f"  {name:<{width - 2}}" + "".join(f"{_brief(value):>11}" for value in row.values())
+
+
+def _brief(value: Any) -> str:
+    if isinstance(value, list):
+        more = " ..." if len(value) > 12 else ""
+        return f"{len(value)}: {' '.join(map(str, value[:12]))}{more}"
+    if isinstance(value, str) and "\n" in value:
+        return f"{len(value.splitlines())} lines (see --json)"
+    if isinstance(value, float):
+        return f"{value:.2f}" if abs(value) >= 0.1 or not value else f"{value:g}"
+    return str(value)

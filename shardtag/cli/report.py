@@ -1,0 +1,42 @@
+"""Write one HTML page about a run: its learning curves, its shards, its scores and its mistakes."""
+
+import logging
+import os
+from argparse import ArgumentParser, Namespace
+
+from shardtag.cli.shared import GOLD_TAGS, add_input_flags, find_inputs, load_model
+from shardtag.corpus.sources import source_at
+from shardtag.errors import ShardtagError
+from shardtag.storage.files import Files
+from shardtag.storage.local import refuse_overwriting
+from shardtag.tasks.settings import Settings
+from shardtag.training.history import read_history
+
+log = logging.getLogger(__name__)
+
+
+def add_flags(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", metavar="MODEL")
+    add("files", nargs="*", metavar="GOLD", help="data with answers, for the scores and the mistakes")
+    add("--history", metavar="FILE", help="what `train --history` wrote, for the curves and the shards")
+    add("-o", "--out", required=True, metavar="PAGE")
+    add("--gold-tags", **GOLD_TAGS)
+    add_input_flags(parser)
+
+
+def run(arguments: Namespace) -> None:
+    from shardtag.report.page import render_page  # here, so that --help works without matplotlib
+
+    if not arguments.files and not arguments.history:
+        raise ShardtagError("a report needs GOLD files, --history or both")
+    files = Files()
+    gold = find_inputs(arguments.files, files, arguments)
+    refuse_overwriting(arguments.out, [arguments.model, arguments.history or "", *(source.name for source in gold)])
+    files.check_writable(arguments.out)
+    model = load_model(arguments.model, files, Settings(gold_tags=arguments.gold_tags) if gold else None)
+    history = read_history(source_at(files, arguments.history)) if arguments.history else []
+    page = render_page(os.path.basename(arguments.model), model, history, gold)
+    with files.replacing(arguments.out) as out:
+        out.write(page.encode(errors="replace"))
+    log.info("saved %s", arguments.out)

@@ -1,0 +1,60 @@
+"""The flags that say where `train`, `predict` and `eval` run, and what those flags do."""
+
+import os
+import tempfile
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import fields
+
+from shardtag.cli.shared import COUNT, FILE_LIST, add_input_flags
+from shardtag.corpus.sources import Source
+from shardtag.jobs.runners.base import Resources, Runner
+from shardtag.jobs.runners.registry import RUNNERS, make_runner
+from shardtag.storage.files import is_remote
+
+
+def add_runner_flags(parser: ArgumentParser) -> None:
+    add_input_flags(parser)
+    parser.add_argument("--max-bad", type=int, default=0, metavar="N", help="skip and list up to N bad records")
+    add = parser.add_argument_group("running", "Options after -- go to mrjob.").add_argument
+    add("-r", "--runner", choices=RUNNERS, default="threads", help="default: threads")
+    add("--cores", **COUNT, help="default: all")
+    add("--reducers", **COUNT, help="for each of mrjob's jobs (default: as suits its size)")
+    add("--work-dir", metavar="DIR_OR_URI", help="for checkpoints and scratch files (default: MODEL.work)")
+    add("-c", "--conf-path", **FILE_LIST, dest="conf_paths", help="an mrjob.conf")
+    add("--queue", metavar="NAME", help="the YARN queue")
+    add("--bundle", metavar="PATH_OR_URI", help="what cluster nodes run shardtag from (see `shardtag bundle`)")
+    add("--cluster-id", metavar="ID", help="an EMR cluster of yours, which is left running")
+    add("--dry-run", action="store_true", help="print the EMR cluster request, and spend nothing")
+
+
+def chosen_runner(arguments: Namespace) -> Runner:
+    return make_runner(Resources(**{field.name: getattr(arguments, field.name) for field in fields(Resources)}))
+
+
+@contextmanager
+def scratch_space(runner: Runner, arguments: Namespace) -> Iterator[None]:
+    """Start the runner in directories of its own, so that several runs may share a --work-dir."""
+    local = remote = None
+    if arguments.work_dir and is_remote(arguments.work_dir):
+        remote = f"{arguments.work_dir.rstrip('/')}/shardtag-{arguments.command}-{os.urandom(4).hex()}"
+    elif arguments.work_dir:
+        local = os.path.abspath(arguments.work_dir)
+        os.makedirs(local, exist_ok=True)
+    name = os.path.basename(arguments.model)
+    with tempfile.TemporaryDirectory(prefix="shardtag-", dir=local) as scratch, runner.begun(name, scratch, remote):
+        yield
+
+
+def print_request(runner: Runner, model: str, tasks: int) -> None:
+    """What --dry-run shows: the request for a cluster on which so many tasks could run at once."""
+    with tempfile.TemporaryDirectory() as scratch, runner.begun(os.path.basename(model), scratch):
+        runner.expect_tasks(tasks)
+        print(runner.describe_request())
+
+
+def print_request_to_apply(runner: Runner, model: str, sources: list[Source]) -> None:
+    from shardtag.jobs.runners.job_runner import prediction_reducers  # here, since it imports mrjob
+
+    print_request(runner, model, prediction_reducers(sources))

@@ -1,0 +1,49 @@
+"""The flags that several commands have, and the reading of the files that they name."""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from typing import Any
+
+from shardtag.corpus.formats.registry import FORMATS
+from shardtag.corpus.sources import Source, find_sources
+from shardtag.inputs import read_text
+from shardtag.storage.files import Files
+from shardtag.tasks.model import StoredModel
+from shardtag.tasks.options import COLUMNS
+from shardtag.tasks.settings import Settings
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ArgumentTypeError(f"expected a whole number above 0, not {text!r}")
+    return int(text)
+
+
+# Keywords for `add_argument`.
+COUNT: dict[str, Any] = {"type": _count, "metavar": "N"}
+FILE_LIST: dict[str, Any] = {"action": "append", "default": [], "metavar": "FILE"}
+DICT: dict[str, Any] = {**FILE_LIST, "dest": "dictionary_files", "help": "words to keep whole, as jieba lists them"}
+GOLD_TAGS: dict[str, Any] = {"action": "store_true", "help": "parse: use the file's own tags and morphology"}
+COLUMN: dict[str, Any] = {
+    "type": str.lower,
+    "choices": COLUMNS,
+    "metavar": "NAME",
+    "help": "the tags' column in CoNLL-U (default: upos)",
+}
+
+
+def add_input_flags(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("input").add_argument
+    add("--format", choices=FORMATS, metavar="NAME", help=f"{' | '.join(FORMATS)} (default: recognised)")
+    add("--encoding", metavar="NAME", help="default: utf-8, or what a byte order mark says")
+
+
+def find_inputs(patterns: list[str], files: Files, arguments: Namespace) -> list[Source]:
+    return find_sources(files, patterns, arguments.encoding, arguments.format)
+
+
+def read_word_lists(paths: list[str], files: Files, arguments: Namespace) -> str | None:
+    return "".join(read_text(files, path, arguments.encoding) or "" for path in paths) if paths else None
+
+
+def load_model(path: str, files: Files, settings: Settings | None = None) -> StoredModel:
+    return StoredModel.unpack(files.read(path), path, settings)

@@ -1,0 +1,115 @@
+"""The Document: what every format reads and writes, and what every component annotates."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shardtag.corpus.cells import Cells
+from shardtag.corpus.sources import Block
+from shardtag.corpus.tokens import Candidate, Token
+from shardtag.corpus.words import tokens_of
+from shardtag.errors import ShardtagError
+
+# The names of the layers. A token with ready-made FEATURES has no WORD.
+WORD, FEATURES, TAG, HEAD, DEPREL = "word", "features", "tag", "head", "deprel"
+
+
+def column_layers(count: int) -> tuple[str, ...]:
+    """The names of a word and of the further columns that features may read."""
+    return (WORD, *(f"column {number}" for number in range(2, count + 1)))
+
+
+class Known(NamedTuple):
+    """A constraint: the text from `start` to `end` is one token, with this `tag` if there is one.
+
+    An empty slice is a boundary between two words.
+    """
+
+    start: int
+    end: int
+    tag: str | None = None
+
+
+class Origin(NamedTuple):
+    """Where a Document was read, so that a fault can name its line and a writer can keep all that was not read."""
+
+    block: Block
+    format: str
+    rows: Cells | None = None  # all the columns, if the file has a token a line
+    first: int = 0  # otherwise it has a sentence a line, from this line of the block on
+
+    def sentence_lines(self, sentences: int) -> list[int]:
+        """For each sentence, the index in the block of its first token's line."""
+        if self.rows is None:
+            return list(range(self.first, self.first + sentences))
+        sizes = self.rows.sizes().astype(np.int64)
+        return list(self.rows.lines()[np.cumsum(sizes) - sizes].tolist())
+
+
+@dataclass(slots=True)
+class Document:
+    """Some sentences with their layers. A layer is a column of Cells: one string for each token.
+
+    If there are `texts`, the words are slices of them. Otherwise a sentence's text is its words joined by spaces.
+    """
+
+    texts: list[str] | None = None
+    layers: dict[str, Cells] = field(default_factory=dict)
+    known: Sequence[Sequence[Known]] = ()  # for each sentence, if any has some
+    origin: Origin | None = None
+    probabilities: list[float] | None = None  # for each token, on request
+    nbest: list[list[Candidate]] | None = None  # for each sentence, on request
+
+    @staticmethod
+    def of_cells(cells: Cells, layers: Sequence[str], origin: Origin | None = None) -> "Document":
+        """The Document whose layers are the first columns of a table."""
+        return Document(None, {name: cells.pick([column]) for column, name in enumerate(layers)}, origin=origin)
+
+    def with_layers(self, **layers: Cells) -> "Document":
+        return Document(self.texts, self.layers | layers, self.known, self.origin)
+
+    def select(self, layers: Sequence[str]) -> Cells:
+        """Some layers as the columns of one table."""
+        return self.layers[layers[0]] if len(layers) == 1 else Cells.join([self.layers[name] for name in layers])
+
+    def tokens(self) -> list[list[Token]]:
+        """The tokens of each sentence, with all that is known of them."""
+        layers = self.layers
+        if WORD in layers:
+            sentences = tokens_of(layers[WORD], layers[TAG], self.texts, layers.get(HEAD), layers.get(DEPREL))
+        else:
+            tags = layers[TAG].column(0)
+            sentences = [[Token("", tag, place, place + 1) for place, tag in enumerate(row)] for row in tags]
+        if self.probabilities is not None:
+            values = iter(self.probabilities)
+            sentences = [[token._replace(probability=next(values)) for token in tokens] for tokens in sentences]
+        return sentences
+
+    def sizes(self) -> NDArray[np.uint32]:
+        """How many tokens each sentence has."""
+        return self.layers[WORD if WORD in self.layers else FEATURES].sizes()
+
+    def offsets(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """Where each token starts and ends in its sentence. The offsets of ready-made features count tokens."""
+        sizes = self.sizes().astype(np.int64)
+        words = self.layers.get(WORD)
+        lengths = np.ones(sizes.sum(), np.int64) if words is None else words.lengths().astype(np.int64)
+        if self.texts is None or words is None:
+            spaces = 0 if words is None else 1
+            running = np.cumsum([0, *(lengths + spaces)])
+            starts = running[:-1] - np.repeat(running[np.cumsum(sizes) - sizes], sizes)
+        else:
+            starts = words.starts() - np.repeat(np.cumsum([0, *map(len, self.texts)])[:-1], sizes)
+        return starts, starts + lengths
+
+    def fault(self, cause: str, sentence: int = 0, word: int = 0) -> ShardtagError:
+        """The error for a fault at one word, with its file and line if it has them."""
+        if self.origin is None:
+            return ShardtagError(cause)
+        block, _, rows, first = self.origin
+        if rows is None or not rows.tokens:
+            return block.fault(first + sentence, cause)
+        return block.fault(int(rows.lines()[int(rows.sizes()[:sentence].sum()) + word]), cause)

@@ -1,0 +1,1 @@
+"""The file formats, one file each. `registry` lists them and picks among them."""

@@ -1,0 +1,100 @@
+"""`word/tag` text, a sentence a line."""
+
+import re
+from collections.abc import Iterator
+from typing import ClassVar
+
+import numpy as np
+
+from shardtag.corpus.cells import Cells
+from shardtag.corpus.document import TAG, WORD, Document, Origin
+from shardtag.corpus.formats.base import Fit, Format, mostly
+from shardtag.corpus.items import BadItem, join_items, split_items
+from shardtag.corpus.schema import Schema
+from shardtag.corpus.sources import Block
+from shardtag.errors import option
+
+_SEPARATORS = "/_#"
+_SHORT_TAGGED_ITEM = re.compile(r"[^/]+[/_#][A-Za-z]{1,5}")
+# The People's Daily opens each line with its id, and brackets names: [中央/n 电台/n]nt.
+_LINE_ID = re.compile(r"\s*\d{8}-\d\d-\d{3}-\d{3}/m(?=\s|$)")
+_BRACKET_END = re.compile(r"(.+/[^\]/]+)((?:\]/?[A-Za-z]*)+)")
+
+
+class Tagged(Format):
+    name = "tagged"
+    description = "words with their tags"
+    separator: ClassVar[str] = "/"
+
+    def serves(self, schema: Schema) -> bool:
+        return schema.gold and not schema.has_trees
+
+    def fit(self, sample: list[str], schema: Schema) -> Fit:
+        if not schema.gold:
+            # Links and dates hold slashes too, but no short tags.
+            items = " ".join(sample)[:2000].split()
+            return Fit.LIKELY if len(items) > 2 and mostly(map(_SHORT_TAGGED_ITEM.fullmatch, items)) else Fit.NO
+        # In a column file, labels such as B_NP could pass for items, but the words before them could not.
+        starts_with_items = schema.raw or _separator_of([line.split()[0] for line in sample])
+        if starts_with_items and _separator_of(" ".join(sample).split()) == self.separator:
+            return Fit.LIKELY
+        return Fit.POSSIBLE if self.separator == "/" and schema.answers == (WORD, TAG) else Fit.NO
+
+    def read(self, block: Block, schema: Schema) -> Iterator[Document]:
+        lines = list(map(self._without_markup, block.lines))
+        try:
+            cells = split_items(Cells.of_text(lines, words=True), self.separator)
+        except BadItem as error:
+            ends = np.cumsum([len(line.split()) for line in lines])
+            index = int(np.searchsorted(ends, error.args[0], "right"))
+            item = lines[index].split()[error.args[0] - ends[index]]
+            cause = f"{item[:40]!r} is not of the form word{self.separator}tag"
+            raise block.fault(index, cause + _advice(schema)) from None
+        yield Document.of_cells(cells, (WORD, TAG), Origin(block, self.name))
+
+    def write(self, document: Document, schema: Schema) -> str:
+        return join_items(document.layers[WORD], document.layers[TAG], self.separator)
+
+    def _without_markup(self, line: str) -> str:
+        if line_id := _LINE_ID.match(line):
+            line = line[line_id.end() :]
+        return _without_brackets(line) if "]" in line and self.separator == "/" else line
+
+
+class TaggedUnderscore(Tagged):
+    name = "tagged-underscore"
+    separator = "_"
+
+
+class TaggedHash(Tagged):
+    name = "tagged-hash"
+    separator = "#"
+
+
+def _separator_of(items: list[str]) -> str | None:
+    """The separator that splits the most items, if that is more than half of them."""
+    counts = {separator: sum(separator in item[1:-1] for item in items) for separator in _SEPARATORS}
+    best = max(counts, key=counts.__getitem__)
+    return best if 2 * counts[best] > len(items) else None
+
+
+def _advice(schema: Schema) -> str:
+    if schema.answers == (WORD,):
+        return f"; or use {option('format', 'words')}"
+    return "; for words without tags, use the task seg" if schema.raw else ""
+
+
+def _without_brackets(line: str) -> str:
+    """Only brackets that pair up go: any other is part of its word or tag."""
+    items = line.split()
+    opened: list[int] = []
+    for index, item in enumerate(items):
+        word = item[: item.rfind("/", 1, -1)]
+        opened += [index] * (len(word) - 1 - len(word[:-1].lstrip("[")))
+        closing = _BRACKET_END.fullmatch(item) if opened else None
+        if closing:
+            items[index] = closing[1]
+            for _ in range(min(closing[2].count("]"), len(opened))):
+                start = opened.pop()
+                items[start] = items[start][1:]
+    return " ".join(items)

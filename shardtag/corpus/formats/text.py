@@ -1,0 +1,42 @@
+"""Plain text, a sentence a line: as it was typed, or cut into words."""
+
+from collections.abc import Iterator
+
+from shardtag.corpus.cells import Cells
+from shardtag.corpus.document import TAG, WORD, Document, Origin
+from shardtag.corpus.formats.base import Fit, Format
+from shardtag.corpus.items import join_items
+from shardtag.corpus.schema import Schema
+from shardtag.corpus.sources import Block
+
+
+class Text(Format):
+    """Text to predict. Its answer is `word/tag` items."""
+
+    name = "text"
+    description = "plain text"
+
+    def serves(self, schema: Schema) -> bool:
+        return not schema.gold
+
+    def fit(self, sample: list[str], schema: Schema) -> Fit:
+        return Fit.POSSIBLE
+
+    def read(self, block: Block, schema: Schema) -> Iterator[Document]:
+        yield Document(block.lines, origin=Origin(block, self.name))
+
+    def write(self, document: Document, schema: Schema) -> str:
+        return join_items(document.layers[WORD], document.layers[TAG], "/")
+
+
+class Words(Text):
+    """Words between spaces, from which a segmenter learns."""
+
+    name = "words"
+    description = "words without tags"
+
+    def serves(self, schema: Schema) -> bool:
+        return schema.gold and schema.answers == (WORD,)
+
+    def read(self, block: Block, schema: Schema) -> Iterator[Document]:
+        yield Document(block.lines, {WORD: Cells.of_text(block.lines, words=True)}, origin=Origin(block, self.name))

@@ -1,0 +1,58 @@
+"""The Schema: what a task wants of a file. It is all that formats know of tasks."""
+
+from dataclasses import dataclass
+
+from shardtag.corpus.document import FEATURES, HEAD, TAG, WORD, Document
+from shardtag.errors import option
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The layers that a model reads, and those that it predicts."""
+
+    task: str
+    inputs: tuple[str, ...] | None  # () for raw text; None before training, if any that the file has will do
+    answers: tuple[str, ...]
+    tag_column: str = "upos"  # where CoNLL-U has the tags
+    token_a_line: bool = False  # whether the model was trained on column files
+    gold: bool = True  # whether the file must have the answers
+
+    @property
+    def raw(self) -> bool:
+        """Whether the model finds the words itself."""
+        return WORD in self.answers
+
+    @property
+    def labels_tokens(self) -> bool:
+        return self.answers == (TAG,)
+
+    @property
+    def has_trees(self) -> bool:
+        return HEAD in self.answers
+
+    @property
+    def ready_made(self) -> bool:
+        return self.inputs == (FEATURES,)
+
+    def layers(self, offered: tuple[str, ...] = (WORD,)) -> tuple[str, ...]:
+        """The layers to read from a file whose tokens have the `offered` ones besides their answers."""
+        inputs = offered if self.inputs is None else self.inputs
+        return inputs + self.answers if self.gold else inputs or (WORD,)
+
+    def check(self, document: Document) -> Document:
+        """The document, if it has all the layers that the model reads. Plain text counts as words."""
+        if self.inputs and not (document.layers.keys() or {WORD}) >= set(self.inputs):
+            lacking = "these are ready-made features, and the model was not trained on such"
+            raise document.fault(lacking if FEATURES in document.layers else self.needs)
+        return document
+
+    @property
+    def needs(self) -> str:
+        """Why words alone will not do."""
+        assert self.inputs
+        if self.ready_made:
+            return "the model reads ready-made features, as JSON Lines or in CRFsuite's format"
+        if TAG in self.inputs:
+            return f"{option('gold_tags')} needs CoNLL-U or tokens with tags, and this is plain text"
+        advice = "a model for plain text learns from words and labels alone"
+        return f"the model reads {len(self.inputs)} columns a token, so it needs a column file; {advice}"

@@ -1,0 +1,47 @@
+"""The paired bootstrap: how sure it is that one output is better than another."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shardtag.corpus.cells import Cells
+from shardtag.corpus.packing import pack_sentences, unpack_sentences
+from shardtag.corpus.scores import Counts, Scorer, Scores
+
+RESAMPLES = 2000
+MOST_GROUPS = 2500  # of neighbouring sentences, which are drawn together
+
+
+def bootstrap(scorer: Scorer, ours: tuple[Cells, Cells], theirs: tuple[Cells, Cells]) -> Scores:
+    """For each measure: their score, our lead, and the lead's 95% interval over resampled sentences.
+
+    Each side is the answers and an output, since the models may have learnt different columns.
+    """
+    our_counts, their_counts = (list(map(scorer.compare, *map(_groups, side))) for side in (ours, theirs))
+    groups = len(our_counts)
+    # RandomState's stream is frozen, unlike a Generator's. The first draw is the data as it is.
+    resampled = np.random.RandomState(0).multinomial(groups, np.full(groups, 1 / groups), RESAMPLES)
+    draws = np.vstack([np.ones(groups, np.int64), resampled])
+    our_scores = _scores(scorer, our_counts, draws)
+    their_scores = _scores(scorer, their_counts, draws)
+    result = {}
+    for name, score in their_scores[0].items():
+        if isinstance(score, float) and name != "oov_rate":
+            lead, *leads = (a[name] - b[name] for a, b in zip(our_scores, their_scores, strict=True))
+            low, high = np.percentile(leads, [2.5, 97.5]).tolist()
+            result[name] = {"score": score, "difference": lead, "low": low, "high": high}
+    return result
+
+
+def _groups(examples: Cells) -> list[Cells]:
+    packed = pack_sentences(examples)
+    step = math.ceil(len(packed) / MOST_GROUPS)
+    return [unpack_sentences(b"".join(packed[at : at + step])) for at in range(0, len(packed), step)]
+
+
+def _scores(scorer: Scorer, counts: list[Counts], draws: NDArray[np.int64]) -> list[Scores]:
+    """The scores of each draw, which says how often it has each group."""
+    names = list({name for group in counts for name in group})
+    totals = draws.astype(float) @ np.array([[group[name] for name in names] for group in counts], float)
+    return [scorer.scores(Counts(dict(zip(names, row, strict=True)))) for row in totals.astype(int).tolist()]

@@ -1,0 +1,63 @@
+"""The values that fill templates/report.html."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import jinja2
+
+from shardtag.corpus.scores import Scores
+from shardtag.corpus.sources import Source
+from shardtag.evaluation.confusions import commonest_confusions, tag_scores
+from shardtag.report.plots import plot
+from shardtag.tasks.examples import read_examples
+from shardtag.tasks.model import StoredModel
+from shardtag.training.history import Epoch
+
+CONFUSIONS = 30
+
+
+def render_page(name: str, model: StoredModel, history: list[Epoch], gold: Sequence[Source]) -> str:
+    stages = [_stage(list(epochs)) for _, epochs in itertools.groupby(history, lambda epoch: epoch.stage)]
+    results = _results(model, gold) if gold else {}
+    templates = jinja2.Environment(loader=jinja2.PackageLoader("shardtag.report"), autoescape=True, trim_blocks=True)
+    return templates.get_template("report.html").render(results, name=name, info=model.describe(), stages=stages[::-1])
+
+
+def _results(model: StoredModel, sources: Sequence[Source]) -> dict[str, Any]:
+    """The model's scores and mistakes on gold data."""
+    examples, _ = read_examples(model.task, sources)
+    scores = model.scorer.scores(model.count(examples))
+    document = model.task.document_of(examples)
+    gold = model.pipeline.answer_key(document).tokens()
+    predicted = model.pipeline.annotate(model.pipeline.question(document)).tokens()
+    labels = scores.get("labels") or tag_scores(gold, predicted)
+    return {
+        "files": [source.name for source in sources],
+        "scores": _percentages(scores),
+        "labels": sorted(labels.items(), key=lambda item: -item[1]["support"]),
+        "confusions": commonest_confusions(gold, predicted, CONFUSIONS),
+    }
+
+
+def _stage(epochs: list[Epoch]) -> dict[str, Any]:
+    """One stage's learning curves, and each of its shards' epochs."""
+    shards = list(zip(*(epoch.shards for epoch in epochs), strict=False))
+    by_name = {f"shard {number}": shard for number, shard in enumerate(shards)}
+    dev = [_percentages(epoch.dev) for epoch in epochs]
+    figures: dict[str, dict[str, list[Any]]] = {
+        "Dev scores, %": {name: [scores.get(name) for scores in dev] for name in dev[0] if not name.startswith("oov")},
+        "Training loss": {"loss": [epoch.loss for epoch in epochs]},
+        "Wrong training sentences": {"errors": [epoch.errors for epoch in epochs]},
+        "Seconds an epoch": {"wall time": [epoch.seconds for epoch in epochs]},
+        "Each shard's wrong sentences": {name: [epoch.errors for epoch in shard] for name, shard in by_name.items()},
+        "Each shard's CPU seconds": {name: [epoch.cpu_seconds for epoch in shard] for name, shard in by_name.items()},
+    }
+    numbers = [epoch.number for epoch in epochs]
+    plots = {title: plot(numbers, curves) for title, curves in figures.items() if curves}
+    return {"name": epochs[0].stage, "plots": plots, "shards": shards}
+
+
+def _percentages(scores: Scores) -> dict[str, float]:
+    """The overall scores, without the counts and the table by label."""
+    return {name: score for name, score in scores.items() if isinstance(score, float)}

@@ -1,0 +1,1 @@
+"""The task `label`: a label for each given token."""

@@ -1,0 +1,100 @@
+"""The Tagger: it gives each token a label, which may be a tag or a place in a span."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from shardtag.corpus.cells import Cells
+from shardtag.corpus.document import FEATURES, TAG, Document
+from shardtag.corpus.schemes import Scheme
+from shardtag.corpus.tokens import Candidate, best_candidates
+from shardtag.decoding.search import Search
+from shardtag.features.arrays import Floats, Labels
+from shardtag.features.store import Store
+from shardtag.tasks.component import Annotator, Component, Probabilities
+from shardtag.tasks.explanation import Decision
+from shardtag.tasks.options import Options
+from shardtag.tasks.sequence.constraints import FREE, MaskMaker, Masks, locate_known
+from shardtag.tasks.sequence.decoder import Decoder
+from shardtag.tasks.sequence.model import ReadyMadeModel, SequenceModel
+from shardtag.tasks.settings import Settings
+from shardtag.tasks.stages import Chunk, Stage, Tables, Train
+
+
+class Tagger(Component):
+    name = "tagger"
+    writes = (TAG,)
+
+    def __init__(self, options: Options, scheme: Scheme, reads: tuple[str, ...]) -> None:
+        self.scheme = scheme
+        self.reads = reads
+        labels = scheme.segment_labels
+        ready_made = reads == (FEATURES,)
+        self.model = ReadyMadeModel(options, labels) if ready_made else SequenceModel(options, labels, len(reads))
+
+    def encode(self, gold: Document) -> Chunk:
+        return {**self.model.encode(gold.select(self.reads)), "gold": self.scheme.encode(gold.layers[TAG])}
+
+    def stages(self) -> list[Stage]:
+        return [Train(self.name, self.model.labels.names, self._searches)]
+
+    def _searches(self, weights: Store, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[Search]:
+        chain = self.model.chain(weights)
+        for chunk in chunks:
+            arrays = chunk[self.name]
+            yield self.model.search(chain, self.model.features_in(arrays), arrays["gold"], chunk.get("seed"))
+
+    def annotator(self, tables: Tables, settings: Settings) -> Annotator:
+        return TrainedTagger(Decoder(self.model, tables[self.name]), self.scheme, self.reads)
+
+
+class TrainedTagger(Annotator):
+    def __init__(self, decoder: Decoder, scheme: Scheme, reads: tuple[str, ...]) -> None:
+        self.decoder = decoder
+        self._scheme = scheme
+        self._reads = reads
+        self._names = Cells.of_strings(scheme.names)
+
+    def annotate(self, document: Document) -> Document:
+        return self._tagged(document, self.decoder.decode(document.select(self._reads), self._masks(document)))
+
+    def nbest(self, document: Document, n: int) -> list[list[Candidate]]:
+        paths, scores = self.decoder.nbest(document.select(self._reads), self._masks(document), n)
+        return best_candidates(scores, (self._tagged(document, labels).tokens() for labels in paths))
+
+    def weigh(self, document: Document) -> tuple[Document, Probabilities]:
+        """A token's probability is that of all the labels that are written as its own is."""
+        cells = document.select(self._reads)
+        masks = self._masks(document)
+        labels = self.decoder.decode(cells, masks)
+        _, spellings = np.unique(self._scheme.names[: self.decoder.model.size], return_inverse=True)
+
+        def probabilities_at(temperature: float) -> Floats:
+            marginals, _ = self.decoder.posterior(cells, masks, labels, temperature)
+            return np.asarray(marginals.sum(1, np.float64, where=spellings == spellings[labels, None]))
+
+        return self._tagged(document, labels), probabilities_at
+
+    def explain(self, document: Document) -> list[list[Decision]]:
+        cells = document.select(self._reads)
+        labels = self.decoder.decode(cells, self._masks(document))
+        return self.decoder.explain(cells, labels, self._scheme.names[: self.decoder.model.size])
+
+    def _tagged(self, document: Document, labels: Labels) -> Document:
+        tokens = document.layers[self._reads[0]]
+        return document.with_layers(tag=tokens.labelled(self._names, self._scheme.decode(labels, tokens)))
+
+    def _masks(self, document: Document) -> Masks:
+        """The masks that force the known labels."""
+        if not document.known:
+            return FREE
+        free = np.zeros(document.sizes().sum(), np.int32)
+        maker = MaskMaker(document, free, self.decoder.model.structure.masks, self._scheme.written_as)
+        for sentence, first, end, known in locate_known(document):
+            if end - first != 1:
+                raise document.fault(f"the slice {known.start}:{known.end} is not one token", sentence)
+            if known.tag and known.tag not in self._scheme.names:
+                raise document.fault(f"the model has no label {known.tag!r}", sentence)
+            if known.tag:
+                maker.restrict(first, known.tag)
+        return maker.masks()

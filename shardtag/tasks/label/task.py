@@ -1,0 +1,97 @@
+"""Any sequence labelling of given tokens: POS tagging, chunking, named entities."""
+
+import logging
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any, ClassVar
+
+from shardtag.corpus import schemes
+from shardtag.corpus.cells import Cells
+from shardtag.corpus.document import FEATURES, TAG, column_layers
+from shardtag.corpus.schema import Schema
+from shardtag.corpus.scores import Scorer, count_segments, label_scores
+from shardtag.corpus.segments import LabelCounts
+from shardtag.errors import ShardtagError, option
+from shardtag.tasks.component import Component
+from shardtag.tasks.label.tagger import Tagger
+from shardtag.tasks.label_set import Calibration, LabelSet
+from shardtag.tasks.options import built_in_template
+from shardtag.tasks.stages import Tables
+from shardtag.tasks.stats import CorpusStats
+from shardtag.tasks.task import Task
+
+log = logging.getLogger(__name__)
+
+
+class Label(Task):
+    """A model reads what its training files had: words, several columns, or ready-made features."""
+
+    defaults: ClassVar[dict[str, Any]] = {"average": True, "mixing": "momentum", "dropout": 0.3, "shuffle": True}
+    default_templates = ("label/template.txt",)
+    usual_calibration = Calibration(0.27, 0.995)
+
+    @cached_property
+    def schema(self) -> Schema:
+        inputs = _inputs(self.labels) if self.labels.columns else None
+        return Schema(self.options.task, inputs, (TAG,), self.tag_column, self.labels.format == "columns")
+
+    def count_labels(self, examples: Cells) -> LabelCounts:
+        return schemes.count_labels(examples)
+
+    def collect_labels(self, stats: CorpusStats, earlier: LabelSet | None = None) -> LabelSet:
+        inputs = _common_inputs(stats)
+        if inputs == (FEATURES,):
+            format = "features"
+            if self.options.template != built_in_template(self.default_templates[0]):
+                log.warning("a template has no effect on ready-made features")
+        else:
+            format = "columns" if len(inputs) > 1 or stats.has_format("columns") else "text"
+        scheme, names = schemes.recognise_scheme(stats.labels)
+        found = LabelSet(
+            labels=names,
+            scheme=scheme if self.options.spans else "tags",
+            columns=len(inputs),
+            format=format,
+            column=self.options.column or stats.tag_column,
+        )
+        return _together(earlier, found) if earlier else found
+
+    @cached_property
+    def components(self) -> list[Component]:
+        assert self.labels.scheme
+        return [Tagger(self.options, schemes.Scheme(self.labels.scheme, self.labels.labels), _inputs(self.labels))]
+
+    def scorer(self, tables: Tables) -> Scorer:
+        spans = self.labels.scheme != "tags"
+        headline = "f1" if spans else "accuracy"
+        return Scorer(partial(count_segments, spans=spans), partial(label_scores, spans=spans), headline)
+
+
+def _inputs(labels: LabelSet) -> tuple[str, ...]:
+    return (FEATURES,) if labels.format == "features" else column_layers(labels.columns or 1)
+
+
+def _described(inputs: tuple[str, ...]) -> str:
+    return "ready-made features" if inputs == (FEATURES,) else f"{len(inputs) + 1} columns"
+
+
+def _common_inputs(stats: CorpusStats) -> tuple[str, ...]:
+    first, *others = (file for file in stats.files if file.examples)
+    for other in others:
+        if other.inputs != first.inputs:
+            found = " and ".join(f"{file.name} has {_described(file.inputs)}" for file in (first, other))
+            raise ShardtagError(f"the files must have the same columns, but {found}")
+    return first.inputs
+
+
+def _together(earlier: LabelSet, found: LabelSet) -> LabelSet:
+    """The labels of a model that goes on learning from a corpus."""
+    if _inputs(earlier) != _inputs(found):
+        cause = f"the model learnt from {_described(_inputs(earlier))}, and the data has {_described(_inputs(found))}"
+        raise ShardtagError(f"{option('init')}: {cause}")
+    # Data with no long spans passes for plain tags.
+    new_labels = {*found.labels} - {*earlier.labels, "O"}
+    only_short_spans = found.scheme == "tags" and all(map(schemes.is_span_label, new_labels))
+    if not only_short_spans and earlier.scheme != found.scheme and {earlier.scheme, found.scheme} != {"BIO", "IOB1"}:
+        raise ShardtagError(f"{option('init')}: the model's labels are {earlier.scheme}, and the data's {found.scheme}")
+    return replace(found, labels=sorted({*earlier.labels, *found.labels}), scheme=earlier.scheme, format=earlier.format)

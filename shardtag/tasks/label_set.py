@@ -1,0 +1,37 @@
+"""The LabelSet: what a model keeps of its corpus besides weights."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """What turns a model's scores into probabilities."""
+
+    temperature: float
+    ceiling: float = 1.0  # no probability is higher, since some errors show in no rival output
+
+    def __post_init__(self) -> None:
+        if not (1e-4 < self.temperature < 1e4 and 0 <= self.ceiling <= 1):
+            raise ValueError("the calibration is out of range")
+
+
+@dataclass(frozen=True)
+class LabelSet:
+    """A model's labels, and how its files hold them. The names and the order of the fields are a stored format."""
+
+    labels: list[str]
+    arcs: list[str] | None = None  # of a parser, such as "left det"
+    scheme: str | None = None  # how the labels spell spans: see corpus/schemes.py
+    columns: int | None = None  # how many a token has besides its label
+    format: str | None = None  # what it learnt from: "text", "columns" or "features"
+    column: str | None = None  # where CoNLL-U has the labels
+    calibration: Calibration | None = None  # if there was dev data
+
+    def to_record(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if value is not None}
+
+    @staticmethod
+    def from_record(record: dict[str, Any]) -> "LabelSet":
+        calibration = Calibration(**record["calibration"]) if "calibration" in record else None
+        return LabelSet(**{**record, "calibration": calibration})

@@ -1,0 +1,1 @@
+"""The task `parse`: tags and a dependency tree for given words."""

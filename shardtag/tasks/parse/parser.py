@@ -1,0 +1,103 @@
+"""The Parser: it gives each word a head and a relation."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from shardtag.corpus.cells import Cells
+from shardtag.corpus.document import DEPREL, HEAD, Document
+from shardtag.corpus.packing import unpack_sentences
+from shardtag.corpus.tokens import Candidate, best_candidates
+from shardtag.decoding.search import Search
+from shardtag.errors import option
+from shardtag.features.arrays import Floats
+from shardtag.features.store import Store
+from shardtag.tasks.component import Annotator, Component, Probabilities
+from shardtag.tasks.explanation import Decision
+from shardtag.tasks.options import Options
+from shardtag.tasks.parse.jackknife import JackknifedTagger
+from shardtag.tasks.parse.tree_model import Tree, TreeModel, check_lengths, trees_of
+from shardtag.tasks.settings import Settings
+from shardtag.tasks.stages import Chunk, Stage, Tables, Train, packed
+
+WEIGHED_TREES = 16
+
+
+class Parser(Component):
+    """It learns from the held-out tags of a tagger, or without one, from the gold layers that it reads."""
+
+    name = "parser"
+    writes = (HEAD, DEPREL)
+
+    def __init__(
+        self, options: Options, arcs: list[str], reads: tuple[str, ...], tagger: JackknifedTagger | None
+    ) -> None:
+        self._model = TreeModel(options, arcs, len(reads))
+        self._reads = reads
+        self._tagger = tagger
+
+    def encode(self, gold: Document) -> Chunk:
+        arrays = self._model.encode(trees_of(gold.select(self.writes)))
+        return arrays if self._tagger else {**arrays, "cells": packed(gold.select(self._reads))}
+
+    def stages(self) -> list[Stage]:
+        return [Train(self.name, self._model.names, self._searches, bytes_per_token=500)]
+
+    def _searches(self, weights: Store, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[Search]:
+        if self._tagger:
+            # Tagging again in every epoch costs little beside parsing, and leaves the shards as they are.
+            inputs = self._tagger.held_out(tables, chunks)
+        else:
+            inputs = ((chunk, unpack_sentences(chunk[self.name]["cells"])) for chunk in chunks)
+        return (self._model.search(weights, cells, chunk[self.name], chunk.get("seed")) for chunk, cells in inputs)
+
+    def annotator(self, tables: Tables, settings: Settings) -> Annotator:
+        return TrainedParser(self._model, Store(tables[self.name], self._model.size), self._reads, settings.gold_tags)
+
+
+class TrainedParser(Annotator):
+    def __init__(self, model: TreeModel, weights: Store, reads: tuple[str, ...], gold_tags: bool) -> None:
+        self._model = model
+        self._weights = weights
+        self._reads = reads
+        self._gold_tags = gold_tags
+
+    def annotate(self, document: Document) -> Document:
+        return _with_trees(document, self._model.decode(self._weights, self._input(document)))
+
+    def nbest(self, document: Document, n: int) -> list[list[Candidate]]:
+        # Several derivations may give one tree.
+        return [candidates[:n] for candidates in self._candidates(document, 2 * n)]
+
+    def weigh(self, document: Document) -> tuple[Document, Probabilities]:
+        """A word's probability is that of its head and relation: the share of the best trees that have both."""
+        parsed = self.annotate(document)
+        votes = []
+        for tokens, candidates in zip(parsed.tokens(), self._candidates(document, WEIGHED_TREES), strict=True):
+            agree = np.array([[a == b for a, b in zip(tokens, each.tokens, strict=True)] for each in candidates], float)
+            lags = np.array([each.score - candidates[0].score for each in candidates])
+            votes.append((lags, agree))
+
+        def probabilities_at(temperature: float) -> Floats:
+            shares = (np.average(agree, 0, np.exp(lags / temperature)) for lags, agree in votes if agree.size)
+            return np.concatenate([np.empty(0), *shares])
+
+        return parsed, probabilities_at
+
+    def explain(self, document: Document) -> list[list[Decision]]:
+        return self._model.explain(self._weights, self._input(document))
+
+    def _candidates(self, document: Document, n: int) -> list[list[Candidate]]:
+        outputs, scores = self._model.candidates(self._weights, self._input(document), n)
+        return best_candidates(scores, (_with_trees(document, trees).tokens() for trees in outputs))
+
+    def _input(self, document: Document) -> Cells:
+        check_lengths(document)
+        if self._gold_tags and any(document.known):
+            raise document.fault(f"with {option('gold_tags', True)}, the tokens themselves have all the tags")
+        return document.select(self._reads)
+
+
+def _with_trees(document: Document, trees: list[Tree]) -> Document:
+    heads = Cells.of_columns([list(map(str, heads)) for heads, _ in trees])
+    return document.with_layers(head=heads, deprel=Cells.of_columns([relations for _, relations in trees]))

@@ -1,0 +1,89 @@
+"""Dependency parsing: a tagger, and a shift-reduce parser that learns from the tags that such a tagger gives."""
+
+from collections import Counter
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any, ClassVar
+
+from shardtag.corpus.cells import Cells
+from shardtag.corpus.document import DEPREL, HEAD, TAG, WORD, Document
+from shardtag.corpus.numbering import count_cells
+from shardtag.corpus.schema import Schema
+from shardtag.corpus.schemes import Scheme
+from shardtag.corpus.scores import Scorer, count_arcs, tree_scores
+from shardtag.corpus.segments import LabelCounts
+from shardtag.errors import ShardtagError, option
+from shardtag.features.parser_template import parse_parser_template, tagger_part
+from shardtag.tasks.component import Component
+from shardtag.tasks.label.task import Label
+from shardtag.tasks.label_set import Calibration, LabelSet
+from shardtag.tasks.parse.jackknife import JackknifedTagger
+from shardtag.tasks.parse.parser import Parser
+from shardtag.tasks.parse.tree_model import checked_heads, learnable, trees_of
+from shardtag.tasks.stages import Tables
+from shardtag.tasks.stats import CorpusStats
+from shardtag.tasks.task import Task
+
+
+class Parse(Task):
+    """A model trained on gold tags has no tagger, and reads the fine tags and the morphology too."""
+
+    defaults: ClassVar[dict[str, Any]] = {**Label.defaults, "search": "beam", "beam": 4, "merge": True, "prune": 0.5}
+    default_templates = ("label/template.txt", "parse/template.txt")
+    usual_calibration = Calibration(0.85, 0.85)
+    own_settings = ("gold_tags", "no_punct")
+    label_columns: ClassVar[dict[str, int]] = {"tag": 1, "relation": -1}
+
+    @classmethod
+    def check_template(cls, text: str, source: str) -> None:
+        super().check_template(tagger_part(text), source)
+        parse_parser_template(text, 4, source)
+
+    def check_options(self) -> None:
+        if self.options.search != "beam":
+            raise ShardtagError(f"parse has no exact search: use {option('search', 'beam')}")
+        if self.options.column not in (None, "upos", "xpos"):
+            raise ShardtagError(f"parse takes its tags from {option('column', 'upos')} or xpos")
+        if self.options.gold_tags and not self.settings.gold_tags:
+            gold_tags = option("gold_tags", True)
+            raise ShardtagError(f"this model was trained with {gold_tags} and has no tagger: add {gold_tags}")
+
+    @property
+    def _parser_inputs(self) -> tuple[str, ...]:
+        return (WORD, TAG, "xpos", "feats") if self.options.gold_tags else (WORD, TAG)
+
+    @cached_property
+    def schema(self) -> Schema:
+        if self.settings.gold_tags:
+            return Schema(self.options.task, self._parser_inputs, (HEAD, DEPREL), self.tag_column)
+        return Schema(self.options.task, (WORD,), (TAG, HEAD, DEPREL), self.tag_column)
+
+    def examples_of(self, gold: Document, layers: tuple[str, ...]) -> Cells:
+        return gold.with_layers(head=checked_heads(gold)).select(layers)
+
+    def count_labels(self, examples: Cells) -> LabelCounts:
+        arcs = Counter(("arc", arc) for tree in trees_of(examples) for arc in learnable(tree)[1])
+        return arcs + Counter({("tag", tag): count for tag, count in count_cells(examples, 1).items()})
+
+    def collect_labels(self, stats: CorpusStats, earlier: LabelSet | None = None) -> LabelSet:
+        tags = stats.names("tag")
+        arcs = stats.names("arc")
+        # Sentences of one word teach no way to join two.
+        if all(arc.startswith("root ") for arc in arcs):
+            arcs.insert(0, "right dep")
+        if earlier and earlier.arcs:
+            tags = sorted({*earlier.labels, *tags})
+            arcs = list(dict.fromkeys(earlier.arcs + arcs))
+        return LabelSet(tags, arcs, column=self.options.column or "upos")
+
+    @cached_property
+    def components(self) -> list[Component]:
+        assert self.labels.arcs
+        if self.options.gold_tags:
+            return [Parser(self.options, self.labels.arcs, self._parser_inputs, None)]
+        options = replace(self.options, search="exact", template=tagger_part(self.options.template))
+        tagger = JackknifedTagger(options, Scheme("tags", self.labels.labels))
+        return [tagger, Parser(self.options, self.labels.arcs, self._parser_inputs, tagger)]
+
+    def scorer(self, tables: Tables) -> Scorer:
+        return Scorer(partial(count_arcs, punctuation=not self.settings.no_punct), tree_scores, "las")

@@ -1,0 +1,70 @@
+"""The Pipeline: a trained task. Every sentence that a model predicts goes through it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from shardtag.corpus.cells import Cells
+from shardtag.corpus.document import Document
+from shardtag.corpus.tokens import Candidate
+from shardtag.tasks.component import Annotator, Probabilities
+from shardtag.tasks.explanation import Decision
+from shardtag.tasks.stages import Tables
+from shardtag.tasks.task import Task
+
+
+class Pipeline:
+    """A task's annotators, in order. Alternatives and probabilities are those of the last one."""
+
+    def __init__(self, task: Task, tables: Tables) -> None:
+        self._schema = task.schema
+        self.calibration = task.labels.calibration or task.usual_calibration
+        # A component has nothing to do if the input has its layers.
+        components = [each for each in task.components if {*each.writes} & {*task.schema.answers}]
+        self.annotators = [component.annotator(tables, task.settings) for component in components]
+        self._last_layers = components[-1].writes
+
+    def annotate(self, document: Document) -> Document:
+        """The document with all the task's answers."""
+        return self._through(self.annotators, document)
+
+    def nbest(self, document: Document, n: int) -> list[list[Candidate]]:
+        return self.annotators[-1].nbest(self._through(self.annotators[:-1], document), n)
+
+    def weigh(self, document: Document) -> tuple[Document, Probabilities]:
+        annotated, probabilities_at = self.annotators[-1].weigh(self._through(self.annotators[:-1], document))
+        return annotated, probabilities_at or (lambda _: np.ones(sum(map(len, annotated.tokens()))))
+
+    def with_probabilities(self, document: Document) -> Document:
+        """What `annotate` gives, with each token's calibrated probability."""
+        annotated, probabilities_at = self.weigh(document)
+        probabilities = self.calibration.ceiling * probabilities_at(self.calibration.temperature)
+        # Rounded, so that the last bits of a machine's exp() do not show.
+        return replace(annotated, probabilities=probabilities.clip(0, 1).round(6).tolist())
+
+    def explain(self, document: Document) -> list[list[Decision]]:
+        """For each sentence, the decisions of every annotator."""
+        explanations = [
+            annotator.explain(self._through(self.annotators[:place], document))
+            for place, annotator in enumerate(self.annotators)
+        ]
+        return [[decision for part in parts for decision in part] for parts in zip(*explanations, strict=True)]
+
+    def question(self, gold: Document) -> Document:
+        """A document without its answers."""
+        return Document(gold.texts, {name: gold.layers[name] for name in self._schema.inputs or ()})
+
+    def answer_key(self, gold: Document) -> Document:
+        """What `annotate` would give if the last annotator made no mistake."""
+        document = self._through(self.annotators[:-1], self.question(gold))
+        return document.with_layers(**{name: gold.layers[name] for name in self._last_layers})
+
+    def _through(self, annotators: Sequence[Annotator], document: Document) -> Document:
+        if self._schema.inputs:
+            self._schema.check(document)
+            if document.texts is not None and not document.layers:
+                document = document.with_layers(word=Cells.of_text(document.texts, words=True))
+        for annotator in annotators:
+            document = annotator.annotate(document)
+        return document

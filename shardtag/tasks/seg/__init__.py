@@ -1,0 +1,1 @@
+"""The task `seg`: words alone, from text without spaces."""

@@ -1,0 +1,1 @@
+"""The task `segtag`: words and their tags, from text without spaces."""

@@ -1,0 +1,101 @@
+"""Joint word segmentation and tagging."""
+
+import logging
+from functools import cached_property, partial
+from typing import Any, ClassVar
+
+import numpy as np
+
+from shardtag.corpus.cells import Cells
+from shardtag.corpus.document import TAG, WORD, Document
+from shardtag.corpus.numbering import numbered
+from shardtag.corpus.schema import Schema
+from shardtag.corpus.scores import Counts, Scorer, count_words, word_scores
+from shardtag.corpus.segments import LabelCounts, SegmentLabels, cross_labels
+from shardtag.features.arrays import Keys
+from shardtag.features.lexicon import word_keys
+from shardtag.features.template import parse_template
+from shardtag.tasks.component import Component
+from shardtag.tasks.label_set import Calibration, LabelSet
+from shardtag.tasks.segtag.segmenter import Segmenter
+from shardtag.tasks.stages import Tables
+from shardtag.tasks.stats import CorpusStats
+from shardtag.tasks.task import Task
+
+log = logging.getLogger(__name__)
+
+
+class SegTag(Task):
+    defaults: ClassVar[dict[str, Any]] = {
+        "average": True,
+        "mixing": "momentum",
+        "trigger": "cost",
+        "shuffle": True,
+        "prune": 0.5,
+    }
+    default_templates = ("segtag/template.txt",)
+    usual_calibration = Calibration(0.5, 0.99)
+    own_settings = ("dictionary", "vocabulary")
+    example_layers = (WORD, TAG)
+
+    @cached_property
+    def schema(self) -> Schema:
+        return Schema(self.options.task, (), (WORD, TAG), self.tag_column)
+
+    @classmethod
+    def check_template(cls, text: str, source: str) -> None:
+        parse_template(text, source=source, lexicon=True)
+
+    def examples_of(self, gold: Document, layers: tuple[str, ...]) -> Cells:
+        return Cells.join([_without_spaces(gold), gold.layers[TAG]])
+
+    def document_of(self, examples: Cells) -> Document:
+        words = examples.column(0)
+        return Document(list(map("".join, words)), {WORD: Cells.of_columns(words), TAG: examples.pick([1])})
+
+    def count_labels(self, examples: Cells) -> LabelCounts:
+        _, sizes = examples.clusters()
+        return cross_labels(sizes, *numbered(examples, 1))
+
+    def collect_labels(self, stats: CorpusStats, earlier: LabelSet | None = None) -> LabelSet:
+        labels = {*stats.names("label"), *(earlier.labels if earlier else ())}
+        return LabelSet(sorted(labels), column=self.options.column or stats.tag_column)
+
+    @cached_property
+    def components(self) -> list[Component]:
+        return [Segmenter(self.options, SegmentLabels(self.labels.labels))]
+
+    def scorer(self, tables: Tables) -> Scorer:
+        tagged = TAG in self.schema.answers
+        compare = partial(_compare, self._vocabulary(tables))
+        return Scorer(compare, partial(word_scores, tagged=tagged), "joint_f1" if tagged else "seg_f1")
+
+    def _vocabulary(self, tables: Tables) -> Keys | None:
+        """The sorted keys of the words that are not out of vocabulary."""
+        if self.settings.vocabulary is not None:
+            return np.unique(word_keys(Cells.of_text(self.settings.vocabulary.split())))
+        lexicon = tables.get("lexicon")
+        # A key with only the label 0 is no word, but the start of one.
+        return None if lexicon is None else lexicon.where(lexicon.labels > 0).keys
+
+
+def _compare(vocabulary: Keys | None, gold: Cells, predicted: Cells) -> Counts:
+    if vocabulary is None:
+        return count_words(gold, predicted)
+    keys = word_keys(Cells.of_text([word for words in gold.column(0) for word in words]))
+    unknown = np.searchsorted(vocabulary, keys, "left") == np.searchsorted(vocabulary, keys, "right")
+    return count_words(gold, predicted, unknown)
+
+
+def _without_spaces(gold: Document) -> Cells:
+    """The words. Whitespace always ends a predicted word, so one such as "10 000" is learnt without it."""
+    words = gold.layers[WORD]
+    clusters, _ = words.clusters()
+    if clusters.lengths().sum() == words.lengths().sum():
+        return words
+    sentences = words.column(0)
+    if gold.origin and gold.origin.block.first_line == 1:
+        spaced = next(word for sentence in sentences for word in sentence if word.split() != [word])
+        source = gold.origin.block.source
+        log.warning("%s: %r counts as one word, but in raw text a space always ends a word", source, spaced)
+    return Cells.of_columns([["".join(word.split()) for word in sentence] for sentence in sentences])

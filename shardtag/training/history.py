@@ -1,0 +1,96 @@
+"""The record of each epoch, as checkpoints and history files keep it."""
+
+import json
+import os
+from dataclasses import dataclass
+
+from shardtag.corpus.records import Record, read_records
+from shardtag.corpus.scores import Scores
+from shardtag.corpus.sources import Source
+from shardtag.errors import ShardtagError, option
+from shardtag.storage.local import check_writable, is_special, read_file
+
+_START = b'{"stage":'  # of every history file
+
+
+@dataclass(frozen=True)
+class ShardEpoch:
+    """One shard's part in an epoch."""
+
+    errors: int
+    updates: int
+    cpu_seconds: float
+
+
+@dataclass(frozen=True)
+class Epoch:
+    """What one pass over the corpus did. The keys of its record are a stored format, and never change."""
+
+    stage: str
+    number: int  # from 1 in each stage
+    errors: int  # the examples that were predicted wrongly
+    loss: float
+    updates: int
+    non_violations: int
+    seconds: float
+    dev: Scores  # empty without dev data
+    shards: list[ShardEpoch]
+
+    def to_record(self) -> Record:
+        return {
+            "stage": self.stage,
+            "epoch": self.number,
+            "errors": self.errors,
+            "loss": self.loss,
+            "updates": self.updates,
+            "non_violations": self.non_violations,
+            "seconds": self.seconds,
+            "dev": self.dev or None,
+            "shards": [{"errors": s.errors, "updates": s.updates, "cpu_seconds": s.cpu_seconds} for s in self.shards],
+        }
+
+    def to_line(self) -> str:
+        return json.dumps(self.to_record()) + "\n"
+
+    @staticmethod
+    def from_record(record: Record) -> "Epoch":
+        """Every value is converted, so that a file that was edited fails here. It may lack what is never plotted."""
+        return Epoch(
+            stage=str(record["stage"]),
+            number=_count(record["epoch"]),
+            errors=_count(record["errors"]),
+            loss=float(record["loss"]),
+            updates=_count(record.get("updates", 0)),
+            non_violations=_count(record.get("non_violations", 0)),
+            seconds=float(record["seconds"]),
+            dev={**(record["dev"] or {})},
+            shards=[
+                ShardEpoch(_count(shard["errors"]), _count(shard.get("updates", 0)), float(shard["cpu_seconds"]))
+                for shard in record["shards"]
+            ],
+        )
+
+
+def _count(value: float) -> int:
+    return int(float(value))  # `float` refuses a number that is too large to plot
+
+
+def read_history(source: Source) -> list[Epoch]:
+    return [epoch for block in source.blocks() for epoch in read_records(block, _read_line) if epoch]
+
+
+def _read_line(record: Record) -> Epoch | None:
+    if record == {"tokens": []}:  # a blank line
+        return None
+    try:
+        return Epoch.from_record(record)
+    except (KeyError, TypeError, OverflowError) as error:
+        cause = f"{type(error).__name__}: {error}"
+        raise ValueError(f"this is not a line that {option('history')} writes ({cause})") from None
+
+
+def check_history_path(path: str) -> None:
+    """A history may take the place of another, but of no other file."""
+    check_writable(path)
+    if os.path.exists(path) and not is_special(path) and not _START.startswith(read_file(path, len(_START))):
+        raise ShardtagError(f"cannot write {path}: it exists and is no history; delete it, or name another")
