@@ -3,6 +3,7 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from shardtag.corpus.buffer cimport Buffer
 
+# Two sums for one feature and label. What they count is up to the Tally's owner.
 cdef struct Entry:
     uint64_t key
     uint32_t label

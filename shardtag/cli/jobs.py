@@ -15,6 +15,7 @@ from typing import Any, BinaryIO
 
 from shardtag.cli.flags import FlagFormatter, with_flags
 from shardtag.cli.signals import Interrupted, raise_on_signals
+from shardtag.corpus.formats.registry import OUTPUTS
 from shardtag.corpus.sources import Source, find_sources
 from shardtag.errors import ShardtagError
 from shardtag.jobs.core.map_and_mix import Broadcast, complete
@@ -138,7 +139,7 @@ class PredictCommand(Command, PredictJob):
 
     def configure_args(self) -> None:
         super().configure_args()
-        self.arg_parser.add_argument("--output", choices=("text", "jsonl", "conllu"))
+        self.arg_parser.add_argument("--output", choices=OUTPUTS)
         self.arg_parser.add_argument("--gold-tags", action="store_true")
         self.arg_parser.add_argument("--no-punct", action="store_true")
 

@@ -7,6 +7,7 @@ from contextlib import nullcontext
 
 from shardtag.cli.running import add_runner_flags, chosen_runner, print_request_to_apply, scratch_space
 from shardtag.cli.shared import COUNT, DICT, GOLD_TAGS, find_inputs, load_model, read_word_lists
+from shardtag.corpus.formats.registry import OUTPUTS
 from shardtag.storage.local import refuse_overwriting
 from shardtag.tasks.settings import Settings
 
@@ -17,7 +18,7 @@ def add_flags(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL")
     add("files", nargs="*", metavar="FILE", help="default: standard input")
-    add("--output", choices=("text", "jsonl", "conllu"), help="the form of the results")
+    add("--output", choices=OUTPUTS, help="the form of the results")
     add("-o", "--out", metavar="PATH_OR_URI", help="default, or -: standard output")
     add("--nbest", **COUNT, help="the best N outputs too, with their scores, as JSON Lines")
     add("--probabilities", action="store_true", help="each token's probability too, as JSON Lines")

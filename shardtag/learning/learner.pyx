@@ -74,7 +74,7 @@ cdef class Learner:
         for i in range(count):
             margin += entries[i].value * (places[i][0] if places[i] else 0)
             squared_norm += entries[i].value * entries[i].value
-        margin /= ONE
+        margin /= ONE  # weights are fixed-point integers, in which ONE stands for 1
         cdef double loss = max(outcome.cost - margin, 0)
         if not loss and not (self.perceptron and outcome.wrong):
             return False
@@ -111,7 +111,7 @@ cdef class Learner:
         return places
 
     cdef int step(self, Entry* entries, int32_t** places, Py_ssize_t count, double size) except -1 nogil:
-        """Add `size` times each entry's value to its weight, and record the changes."""
+        """Add `size` times each entry's value to its weight. The entries are then reused as items of `changes`."""
         cdef Py_ssize_t i, changed = 0
         cdef int64_t wanted
         cdef int32_t change, before

@@ -48,7 +48,7 @@ def per_weight(changes: Changes) -> Floats:
 
 
 def momentum(changes: Changes) -> Floats:
-    """As `per_weight` here. The driver, which knows the earlier epochs, adds the rest: see `with_momentum`."""
+    """As `per_weight` here. `advance` in averaging.py knows the earlier epochs, and adds `with_momentum`."""
     return per_weight(changes)
 
 

@@ -20,7 +20,7 @@ class Pipeline:
     def __init__(self, task: Task, tables: Tables) -> None:
         self._schema = task.schema
         self.calibration = task.labels.calibration or task.usual_calibration
-        # A component has nothing to do if the input has its layers.
+        # A component that writes no answer is left out, as a parser's tagger is when the tags are given.
         components = [each for each in task.components if {*each.writes} & {*task.schema.answers}]
         self.annotators = [component.annotator(tables, task.settings) for component in components]
         self._last_layers = components[-1].writes

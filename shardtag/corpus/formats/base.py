@@ -58,7 +58,7 @@ class Format(ABC):
 
     @abstractmethod
     def read(self, block: Block, schema: Schema) -> Iterator[Document]:
-        """The sentences of a block, usually as one Document. A bad line raises DataError."""
+        """The sentences of a block: one Document, or in a file to predict, any number. A bad line raises DataError."""
 
     @abstractmethod
     def write(self, document: Document, schema: Schema) -> str:

@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 
 _ALL = (Text(), Words(), Tagged(), TaggedUnderscore(), TaggedHash(), Conllu(), Columns(), Crfsuite(), Jsonl())
 FORMATS: dict[str, Format] = {format.name: format for format in _ALL}
+OUTPUTS = ("text", "jsonl", "conllu")  # those that a user may ask for, whatever the input
 
 
 def named_format(name: str, schema: Schema) -> Format:

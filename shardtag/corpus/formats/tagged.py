@@ -14,14 +14,15 @@ from shardtag.corpus.schema import Schema
 from shardtag.corpus.sources import Block
 from shardtag.errors import option
 
-_SEPARATORS = "/_#"
-_SHORT_TAGGED_ITEM = re.compile(r"[^/]+[/_#][A-Za-z]{1,5}")
+_SHORT_TAGGED_ITEM = re.compile(r"[^/]+[^\w.,:'-][A-Za-z]{1,5}|[^/]+_[A-Za-z]{1,5}")
 # The People's Daily opens each line with its id, and brackets names: [中央/n 电台/n]nt.
 _LINE_ID = re.compile(r"\s*\d{8}-\d\d-\d{3}-\d{3}/m(?=\s|$)")
 _BRACKET_END = re.compile(r"(.+/[^\]/]+)((?:\]/?[A-Za-z]*)+)")
 
 
 class Tagged(Format):
+    """Each subclass is the same with another separator."""
+
     name = "tagged"
     description = "words with their tags"
     separator: ClassVar[str] = "/"
@@ -73,7 +74,8 @@ class TaggedHash(Tagged):
 
 def _separator_of(items: list[str]) -> str | None:
     """The separator that splits the most items, if that is more than half of them."""
-    counts = {separator: sum(separator in item[1:-1] for item in items) for separator in _SEPARATORS}
+    separators = [style.separator for style in (Tagged, *Tagged.__subclasses__())]
+    counts = {separator: sum(separator in item[1:-1] for item in items) for separator in separators}
     best = max(counts, key=counts.__getitem__)
     return best if 2 * counts[best] > len(items) else None
 
