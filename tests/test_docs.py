@@ -1,8 +1,9 @@
-"""The docs' examples run, in order, in a folder that has the files they name."""
+"""The docs' examples run, in order, in a folder that has the files they name, and print what the docs show."""
 
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -32,20 +33,25 @@ def folder(tmp_path, segmenter):
     write_lines(tmp_path / "words.dict", ["新书 3 n"])
     write_lines(tmp_path / "theirs.txt", (" ".join(word for word, _ in s) for s in pairs(tagged_lines(40, 2))))
     segmenter.save(tmp_path / "my.model")
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
     return tmp_path
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page) and page not in CLUSTER_PAGES])
 def test_the_examples_run(page, folder):
     def run(*command):
-        result = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8")
-        assert result.returncode == 0, result.stderr
+        result = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8")
+        assert result.returncode == 0, result.stdout
+        return result.stdout
 
     # CI itself runs the scripts that install and test.
     shell = [re.sub(r"(?m)^(\./|pip ).*", "", code) for kind, code in blocks(page) if kind == "sh"]
     define = f'shardtag() {{ {shlex.quote(sys.executable)} -m shardtag "$@"; }}'
-    run("bash", "-euo", "pipefail", "-c", "\n".join([define, *shell]))
-    run(sys.executable, "-c", "\n".join(code for kind, code in blocks(page) if kind == "python"))
+    printed = run("bash", "-euo", "pipefail", "-c", "\n".join([define, *shell]))
+    printed += run(sys.executable, "-c", "\n".join(code for kind, code in blocks(page) if kind == "python"))
+    for shown in re.findall(r"^```text\n(.*?)^```", PAGES[page], re.DOTALL | re.MULTILINE):
+        # An ellipsis stands for what varies or is left out.
+        assert re.search(re.escape(shown.strip()).replace("…", ".*?"), printed, re.DOTALL), printed
 
 
 @pytest.mark.parametrize("page", sorted(CLUSTER_PAGES))
