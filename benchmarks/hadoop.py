@@ -1,4 +1,4 @@
-"""What an epoch on Hadoop costs beyond its job, on the cluster of tests/hadoop: python benchmarks/hadoop.py"""
+"""What an epoch on Hadoop costs beyond its job, on the cluster of tests/jobs/hadoop: python benchmarks/hadoop.py"""
 
 import itertools
 import json

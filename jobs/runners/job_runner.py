@@ -179,7 +179,7 @@ class RemoteCorpus:
         self._bytes = sum(source.size for source in sources)
         self.stats = CorpusStats()
         plan = Plan(task.options, task.settings.max_bad)
-        for record in runner.results(Step(PrepareJob, "count", self._manifest, {"plan": plan.pack()}, reducers=1)):
+        for record in runner.results(Step(PrepareJob, "survey", self._manifest, {"plan": plan.pack()}, reducers=1)):
             self.stats.add(CorpusStats.from_record(record))
         if len(self.stats.files) != len(sources):
             raise ShardtagError(f"counting failed: {len(self.stats.files)} of {len(sources)} files reported")

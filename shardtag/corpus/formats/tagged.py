@@ -74,7 +74,7 @@ class TaggedHash(Tagged):
 
 def _separator_of(items: list[str]) -> str | None:
     """The separator that splits the most items, if that is more than half of them."""
-    separators = [style.separator for style in [Tagged, *Tagged.__subclasses__()]]
+    separators = [Tagged.separator, *(style.separator for style in Tagged.__subclasses__())]
     counts = {separator: sum(separator in item[1:-1] for item in items) for separator in separators}
     best = max(counts, key=counts.__getitem__)
     return best if 2 * counts[best] > len(items) else None

@@ -1,4 +1,4 @@
-"""Real Apache Hadoop on this machine, on loopback only: python tests/hadoop/cluster.py start|stop DIRECTORY
+"""Real Apache Hadoop on this machine, on loopback only: python tests/jobs/hadoop/cluster.py start|stop DIRECTORY
 
 It needs Linux, Java 17, Maven and a C compiler. The jars are fetched once, into ~/.cache/shardtag.
 DIRECTORY gets the data, the logs, bin/hadoop, and an mrjob.conf whose tasks run in this Python.
