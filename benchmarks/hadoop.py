@@ -13,7 +13,7 @@ from pathlib import Path
 
 from measure import DATA, PLAIN_FEATURES, print_table, run, shardtag
 
-CLUSTER = Path(__file__).parents[1] / "tests" / "hadoop" / "cluster.py"
+CLUSTER = Path(__file__).parents[1] / "tests" / "jobs" / "hadoop" / "cluster.py"
 EPOCHS = 6
 
 
