@@ -7,6 +7,7 @@ place in it. Ties go to the better parent, and then to the lower move.
 cimport cython
 from libc.string cimport memset
 
+from shardtag.decoding.interrupts cimport poll
 from shardtag.decoding.system cimport ILLEGAL, empty_prefix, extended
 from shardtag.features.store cimport ONE
 
@@ -76,6 +77,7 @@ cdef class Beam:
         cdef int rank
         cdef Candidate best
         cdef const Item* detour
+        poll()
         self.items, self.parents = self.parents, self.items
         self.waiting = 0
         self.system.score(<const Item**>self.parents, self.size, self.scores)

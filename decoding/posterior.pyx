@@ -9,6 +9,7 @@ from libc.stdint cimport int32_t, uint16_t
 
 from shardtag.corpus.buffer cimport Buffer
 from shardtag.decoding.chain cimport FORBIDDING, Chain, label_at
+from shardtag.decoding.interrupts cimport poll
 from shardtag.features.source cimport FeatureSource
 from shardtag.features.store cimport ONE
 
@@ -71,18 +72,20 @@ cdef class Posterior:
         for previous in range(labels if length else 0):
             self.beta[(length - 1) * labels + previous] = self.chain.follows(previous, -1)
         for token in reversed(range(1, length)):
+            poll()
             self.weigh(token, path)
             for previous in range(labels):
                 self.beta[(token - 1) * labels + previous] = self.weight_after(token, previous)
             normalise(self.beta + (token - 1) * labels, labels)
         return 0
 
-    cdef void forward(self, const uint16_t* path, float* marginals, double* conditionals) noexcept nogil:
+    cdef int forward(self, const uint16_t* path, float* marginals, double* conditionals) except -1 nogil:
         cdef Py_ssize_t token, labels = self.chain.labels
         cdef int label
         cdef const double* beta
         cdef double total
         for token in range(self.chain.features.length):
+            poll()
             self.weigh(token, path)
             self.arrive(token)
             beta = self.beta + token * labels
@@ -99,6 +102,7 @@ cdef class Posterior:
                 total = self.weight_after(token, path[token - 1]) + 1e-300
                 total /= self.transitions[path[token - 1] * labels + label]
                 conditionals[token] = self.emissions[label] * beta[label] / total
+        return 0
 
     cdef inline double weight_after(self, Py_ssize_t token, int previous) noexcept nogil:
         cdef Py_ssize_t labels = self.chain.labels

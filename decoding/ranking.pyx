@@ -8,6 +8,7 @@ from libc.stdint cimport int32_t, int64_t, uint16_t
 from shardtag.decoding.beam cimport Beam
 from shardtag.decoding.chain cimport OUT_OF_REACH
 from shardtag.decoding.exact cimport IMPOSSIBLE, Exact
+from shardtag.decoding.interrupts cimport poll
 from shardtag.decoding.system cimport System
 from shardtag.features.source cimport FeatureSource
 from shardtag.features.store cimport ONE
@@ -58,6 +59,7 @@ cdef int offer_forks(
     cdef int label
     cdef int64_t score, highest, worst_kept = forks[room - 1][0] if len(forks) >= room else OUT_OF_REACH
     for token in range(end):
+        poll()
         highest = chain.score_through(token, path[token], path)
         for label in range(chain.labels if highest != IMPOSSIBLE else 0):
             score = chain.score_through(token, label, path)

@@ -8,6 +8,7 @@ from libc.string cimport memset
 
 from shardtag.corpus.buffer cimport Buffer
 from shardtag.decoding.exact cimport IMPOSSIBLE, Exact
+from shardtag.decoding.interrupts cimport poll
 from shardtag.features.store cimport Row
 
 # With weights within 2^26, these bounds keep every sum below within 32 bits.
@@ -79,6 +80,7 @@ cdef class Trellis(Exact):
             self.prefixes[label] = min(max(self.scores[label], LEAST_STEP), MOST_STEP)
             shift = max(shift, self.prefixes[label])
         for token in range(1, self.features.length):
+            poll()
             best = UNREACHED
             for previous in range(self.labels):
                 best = max(best, self.extend(token, previous, shift))

@@ -5,6 +5,7 @@ from libc.string cimport memset
 
 from shardtag.corpus.buffer cimport Buffer
 from shardtag.decoding.exact cimport IMPOSSIBLE, Exact
+from shardtag.decoding.interrupts cimport poll
 from shardtag.features.store cimport Row, padded
 
 cdef extern from *:
@@ -110,6 +111,8 @@ cdef class Viterbi(Exact):
         self.bound_age += self.features.length
         forward_start(&self.t)
         for token in range(self.features.length):
+            if token % 32 == 0:
+                poll()
             self.score_token(token)
             shift = forward_step(&self.t, self.scores + token * self.t.width, shift)
         return 0

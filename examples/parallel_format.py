@@ -7,8 +7,10 @@ from collections.abc import Iterator
 
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.document import TAG, WORD, Document, Origin
-from shardtag.corpus.formats.base import Fit, Format, mostly
+from shardtag.corpus.formats.base import Fit, Format
+from shardtag.corpus.sample import Sample
 from shardtag.corpus.schema import Schema
+from shardtag.corpus.shapes import mostly
 from shardtag.corpus.sources import Block
 
 BARS = " ||| "
@@ -21,8 +23,8 @@ class Parallel(Format):
     def serves(self, schema: Schema) -> bool:
         return not schema.has_trees
 
-    def fit(self, sample: list[str], schema: Schema) -> Fit:
-        return Fit.CERTAIN if mostly(BARS in line for line in sample) else Fit.NO
+    def fit(self, sample: Sample, schema: Schema) -> Fit:
+        return Fit.CERTAIN if mostly(BARS in line for line in sample.head) else Fit.NO
 
     def read(self, block: Block, schema: Schema) -> Iterator[Document]:
         words = [line.partition(BARS)[0].split() for line in block.lines]

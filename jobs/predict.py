@@ -2,11 +2,11 @@
 
 import pkgutil
 from collections.abc import Iterator
-from dataclasses import asdict, astuple, replace
+from dataclasses import astuple
 from functools import cached_property
 from typing import Any
 
-from shardtag.corpus.formats.registry import FORMATS
+from shardtag.corpus.formats.registry import format_of_record, format_record
 from shardtag.corpus.sources import Block, Source
 from shardtag.jobs.runners.streaming import read_blocks
 from shardtag.jobs.worker.manifest import ManifestJob
@@ -34,11 +34,11 @@ class PredictJob(ManifestJob):
     def map_source(self, index: str, source: Source) -> Iterator[Record]:
         for block, format in read_blocks(self.model.task, [source], self.gold):
             self.increment_counter("shardtag", "lines", len(block.lines))
-            yield f"{index}-{block.first_line:015d}", [astuple(block), format.name, asdict(format)]
+            yield f"{index}-{block.first_line:015d}", [astuple(block), format_record(format)]
 
     def reduce(self, key: str, values: Iterator[Any]) -> Iterator[Record]:
-        for block, name, layout in values:
-            yield key, self.model.apply(Block(*block), replace(FORMATS[name], **layout), self.gold)
+        for block, format in values:
+            yield key, self.model.apply(Block(*block), format_of_record(format), self.gold)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 import logging
 import math
 import os
-import tempfile
 import time
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -14,12 +13,13 @@ from typing import Any
 from shardtag.corpus.sources import Source
 from shardtag.errors import DataError, Notice, ShardtagError, TemplateError, option
 from shardtag.evaluation.comparison import compare
-from shardtag.inputs import Data, Path, as_utf8_if_it_is, read_text, sources_of
+from shardtag.inputs import Column, Data, Labels, Path, layout_of, read_text, sources_of, whole_number
 from shardtag.jobs.runners.base import Resources
 from shardtag.jobs.runners.registry import make_runner
 from shardtag.model import Model, stored_model
 from shardtag.storage.files import Files
 from shardtag.storage.local import refuse_overwriting
+from shardtag.storage.temporary import temporary_folder
 from shardtag.tasks.model import StoredModel
 from shardtag.tasks.options import Options
 from shardtag.tasks.registry import TASKS, choose_options, task_class
@@ -49,6 +49,9 @@ def train(
     max_bad: int = 0,
     format: str | None = None,
     encoding: str | None = None,
+    word_column: Column | None = None,
+    label_column: Column | None = None,
+    labels: Labels | None = None,
     runner: str = "threads",
     cores: int | None = None,
     reducers: int | None = None,
@@ -68,10 +71,8 @@ def train(
     """
     if not isinstance(out, str | os.PathLike | None):
         raise ShardtagError(f"out is the path to save to, not {out!r:.40}: the labels belong in the sentences")
-    _check_count("max_epochs", max_epochs)
-    for name, count in {"shards": shards, "epochs": epochs, "cores": cores, "reducers": reducers}.items():
-        if count is not None:
-            _check_count(name, count)
+    counts = {"shards": shards, "epochs": epochs, "cores": cores, "reducers": reducers}
+    shards, epochs, cores, reducers = (None if n is None else whole_number(name, n) for name, n in counts.items())
     if not isinstance(max_time, Real):
         raise ShardtagError(f"max_time is a number of seconds, not {max_time!r}")
     if isinstance(conf_paths, str | os.PathLike) or isinstance(mrjob_args, str):
@@ -83,30 +84,26 @@ def train(
     for written, read in ((out, template), (history, template), (history, init)):
         if written is not None and read is not None and not isinstance(read, Model):
             refuse_overwriting(os.fspath(written), [os.fspath(read)])
-    with tempfile.TemporaryDirectory(prefix="shardtag-") if out is None else nullcontext("") as scratch:
+    layout = layout_of(word_column, label_column, labels, engine.files, encoding)
+    with temporary_folder() if out is None else nullcontext("") as scratch:
         training = Training(
             chosen,
-            sources_of(data, "sentences", engine.files, encoding, format),
+            sources_of(data, "sentences", engine.files, encoding, format, layout),
             os.path.join(scratch, "model") if out is None else os.fspath(out),
-            dev=sources_of(dev, "dev sentences", engine.files, encoding, format),
-            shards=shards and int(shards),
-            limits=Limits(epochs, max_epochs, time.monotonic() + max_time),
+            dev=sources_of(dev, "dev sentences", engine.files, encoding, format, layout),
+            shards=shards,
+            limits=Limits(epochs, whole_number("max_epochs", max_epochs), time.monotonic() + float(max_time)),
             work_dir=None if work_dir is None else os.fspath(work_dir),
             resume=resume,
             history=None if history is None else os.fspath(history),
             init=initial_model,
-            max_bad=max_bad,
+            max_bad=whole_number("max_bad", max_bad, least=0),
         )
         try:
             return Model(training.run(engine))
         except TemplateError as error:
             # The options keep the template's text, but not its path.
             raise DataError(os.fspath(template or error.source), error.line, error.cause) from None
-
-
-def _check_count(name: str, count: Any) -> None:
-    if not isinstance(count, Real) or count < 1 or count % 1 != 0:
-        raise ShardtagError(f"{name} must be a whole number above 0, not {count!r}")
 
 
 def checked_options(
@@ -147,6 +144,9 @@ def evaluate(
     max_bad: int = 0,
     format: str | None = None,
     encoding: str | None = None,
+    word_column: Column | None = None,
+    label_column: Column | None = None,
+    labels: Labels | None = None,
 ) -> dict[str, Any]:
     """The scores that `shardtag eval --json` prints, for data in any form that `train` takes.
 
@@ -155,9 +155,15 @@ def evaluate(
     With `against`, the result has the difference from that model's scores, and a 95% interval for it.
     """
     files = Files()
-    gold_sources = sources_of(gold, "gold sentences", files, encoding, format)
+    layout = layout_of(word_column, label_column, labels, files, encoding)
+    gold_sources = sources_of(gold, "gold sentences", files, encoding, format, layout)
     predicted_sources = sources_of(predicted, "predicted sentences", files, encoding, format)
-    settings = {"no_punct": no_punct, "vocabulary": read_text(files, vocabulary, encoding), "max_bad": max_bad}
+    settings = {
+        "no_punct": bool(no_punct),
+        "vocabulary": read_text(files, vocabulary, encoding),
+        "max_bad": whole_number("max_bad", max_bad, least=0),
+        "scoring": True,
+    }
     return evaluate_sources(model, gold_sources, predicted_sources, column, against, files, settings)
 
 
@@ -177,4 +183,4 @@ def evaluate_sources(
         raise ShardtagError(f"{option('column')} is for {use}: a model knows its own")
     subject = choose_options(str(model), column=column) if is_task_name else stored_model(model, files, **settings)
     rival = None if against is None else stored_model(against, files, **settings)
-    return compare(subject, gold, list(map(as_utf8_if_it_is, predicted)), rival, Settings(**settings))
+    return compare(subject, gold, predicted, rival, Settings(**settings))

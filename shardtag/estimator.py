@@ -1,8 +1,10 @@
 """A scikit-learn estimator that takes the input of sklearn-crfsuite. It needs the extra `sklearn`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import wraps
 from itertools import islice
-from typing import Any
+from typing import Any, ParamSpec
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +17,7 @@ except ImportError as error:
 
 from shardtag.api import train
 from shardtag.corpus.cells import Cells
-from shardtag.corpus.formats.jsonl import features_of
+from shardtag.corpus.formats.sentences import features_of
 from shardtag.corpus.records import Record
 from shardtag.errors import ShardtagError
 from shardtag.features.store import UNIT
@@ -23,11 +25,14 @@ from shardtag.features.stored import name_attributes
 from shardtag.inputs import record_of
 from shardtag.model import Model
 from shardtag.tasks.label.tagger import TrainedTagger
+from shardtag.tasks.registry import make_task
 from shardtag.tasks.sequence.constraints import FREE
 from shardtag.tasks.sequence.decoder import Decoder
 
 Features = Sequence[Sequence[Any]]
 Labels = Sequence[Sequence[str]]
+
+Parameters = ParamSpec("Parameters")
 
 _BATCH = 512
 _NO_OPTIMISER = "there is no such optimiser here; `epochs` bounds the training"
@@ -61,11 +66,23 @@ def _refuse(arguments: dict[str, Any]) -> None:
         raise TypeError("; ".join(advice))
 
 
+def _with_advice(init: Callable[Parameters, None]) -> Callable[Parameters, None]:
+    """A constructor with the same signature, which names our equivalents of CRFsuite's arguments."""
+
+    @wraps(init)
+    def checked(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> None:
+        _refuse(keywords)
+        init(*arguments, **keywords)
+
+    return checked
+
+
 class _Predictions(list[list[str]]):
     """`cross_val_predict` joins these with numpy, which refuses plain lists of unequal lengths."""
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-        return np.array(list(self), object if len(set(map(len, self))) > 1 else dtype)
+        # Always of one dimension, even for a fold whose sentences happen to be equally long.
+        return np.fromiter(self, object, len(self))
 
 
 class SequenceTagger(BaseEstimator):  # type: ignore[misc]
@@ -75,6 +92,7 @@ class SequenceTagger(BaseEstimator):  # type: ignore[misc]
     further dicts. Labels are strings, and are learnt as they are. After `fit`, `model_` is a `shardtag.Model`.
     """
 
+    @_with_advice
     def __init__(
         self,
         *,
@@ -90,11 +108,7 @@ class SequenceTagger(BaseEstimator):  # type: ignore[misc]
         shards: int | None = None,
         runner: str = "threads",
         cores: int | None = None,
-        **others: Any,
     ) -> None:
-        _refuse(others)
-        if others:
-            raise TypeError(f"SequenceTagger has no parameter {min(others)!r}")
         self.epochs, self.C, self.dropout, self.learner, self.trigger = epochs, C, dropout, learner, trigger
         self.average, self.min_count, self.prune, self.seed = average, min_count, prune, seed
         self.shards, self.runner, self.cores = shards, runner, cores
@@ -103,6 +117,16 @@ class SequenceTagger(BaseEstimator):  # type: ignore[misc]
         _refuse(parameters)
         super().set_params(**parameters)
         return self
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array, tags.input_tags.dict, tags.input_tags.string = False, True, True
+        tags.target_tags.required = True
+        tags.no_validation = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
 
     def fit(
         self, X: Features, y: Labels, X_dev: Features | None = None, y_dev: Labels | None = None
@@ -114,16 +138,25 @@ class SequenceTagger(BaseEstimator):  # type: ignore[misc]
         self._passes = 0
         return self._learn(_records(X, y), {}, dev=dev)
 
-    def partial_fit(self, X: Features, y: Labels) -> "SequenceTagger":
-        """Make one more pass, over these sentences alone. They may have new features and labels."""
+    def partial_fit(self, X: Features, y: Labels, classes: Sequence[str] | None = None) -> "SequenceTagger":
+        """Make one more pass, over these sentences alone. They may have new features and labels.
+
+        `classes` adds labels to `classes_` before any sentence has them.
+        """
         names, model = getattr(self, "_names", {}), getattr(self, "model_", None)
         # Under one seed, dropout would hide the same features on every pass.
         self._passes = getattr(self, "_passes", -1) + 1
-        return self._learn(_records(X, y), names, init=model, epochs=1, seed=(int(self.seed) + self._passes) % 2**64)
+        self._learn(_records(X, y), names, init=model, epochs=1, seed=(int(self.seed) + self._passes) % 2**64)
+        if classes is not None:
+            stored = self.model_._stored
+            labels = replace(stored.labels, labels=sorted({*stored.labels.labels, *map(str, classes)}))
+            tables = stored.tables_for(make_task(stored.options, labels))
+            self.model_: Model = Model(replace(stored, labels=labels, tables=tables))
+        return self
 
     def _learn(self, records: list[Record], names: dict[int, str], **keywords: Any) -> "SequenceTagger":
         try:
-            self.model_: Model = train("label", records, spans=False, **{**self.get_params(), **keywords})
+            self.model_ = train("label", records, spans=False, **{**self.get_params(), **keywords})
         except ShardtagError as error:
             raise ValueError(str(error)) from None
         # The model has only the hashes of its features.
@@ -174,6 +207,21 @@ class SequenceTagger(BaseEstimator):  # type: ignore[misc]
         return [name.removeprefix("S-=") for name in self._decoder.model.labels.names]
 
     @property
+    def size_(self) -> int:
+        """The size of the model's file in bytes."""
+        check_is_fitted(self)
+        return sum(map(len, self.model_._stored.pack()))
+
+    @property
+    def attributes_(self) -> list[str]:
+        """The names of the features that have a weight."""
+        return list(dict.fromkeys(name for name, _ in self.state_features_))
+
+    @property
+    def num_attributes_(self) -> int:
+        return len(self.attributes_)
+
+    @property
     def transition_features_(self) -> dict[tuple[str, str], float]:
         """The weight of each pair of labels in a row, where it is not 0."""
         keys = self._decoder.model.structure.label_keys.tolist()
@@ -199,6 +247,8 @@ def _batches(X: Features) -> Iterator[Cells]:
 
 
 def _records(X: Features, y: Labels) -> list[Record]:
+    if y is None:
+        raise ValueError("SequenceTagger requires y to be passed, but the target y is None")
     X, y = list(X), list(y)
     if len(X) != len(y):
         raise ValueError(f"X has {len(X)} sentences, and y has {len(y)}")

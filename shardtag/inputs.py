@@ -1,31 +1,78 @@
 """What a caller may hand over as data: paths, or sentences in memory."""
 
 import itertools
+import logging
+import math
 import os
-from collections import deque
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from shardtag.corpus.label_names import label_names
+from shardtag.corpus.layout import USUAL, Layout
 from shardtag.corpus.records import Record, held_source
 from shardtag.corpus.sources import Source, find_sources, source_at
-from shardtag.errors import DataError, ShardtagError
+from shardtag.errors import DataError, ShardtagError, option
 from shardtag.storage.files import Files
+
+log = logging.getLogger(__name__)
 
 Path = str | os.PathLike[str]
 Data = Path | Iterable[Any]
+Column = str | int
+Labels = Path | Iterable[str]
 
 
-def sources_of(data: Data | None, name: str, files: Files, encoding: str | None, format: str | None) -> list[Source]:
+def sources_of(
+    data: Data | None, name: str, files: Files, encoding: str | None, format: str | None, layout: Layout = USUAL
+) -> list[Source]:
     if data is None:
         return []
+    refuse_frame(data, "give a list of sentences, or save it with `to_csv` or `to_parquet` and give the path")
     if isinstance(data, Mapping) or not isinstance(data, Iterable | os.PathLike):
         raise ShardtagError(f"expected paths or a list of {name}, found {data!r:.40}")
     items = iter([data] if isinstance(data, str | os.PathLike) else data)
     head = list(itertools.islice(items, 1))
     if head and isinstance(head[0], str | os.PathLike):
-        return find_sources(files, map(os.fspath, [*head, *items]), encoding, format)
-    return [held_source(name, list(map(record_of, [*head, *items])))]
+        return find_sources(files, map(os.fspath, [*head, *items]), encoding, format, layout=layout)
+    return [held_source(name, list(map(record_of, [*head, *items])), layout)]
+
+
+def refuse_frame(data: object, advice: str) -> None:
+    """Iterating over a DataFrame gives the names of its columns."""
+    if hasattr(type(data), "columns") and hasattr(type(data), "shape"):
+        raise FrameError(f"this is a DataFrame: {advice}")
+
+
+class FrameError(ShardtagError, TypeError):
+    """A whole table, where sentences are wanted."""
+
+
+def whole_number(name: str, value: Any, least: int = 1) -> int:
+    """A count as a plain int, which numpy's are not."""
+    if not isinstance(value, int | float | np.integer | np.floating) or value < least or value % 1 != 0:
+        bound = "above 0" if least == 1 else f"that is at least {least}"
+        raise ShardtagError(f"{option(name)} must be a whole number {bound}, not {value!r}")
+    return int(value)
+
+
+def is_missing(value: object) -> bool:
+    """Whether this is None, NaN, or pandas' NA."""
+    return value is None or (isinstance(value, float | np.floating) and math.isnan(value)) or type(value).__name__ == "NAType"
+
+
+def layout_of(
+    word_column: Column | None, label_column: Column | None, labels: Labels | None, files: Files, encoding: str | None
+) -> Layout:
+    """What the user has said of the columns and of numbered labels."""
+    if isinstance(labels, str | os.PathLike):
+        names = label_names(read_text(files, labels, encoding) or "", os.fspath(labels))
+    else:
+        names = [] if labels is None else list(map(str, labels))
+    word, label = (None if column is None else str(column).strip() for column in (word_column, label_column))
+    return Layout(word, label, names)
 
 
 def record_of(sentence: Any) -> Record:
@@ -43,20 +90,26 @@ def _plain(value: Any) -> Any:
     return [list(item) if hasattr(item, "__next__") else item for item in value]
 
 
-def read_text(files: Files, path: Path | None, encoding: str | None) -> str | None:
-    """A template, a dictionary or a word list."""
+def read_text(files: Files, path: Path | None, encoding: str | None, own_option: str = "encoding") -> str | None:
+    """A template or a word list, which may be UTF-8 if it cannot be in the `encoding` of the data."""
     if path is None:
         return None
-    return "".join(block.text for block in as_utf8_if_it_is(source_at(files, os.fspath(path), encoding)).blocks())
-
-
-def as_utf8_if_it_is(source: Source) -> Source:
-    """For a file beside the data: --encoding is the data's, and may or may not be this one's too."""
-    if source.encoding is None:
-        return source
+    source = replace(source_at(files, os.fspath(path), encoding), encoding_option=own_option)
+    if encoding is None:
+        return _text_of(source)
     source = source.rereadable()
     try:
-        deque((plain := replace(source, encoding=None)).blocks(), 0)
+        as_utf8 = _text_of(replace(source, encoding=None))
     except DataError:
-        return source
-    return plain
+        return _text_of(source)
+    try:
+        as_named = _text_of(source)
+    except DataError:
+        return as_utf8
+    if as_named != as_utf8:
+        log.warning("%s is read as %s, though it could be UTF-8 too", source.name, encoding)
+    return as_named
+
+
+def _text_of(source: Source) -> str:
+    return "".join(block.text for block in source.blocks())

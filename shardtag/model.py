@@ -1,16 +1,17 @@
 """A model as Python programs use it."""
 
+import operator
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
 from shardtag.corpus.document import Document
-from shardtag.corpus.formats.jsonl import Jsonl
+from shardtag.corpus.formats.sentences import Sentences
 from shardtag.corpus.records import Record, held_source
 from shardtag.corpus.sources import Block
 from shardtag.corpus.tokens import Candidate, Token
-from shardtag.inputs import Path, read_text, record_of
+from shardtag.inputs import Path, is_missing, read_text, record_of, refuse_frame, whole_number
 from shardtag.storage.files import Files
 from shardtag.tasks.model import StoredModel
 from shardtag.tasks.segtag.dictionary import dictionary_text
@@ -37,6 +38,7 @@ class Model:
         """The sentence's tokens, with their tags and offsets."""
         if type(sentence) is str and type(known) is tuple and not known and not probabilities:
             return self._pipeline.annotate(Document([sentence])).tokens()[0]
+        refuse_frame(sentence, "give one text, or a column to `predict_batch`")
         return self.predict_batch([sentence], known=[known], probabilities=probabilities)[0]
 
     def predict_batch(
@@ -47,13 +49,16 @@ class Model:
         probabilities: bool = False,
         threads: int = 1,
     ) -> list[list[Token]]:
-        """As `predict`, for many sentences. It starts threads only if `threads` is above 1."""
+        """As `predict`, for many sentences, such as a pandas Series. None and NaN count as empty.
+
+        It starts threads only if `threads` is above 1.
+        """
         annotate = self._pipeline.with_probabilities if probabilities else self._pipeline.annotate
         return self._each(lambda document: annotate(document).tokens(), sentences, known, threads)
 
     def nbest(self, sentence: Sentence, n: int, *, known: KnownTokens = ()) -> list[Candidate]:
         """Up to `n` different outputs with their scores, best first."""
-        check_nbest(n)
+        check_nbest(n := operator.index(n))
         return self._each(lambda document: self._pipeline.nbest(document, n), [sentence], [known])[0]
 
     def explain(self, sentence: Sentence, *, known: KnownTokens = ()) -> list[dict[str, Any]]:
@@ -70,18 +75,20 @@ class Model:
         """What `apply` gives for each sentence."""
         if isinstance(sentences, str):
             raise TypeError("expected many sentences, and this is one text: use predict")
+        refuse_frame(sentences, 'give the column that has the texts, such as frame["text"]')
+        sentences = ([] if is_missing(sentence) else sentence for sentence in sentences)
         records = map(record_of, sentences) if known is None else _with_known(list(sentences), list(known))
         blocks = held_source("sentences", records).blocks()
 
         def results_of(block: Block) -> list[Result]:
-            documents = Jsonl().read(block, self._stored.task.input_schema)
+            documents = Sentences().read(block, self._stored.task.input_schema)
             return [result for document in documents for result in apply(document)]
 
         if threads == 1:
             return [result for block in blocks for result in results_of(block)]
-        from concurrent.futures import ThreadPoolExecutor
+        from shardtag.jobs.core.pool import Pool
 
-        with ThreadPoolExecutor(threads) as pool:
+        with Pool(whole_number("threads", threads)) as pool:
             return [result for results in pool.map(results_of, blocks) for result in results]
 
     def info(self) -> dict[str, Any]:
@@ -110,7 +117,11 @@ def _with_known(sentences: list[Sentence], known: list[KnownTokens]) -> Iterator
 
 
 def load(
-    path: Path, *, dictionary: Path | Iterable[str] | Mapping[str, str | None] | None = None, gold_tags: bool = False
+    path: Path,
+    *,
+    dictionary: Path | Iterable[str] | Mapping[str, str | None] | None = None,
+    dict_encoding: str | None = None,
+    gold_tags: bool = False,
 ) -> Model:
     """Read a model from a path or a URI. Nothing is read from the file afterwards, so it may be replaced.
 
@@ -119,10 +130,10 @@ def load(
     """
     files = Files()
     if dictionary is None or isinstance(dictionary, str | os.PathLike):
-        text = read_text(files, dictionary, None)
+        text = read_text(files, dictionary, dict_encoding, "dict_encoding")
     else:
         text = dictionary_text(dictionary if isinstance(dictionary, Mapping) else dict.fromkeys(dictionary))
-    return Model(stored_model(path, files, gold_tags=gold_tags, dictionary=text))
+    return Model(stored_model(path, files, gold_tags=bool(gold_tags), dictionary=text))
 
 
 def stored_model(model: Model | Path, files: Files, **settings: Any) -> StoredModel:

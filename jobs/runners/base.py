@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -17,6 +17,7 @@ from shardtag.corpus.sources import Source
 from shardtag.errors import ShardtagError, option
 from shardtag.jobs.runners.streaming import map_blocks
 from shardtag.storage.files import Files
+from shardtag.storage.local import NO_ROOM
 from shardtag.tasks.examples import empty_error
 from shardtag.tasks.model import StoredModel
 from shardtag.tasks.stages import Chunk
@@ -61,6 +62,7 @@ class Runner(ABC):
     """A place to train and apply models. Making one only reads settings; it works inside `begun`, once."""
 
     accepts: ClassVar[tuple[str, ...]] = ("runner", "cores", "reducers", "conf_paths", "mrjob_args")  # of Resources
+    applies_in_memory: ClassVar[bool] = False  # whether `apply` needs no scratch directory
 
     def __init__(self, resources: Resources) -> None:
         for path in resources.conf_paths:
@@ -78,8 +80,19 @@ class Runner(ABC):
         self.name = name
         self.scratch = scratch
         self.remote_scratch = remote_scratch
-        with self.cleanup:
+        with self._scratch_errors(), self.cleanup:
             yield
+
+    @contextmanager
+    def _scratch_errors(self) -> Iterator[None]:
+        """Every other file that we write is named where it is written."""
+        try:
+            yield
+        except OSError as error:
+            if error.errno not in NO_ROOM:
+                raise
+            advice = f"make room, or name another {option('work_dir')}"
+            raise ShardtagError(f"cannot write scratch files in {self.scratch}: {error.strerror}; {advice}") from None
 
     @abstractmethod
     def store_shards(self, shards: Iterable[Iterable[Chunk]]) -> Shards:
@@ -102,8 +115,9 @@ class Runner(ABC):
         """What `StoredModel.apply` gives for each block, in order, by default on this machine's cores."""
         return map_blocks(partial(model.apply, gold=gold), model.task, sources, gold, self.cores)
 
-    def predict(self, model: StoredModel, sources: Sequence[Source]) -> Iterator[bytes]:
-        return reported(self.apply(model, sources, gold=False), model.task.settings.max_bad)
+    def predict(self, model: StoredModel, sources: Sequence[Source]) -> Generator[bytes, None, None]:
+        with self._scratch_errors():
+            yield from reported(self.apply(model, sources, gold=False), model.task.settings.max_bad)
 
     def evaluate(self, model: StoredModel, sources: Sequence[Source]) -> Scores:
         counts = reported(self.apply(model, sources, gold=True), model.task.settings.max_bad)

@@ -20,6 +20,7 @@ from shardtag.jobs.runners.job_runner import JobRunner, Step, shard_name
 from shardtag.jobs.runners.mrjob_adapter import LocalAdapter, MrjobOptions, SimulatedAdapter
 from shardtag.jobs.worker import local_task
 from shardtag.jobs.worker.wire import key_number, read_output, write_records
+from shardtag.storage.local import NO_ROOM
 
 
 class _MrjobInline(SimulatedAdapter, InlineMRJobRunner):  # type: ignore[misc]
@@ -54,6 +55,8 @@ class _MrjobLocal(LocalAdapter, LocalMRJobRunner):  # type: ignore[misc]
     ) -> None:
         env = {**_quick_start(), **env, local_task.LIFELINE: str(self._lifeline)}
         status = subprocess.call(args, stdin=stdin, stdout=out, stderr=log, cwd=cwd, env=env, pass_fds=[self._lifeline])
+        if number := dict(enumerate(NO_ROOM, local_task.NO_ROOM_STATUS)).get(status):
+            raise OSError(number, os.strerror(number))
         if status:
             with open(log.name, encoding="utf-8", errors="replace") as file:
                 raise ShardtagError(f"{name} failed: {_cause_of_failure(file.read(), status)}")

@@ -4,11 +4,12 @@ import itertools
 import queue
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from typing import TypeVar
 
 from shardtag.corpus.formats.base import Format
-from shardtag.corpus.sources import Block, Source
+from shardtag.corpus.sources import READ_SIZE, Block, Source
+from shardtag.jobs.core.pool import Pool
 from shardtag.tasks.task import Task
 
 Result = TypeVar("Result")
@@ -17,7 +18,21 @@ Result = TypeVar("Result")
 def read_blocks(task: Task, sources: Iterable[Source], gold: bool) -> Iterator[tuple[Block, Format]]:
     for source in sources:
         format, blocks = task.open(source, gold)
+        if task.settings.nbest:
+            size = READ_SIZE // task.settings.nbest
+            blocks = (part for block in blocks for part in _smaller(block, format, size))
         yield from ((block, format) for block in blocks)
+
+
+def _smaller(block: Block, format: Format, characters: int) -> Iterator[Block]:
+    """The block in parts of about so many characters, since the results for a whole one would not fit in memory."""
+    start = size = 0
+    for record in format.records(block):
+        if size >= characters:
+            yield block.part(start, record.start)
+            start, size = record.start, 0
+        size += sum(len(block.lines[index]) + 1 for index in record)
+    yield block.part(start, len(block))
 
 
 def map_blocks(
@@ -38,7 +53,7 @@ def map_blocks(
         except BaseException as error:
             pending.put(error)
 
-    with ThreadPoolExecutor(cores) as pool:
+    with Pool(cores) as pool:
         threading.Thread(target=read, daemon=True).start()
         while (item := pending.get()) is not None:
             if isinstance(item, BaseException):

@@ -1,14 +1,13 @@
 """The default runner: a pool of threads in this process, with the weights in memory and the shards in a file."""
 
 import itertools
-import threading
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from typing import TYPE_CHECKING
 
 from shardtag.errors import ShardtagError, option
 from shardtag.features.store import Store
+from shardtag.jobs.core.pool import Pool
 from shardtag.jobs.core.spool import Spool
 from shardtag.jobs.runners.base import Resources, Runner
 from shardtag.tasks.stages import Chunk
@@ -18,15 +17,14 @@ if TYPE_CHECKING:
 
 
 class ThreadRunner(Runner):
+    applies_in_memory = True
+
     def __init__(self, resources: Resources) -> None:
         if resources.mrjob_args:
             cause = f"{option('mrjob_args')} passes options to mrjob, which {option('runner', 'threads')} does not use"
             raise ShardtagError(f"{cause}; try {option('runner', 'local')}")
         super().__init__(resources)
-        self._pool = ThreadPoolExecutor(self.cores)
-        self._stopped = threading.Event()
-        self.cleanup.callback(self._pool.shutdown, cancel_futures=True)
-        self.cleanup.callback(self._stopped.set)
+        self._pool = self.cleanup.enter_context(Pool(self.cores))
 
     def store_shards(self, shards: Iterable[Iterable[Chunk]]) -> Spool:
         spool = self.cleanup.enter_context(closing(Spool(self.scratch, compression=1)))
@@ -42,7 +40,7 @@ class ThreadRunner(Runner):
         spare: list[Store] | None = [] if broadcast.shards > self.cores else None
 
         def map_one(shard: int) -> None:
-            chunks = itertools.takewhile(lambda _: not self._stopped.is_set(), shards.read(shard))
+            chunks = itertools.takewhile(lambda _: not self._pool.stopped.is_set(), shards.read(shard))
             for block, part in enumerate(map_shard(broadcast, shard, chunks, spare)):
                 changes.add(block, part.as_record())
 

@@ -6,10 +6,12 @@ import sys
 import threading
 
 from shardtag.errors import ShardtagError
+from shardtag.storage.local import NO_ROOM
 
 JOB = "SHARDTAG_JOB"  # holds the job's class, as module:name
 LIFELINE = "SHARDTAG_LIFELINE"  # holds a pipe's descriptor
 ERROR_PREFIX = "shardtag: error: "
+NO_ROOM_STATUS = 100  # and the next two: on a full disk, the log could not take a message
 
 
 def die_with_driver() -> None:
@@ -22,7 +24,12 @@ if __name__ == "__main__":
     threading.Thread(target=die_with_driver, daemon=True).start()
     try:
         pkgutil.resolve_name(os.environ[JOB]).run()
+        sys.stdout.flush()
     except ShardtagError as error:
         # In UTF-8 whatever the locale, so that the marks of options reach the driver.
         sys.stderr.buffer.write(f"{ERROR_PREFIX}{error.message}\n".encode(errors="backslashreplace"))
         sys.exit(1)
+    except OSError as error:
+        if error.errno not in NO_ROOM:
+            raise
+        os._exit(NO_ROOM_STATUS + NO_ROOM.index(error.errno))

@@ -4,8 +4,10 @@ So no sentence is cut in two, every encoding works, and a fault is reported with
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from typing import Any
 
+from shardtag.corpus.layout import Layout
 from shardtag.corpus.sources import Source, source_at
 from shardtag.jobs.worker.job import Job
 from shardtag.jobs.worker.wire import Record
@@ -20,15 +22,19 @@ class ManifestEntry:
     location: str  # where a task can read it
     encoding: str | None
     format: str | None
+    layout: dict[str, Any]
+    text_field: str | None
     place: tuple[int, int]
 
     def source(self, files: Files) -> Source:
         source = source_at(files, self.location, self.encoding, self.format)
-        return replace(source, name=self.name, place=(self.place[0], self.place[1]))
+        place = (self.place[0], self.place[1])
+        return replace(source, name=self.name, layout=Layout(**self.layout), text_field=self.text_field, place=place)
 
 
 def manifest_record(index: int, source: Source, location: str) -> Record:
-    return f"{index:09d}", vars(ManifestEntry(source.name, location, source.encoding, source.format, source.place))
+    said = (source.encoding, source.format, asdict(source.layout), source.text_field)
+    return f"{index:09d}", vars(ManifestEntry(source.name, location, *said, source.place))
 
 
 class ManifestJob(Job):

@@ -8,7 +8,7 @@ import sys
 
 from shardtag.cli.arguments import run_command
 from shardtag.cli.flags import FlagFormatter, with_flags
-from shardtag.cli.signals import Interrupted, raise_on_signals
+from shardtag.cli.signals import Interrupted, ignore_signals, raise_on_signals
 from shardtag.errors import ShardtagError
 
 
@@ -24,10 +24,11 @@ def main() -> None:
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:
-        run_command(sys.argv[1:])
+        try:
+            run_command(sys.argv[1:])
+        finally:
+            ignore_signals()
     except BrokenPipeError:
-        # Python would complain when it flushes standard output once more.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(128 + signal.SIGPIPE)
     except ShardtagError as error:
         sys.exit(f"shardtag: error: {with_flags(error.message)}")
@@ -38,4 +39,6 @@ def main() -> None:
     except Interrupted as interruption:
         advice = "; add --resume to go on from the last checkpoint" if sys.argv[1:2] == ["train"] else ""
         log.error("shardtag: stopped by %s%s", signal.Signals(interruption.number).name, advice)
-        sys.exit(128 + interruption.number)
+        # Python would put the default handlers back as it ends, and wait for any thread.
+        logging.shutdown()
+        os._exit(128 + interruption.number)

@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from shardtag.cli.flags import with_flags
 from shardtag.cli.output import outline, write, write_lines
 from shardtag.cli.shared import COLUMN, GOLD_TAGS, add_input_flags, find_inputs
-from shardtag.corpus.formats.jsonl import json_line
+from shardtag.corpus.records import json_line
 from shardtag.evaluation.checking import Check
 from shardtag.storage.files import Files
 from shardtag.tasks.registry import TASKS, choose_options

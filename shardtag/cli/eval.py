@@ -5,7 +5,16 @@ from dataclasses import asdict
 
 from shardtag.cli.output import write_facts
 from shardtag.cli.running import add_runner_flags, chosen_runner, print_request_to_apply, scratch_space
-from shardtag.cli.shared import COLUMN, DICT, FILE_LIST, GOLD_TAGS, find_inputs, load_model, read_word_lists
+from shardtag.cli.shared import (
+    COLUMN,
+    FILE_LIST,
+    GOLD_TAGS,
+    add_dictionary_flags,
+    find_inputs,
+    load_model,
+    read_word_lists,
+)
+from shardtag.corpus.sources import find_sources
 from shardtag.errors import ShardtagError
 from shardtag.tasks.settings import Settings
 
@@ -18,7 +27,7 @@ def add_flags(parser: ArgumentParser) -> None:
     add("--column", **COLUMN)
     add("--against", metavar="MODEL", help="give this model's score, and the lead over it with a 95%% interval")
     add("--vocabulary", **FILE_LIST, dest="vocabulary_files", help="the words that are not OOV")
-    add("--dict", **DICT)
+    add_dictionary_flags(parser)
     add("--json", action="store_true", help="one object of unrounded percentages")
     add("--gold-tags", **GOLD_TAGS)
     add("--no-punct", action="store_true", help="parse: leave out words whose gold tag is punctuation")
@@ -37,13 +46,16 @@ def run(arguments: Namespace) -> None:
         dictionary=read_word_lists(arguments.dictionary_files, files, arguments),
         vocabulary=read_word_lists(arguments.vocabulary_files, files, arguments),
         max_bad=arguments.max_bad,
+        scoring=True,
     )
     if arguments.predicted or arguments.against or arguments.column:
         from shardtag.api import evaluate_sources  # here, since it brings all of training with it
 
         if arguments.runner != "threads":
             raise ShardtagError("--predicted and --against run on this machine: leave out -r")
-        predicted = find_inputs([arguments.predicted], files, arguments) if arguments.predicted else []
+        predicted = find_sources(
+            files, [arguments.predicted] if arguments.predicted else [], arguments.encoding, arguments.format
+        )
         scores = evaluate_sources(
             arguments.model, gold, predicted, arguments.column, arguments.against, files, asdict(settings)
         )

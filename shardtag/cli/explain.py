@@ -5,9 +5,16 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from shardtag.cli.output import write, write_lines
-from shardtag.cli.shared import COUNT, DICT, GOLD_TAGS, add_input_flags, find_inputs, load_model, read_word_lists
-from shardtag.corpus.formats.jsonl import json_line
-from shardtag.corpus.records import held_source
+from shardtag.cli.shared import (
+    COUNT,
+    GOLD_TAGS,
+    add_dictionary_flags,
+    add_input_flags,
+    find_inputs,
+    load_model,
+    read_word_lists,
+)
+from shardtag.corpus.records import held_source, json_line
 from shardtag.errors import ShardtagError
 from shardtag.jobs.runners.streaming import read_blocks
 from shardtag.storage.files import Files
@@ -21,7 +28,7 @@ def add_flags(parser: ArgumentParser) -> None:
     add("--text", metavar="SENTENCE", help="explain this in place of a file")
     add("--top", **COUNT, default=6, help="features to show for each decision (default: 6)")
     add("--json", action="store_true", help="one object a sentence, with all its features")
-    add("--dict", **DICT)
+    add_dictionary_flags(parser)
     add("--gold-tags", **GOLD_TAGS)
     add_input_flags(parser)
 

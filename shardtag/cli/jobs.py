@@ -8,7 +8,6 @@ import logging
 import os
 import shutil
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, BinaryIO
@@ -32,6 +31,7 @@ from shardtag.jobs.worker.job import Job
 from shardtag.jobs.worker.wire import RecordProtocol
 from shardtag.learning.averaging import starting_weights
 from shardtag.storage.files import is_remote
+from shardtag.storage.temporary import temporary_folder
 from shardtag.tasks.examples import check_stats
 from shardtag.tasks.model import StoredModel
 from shardtag.tasks.registry import choose_options, make_task
@@ -72,7 +72,7 @@ class Command(Job):
         )
         assert isinstance(runner, JobRunner)
         self.runner = runner
-        with tempfile.TemporaryDirectory() as scratch, runner.begun("alone", scratch):
+        with temporary_folder() as scratch, runner.begun("alone", scratch):
             self.run_on(find_sources(runner.files, flags.args or ["-"], flags.encoding, flags.format))
 
     def run_on(self, sources: list[Source]) -> None:
@@ -146,7 +146,7 @@ class PredictCommand(Command, PredictJob):
     def run_on(self, sources: list[Source]) -> None:
         flags = self.options
         path = self.required("model")
-        settings = Settings(output=flags.output, gold_tags=flags.gold_tags, no_punct=flags.no_punct)
+        settings = Settings(output=flags.output, gold_tags=flags.gold_tags, no_punct=flags.no_punct, scoring=self.gold)
         model = StoredModel.unpack(self.runner.files.read(path), path, settings)
         results = self.results(model, sources)
         with self.output_file() if flags.output_dir else nullcontext(self.stdout) as file:

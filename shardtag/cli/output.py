@@ -2,15 +2,27 @@
 
 import sys
 from collections.abc import Iterable, Iterator
-from typing import Any
+from contextlib import contextmanager
+from typing import Any, BinaryIO
 
-from shardtag.corpus.formats.jsonl import json_line
+from shardtag.corpus.records import json_line
+from shardtag.errors import ShardtagError
+from shardtag.storage.local import write_errors
 
 
 def write(text: str) -> None:
     """In UTF-8, whatever the locale."""
-    sys.stdout.buffer.write(text.encode(errors="replace"))
-    sys.stdout.buffer.flush()
+    with standard_output() as out:
+        out.write(text.encode(errors="replace"))
+
+
+@contextmanager
+def standard_output() -> Iterator[BinaryIO]:
+    """A stream of our own, so that Python has nothing left to flush, and complain of, as it ends."""
+    if sys.stdout is None:
+        raise ShardtagError("cannot write standard output: it is closed")
+    with write_errors("standard output"), open(sys.stdout.fileno(), "wb", closefd=False) as out:
+        yield out
 
 
 def write_lines(lines: Iterable[str]) -> None:

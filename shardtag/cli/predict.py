@@ -1,14 +1,17 @@
 """Apply a model to text."""
 
 import logging
-import sys
 from argparse import ArgumentParser, Namespace
-from contextlib import nullcontext
+from contextlib import closing
 
+from shardtag.cli.output import standard_output
 from shardtag.cli.running import add_runner_flags, chosen_runner, print_request_to_apply, scratch_space
-from shardtag.cli.shared import COUNT, DICT, GOLD_TAGS, find_inputs, load_model, read_word_lists
+from shardtag.cli.shared import COUNT, GOLD_TAGS, add_dictionary_flags, find_inputs, load_model, read_word_lists
 from shardtag.corpus.formats.registry import OUTPUTS
+from shardtag.corpus.tables import TABLE_ENDINGS, write_table
+from shardtag.errors import ShardtagError
 from shardtag.storage.local import refuse_overwriting
+from shardtag.storage.streams import compressing, content_ending
 from shardtag.tasks.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -19,10 +22,12 @@ def add_flags(parser: ArgumentParser) -> None:
     add("model", metavar="MODEL")
     add("files", nargs="*", metavar="FILE", help="default: standard input")
     add("--output", choices=OUTPUTS, help="the form of the results")
-    add("-o", "--out", metavar="PATH_OR_URI", help="default, or -: standard output")
+    add("-o", "--out", metavar="PATH_OR_URI", help="default, or -: standard output; its ending may compress it")
+    add("--text-field", metavar="NAME", help="tag this field of JSON Lines, CSV or Parquet records, and keep the rest")
+    add("--output-field", metavar="NAME", help="nest the model's fields in each record under this name")
     add("--nbest", **COUNT, help="the best N outputs too, with their scores, as JSON Lines")
     add("--probabilities", action="store_true", help="each token's probability too, as JSON Lines")
-    add("--dict", **DICT)
+    add_dictionary_flags(parser)
     add("--gold-tags", **GOLD_TAGS)
     add_runner_flags(parser)
 
@@ -36,7 +41,14 @@ def run(arguments: Namespace) -> None:
     if path:
         refuse_overwriting(path, [arguments.model, *arguments.dictionary_files, *(source.name for source in sources)])
         runner.files.check_writable(path)
+    if arguments.output_field and not arguments.text_field:
+        raise ShardtagError("--output-field is for the records of --text-field")
+    if arguments.text_field and arguments.output not in (None, "jsonl"):
+        raise ShardtagError(f"--text-field writes records, not --output {arguments.output}")
+    ending = content_ending(path or "")
     settings = Settings(
+        output_field=arguments.output_field,
+        table=ending if ending in TABLE_ENDINGS else None,
         output=arguments.output,
         gold_tags=arguments.gold_tags,
         nbest=arguments.nbest,
@@ -47,8 +59,15 @@ def run(arguments: Namespace) -> None:
     model = load_model(arguments.model, runner.files, settings)
     if arguments.probabilities and not model.labels.calibration:
         log.warning("the model was trained without --dev, so its probabilities are not calibrated")
-    destination = runner.files.replacing(path) if path else nullcontext(sys.stdout.buffer)
-    with scratch_space(runner, arguments), destination as out:
-        for text in runner.predict(model, sources):
+    destination = runner.files.replacing(path) if path else standard_output()
+    with (
+        scratch_space(runner, arguments),
+        destination as file,
+        compressing(file, path or "") as out,
+        closing(runner.predict(model, sources)) as pieces,
+    ):
+        if settings.table:
+            return write_table(pieces, settings.table, out, runner.scratch)
+        for text in pieces:
             out.write(text)
-            out.flush()
+            file.flush()

@@ -4,7 +4,7 @@ import logging
 import os
 from argparse import ArgumentParser, Namespace
 
-from shardtag.cli.shared import GOLD_TAGS, add_input_flags, find_inputs, load_model
+from shardtag.cli.shared import FILE_LIST, GOLD_TAGS, add_input_flags, find_inputs, load_model
 from shardtag.corpus.sources import source_at
 from shardtag.errors import ShardtagError
 from shardtag.storage.files import Files
@@ -19,7 +19,7 @@ def add_flags(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL")
     add("files", nargs="*", metavar="GOLD", help="data with answers, for the scores and the mistakes")
-    add("--history", metavar="FILE", help="what `train --history` wrote, for the curves and the shards")
+    add("--history", **FILE_LIST, help="what `train --history` wrote; several runs are drawn together")
     add("-o", "--out", required=True, metavar="PAGE")
     add("--gold-tags", **GOLD_TAGS)
     add_input_flags(parser)
@@ -32,11 +32,11 @@ def run(arguments: Namespace) -> None:
         raise ShardtagError("a report needs GOLD files, --history or both")
     files = Files()
     gold = find_inputs(arguments.files, files, arguments)
-    refuse_overwriting(arguments.out, [arguments.model, arguments.history or "", *(source.name for source in gold)])
+    refuse_overwriting(arguments.out, [arguments.model, *arguments.history, *(source.name for source in gold)])
     files.check_writable(arguments.out)
     model = load_model(arguments.model, files, Settings(gold_tags=arguments.gold_tags) if gold else None)
-    history = read_history(source_at(files, arguments.history)) if arguments.history else []
-    page = render_page(os.path.basename(arguments.model), model, history, gold)
+    runs = {path: read_history(source_at(files, path)) for path in arguments.history}
+    page = render_page(os.path.basename(arguments.model), model, runs, gold)
     with files.replacing(arguments.out) as out:
         out.write(page.encode(errors="replace"))
     log.info("saved %s", arguments.out)

@@ -4,14 +4,16 @@ import os
 import tempfile
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import fields
 
+from shardtag.cli.output import write_lines
 from shardtag.cli.shared import COUNT, FILE_LIST, add_input_flags
 from shardtag.corpus.sources import Source
 from shardtag.jobs.runners.base import Resources, Runner
 from shardtag.jobs.runners.registry import RUNNERS, make_runner
 from shardtag.storage.files import is_remote
+from shardtag.storage.temporary import temporary_folder
 
 
 def add_runner_flags(parser: ArgumentParser) -> None:
@@ -43,15 +45,16 @@ def scratch_space(runner: Runner, arguments: Namespace) -> Iterator[None]:
         local = os.path.abspath(arguments.work_dir)
         os.makedirs(local, exist_ok=True)
     name = os.path.basename(arguments.model)
-    with tempfile.TemporaryDirectory(prefix="shardtag-", dir=local) as scratch, runner.begun(name, scratch, remote):
+    folder = nullcontext(tempfile.gettempdir()) if runner.applies_in_memory else temporary_folder(local)
+    with folder as scratch, runner.begun(name, scratch, remote):
         yield
 
 
 def print_request(runner: Runner, model: str, tasks: int) -> None:
     """What --dry-run shows: the request for a cluster on which so many tasks could run at once."""
-    with tempfile.TemporaryDirectory() as scratch, runner.begun(os.path.basename(model), scratch):
+    with temporary_folder() as scratch, runner.begun(os.path.basename(model), scratch):
         runner.expect_tasks(tasks)
-        print(runner.describe_request())
+        write_lines([runner.describe_request()])
 
 
 def print_request_to_apply(runner: Runner, model: str, sources: list[Source]) -> None:

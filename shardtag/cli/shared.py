@@ -5,7 +5,7 @@ from typing import Any
 
 from shardtag.corpus.formats.registry import FORMATS
 from shardtag.corpus.sources import Source, find_sources
-from shardtag.inputs import read_text
+from shardtag.inputs import layout_of, read_text
 from shardtag.storage.files import Files
 from shardtag.tasks.model import StoredModel
 from shardtag.tasks.options import COLUMNS
@@ -21,7 +21,6 @@ def _count(text: str) -> int:
 # Keywords for `add_argument`.
 COUNT: dict[str, Any] = {"type": _count, "metavar": "N"}
 FILE_LIST: dict[str, Any] = {"action": "append", "default": [], "metavar": "FILE"}
-DICT: dict[str, Any] = {**FILE_LIST, "dest": "dictionary_files", "help": "words to keep whole, as jieba lists them"}
 GOLD_TAGS: dict[str, Any] = {"action": "store_true", "help": "parse: use the file's own tags and morphology"}
 COLUMN: dict[str, Any] = {
     "type": str.lower,
@@ -35,14 +34,26 @@ def add_input_flags(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("input").add_argument
     add("--format", choices=FORMATS, metavar="NAME", help=f"{' | '.join(FORMATS)} (default: recognised)")
     add("--encoding", metavar="NAME", help="default: utf-8, or what a byte order mark says")
+    add("--word-column", metavar="C", help="a number from 1, or a header's or a field's name (default: recognised)")
+    add("--label-column", metavar="C", help="likewise, or in CoNLL-U, misc:KEY")
+    add("--labels", metavar="FILE", help="the names of numbered labels, one a line, from 0 on")
+
+
+def add_dictionary_flags(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--dict", **FILE_LIST, dest="dictionary_files", help="words to keep whole, as jieba or HanLP lists them")
+    add("--dict-encoding", metavar="NAME", help="of those files (default: as --encoding)")
 
 
 def find_inputs(patterns: list[str], files: Files, arguments: Namespace) -> list[Source]:
-    return find_sources(files, patterns, arguments.encoding, arguments.format)
+    layout = layout_of(arguments.word_column, arguments.label_column, arguments.labels, files, arguments.encoding)
+    text_field = getattr(arguments, "text_field", None)
+    return find_sources(files, patterns, arguments.encoding, arguments.format, layout=layout, text_field=text_field)
 
 
 def read_word_lists(paths: list[str], files: Files, arguments: Namespace) -> str | None:
-    return "".join(read_text(files, path, arguments.encoding) or "" for path in paths) if paths else None
+    encoding = arguments.dict_encoding or arguments.encoding
+    return "".join(read_text(files, path, encoding, "dict_encoding") or "" for path in paths) if paths else None
 
 
 def load_model(path: str, files: Files, settings: Settings | None = None) -> StoredModel:

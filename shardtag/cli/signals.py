@@ -4,6 +4,8 @@ import signal
 import threading
 from types import FrameType
 
+_ENDING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
 
 class Interrupted(KeyboardInterrupt):
     def __init__(self, number: int) -> None:
@@ -11,7 +13,7 @@ class Interrupted(KeyboardInterrupt):
 
 
 def raise_on_signals() -> None:
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in _ENDING:
         # Under nohup, a hang-up stays ignored.
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _interrupt)
@@ -20,9 +22,20 @@ def raise_on_signals() -> None:
 def _interrupt(number: int, frame: FrameType | None) -> None:
     # A closing terminal sends two signals, and the second must not cut short the ending of a cluster.
     # Only a second Ctrl-C does.
-    for repeat in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(repeat, lambda *_: None)
+    ignore_signals()
+    signal.signal(signal.SIGINT, _interrupt_again)
     _raise_when_safe(number, frame, None)
+
+
+def _interrupt_again(number: int, frame: FrameType | None) -> None:
+    ignore_signals()
+    _raise_when_safe(number, frame, None)
+
+
+def ignore_signals() -> None:
+    """For a command that is on its way out. Its children still heed them."""
+    for number in _ENDING:
+        signal.signal(number, lambda *_: None)
 
 
 def _raise_when_safe(number: int, frame: FrameType | None, earlier: tuple[FrameType, int] | None) -> None:

@@ -40,9 +40,12 @@ class Origin(NamedTuple):
     format: str
     rows: Cells | None = None  # all the columns, if the file has a token a line
     first: int = 0  # otherwise it has a sentence a line, from this line of the block on
+    lines: list[list[int]] | None = None  # or these lines for each sentence's tokens
 
     def sentence_lines(self, sentences: int) -> list[int]:
         """For each sentence, the index in the block of its first token's line."""
+        if self.lines is not None:
+            return [lines[0] for lines in self.lines]
         if self.rows is None:
             return list(range(self.first, self.first + sentences))
         sizes = self.rows.sizes().astype(np.int64)
@@ -109,7 +112,9 @@ class Document:
         """The error for a fault at one word, with its file and line if it has them."""
         if self.origin is None:
             return ShardtagError(cause)
-        block, _, rows, first = self.origin
+        block, _, rows, first, lines = self.origin
+        if lines:
+            return block.fault(lines[sentence][word], cause)
         if rows is None or not rows.tokens:
             return block.fault(first + sentence, cause)
         return block.fault(int(rows.lines()[int(rows.sizes()[:sentence].sum()) + word]), cause)

@@ -15,14 +15,6 @@ Result = TypeVar("Result")
 Bad = list[list[str]]  # for each bad record, the messages of its faults
 
 
-def records_in(block: Block, format: Format) -> list[range]:
-    """The indexes of each record's lines."""
-    if not format.multiline:
-        return [range(index, index + 1) for index in range(len(block))]
-    groups = itertools.groupby(range(len(block)), lambda index: bool(block.lines[index].strip()))
-    return [range(run[0], run[-1] + 1) for run in (list(group) for filled, group in groups if filled)]
-
-
 def leniently(apply: Callable[[Block, Format], Result], block: Block, format: Format) -> tuple[Result, Bad]:
     """The result for a block with blank lines in place of its bad records."""
 
@@ -53,7 +45,7 @@ def leniently(apply: Callable[[Block, Format], Result], block: Block, format: Fo
     try:
         return attempt(block), []
     except DataError:
-        if not (records := records_in(block, format)):
+        if not (records := format.records(block)):
             raise
     bad = dict(search(records))
     return attempt(block.blanked({index for record in bad for index in record})), list(bad.values())

@@ -10,12 +10,14 @@ from numbers import Integral
 from typing import Any, TypeVar
 
 from shardtag.corpus.document import Known
+from shardtag.corpus.layout import USUAL, Layout
 from shardtag.corpus.sources import Block, Source
 from shardtag.corpus.tokens import Token
 
 Record = Mapping[str, Any]
 Result = TypeVar("Result")
 
+BAD_RECORD = "\ufdd3"  # a noncharacter; it starts a line that has a fault's cause in place of a record
 _HELD_AT_ONCE = 512
 
 
@@ -48,13 +50,13 @@ class _HeldSource(Source):
         return replace(self, records=list(self.records))
 
 
-def held_source(name: str, records: Iterable[Record]) -> Source:
+def held_source(name: str, records: Iterable[Record], layout: Layout = USUAL) -> Source:
     """Records in memory, read as a JSON Lines file would be. A fault has the record's number for its line."""
 
     def no_bytes() -> Any:
         raise TypeError("records in memory are no file")
 
-    return _HeldSource(name, no_bytes, format="jsonl", records=records)
+    return _HeldSource(name, no_bytes, format="jsonl", layout=layout, records=records)
 
 
 def read_records(block: Block, read: Callable[[Record], Result]) -> list[Result]:
@@ -68,17 +70,27 @@ def read_records(block: Block, read: Callable[[Record], Result]) -> list[Result]
     return results
 
 
+def readable_records(items: Iterable[str | Record]) -> Iterator[Record]:
+    """Those that can be read. The others' faults are reported later, with their lines."""
+    for item in items:
+        with suppress(ValueError):
+            yield parse_record(item, whole=False)
+
+
 def records_of(block: Block) -> Sequence[str | Record]:
     """A block's records, which for a file are still lines."""
     return block.records if isinstance(block, _HeldBlock) else block.lines
 
 
-def parse_record(line: str | Record) -> Record:
+def parse_record(line: str | Record, whole: bool = True) -> Record:
+    """The record on a line. Unless it is checked as a `whole`, its strings may be ones that cannot be written."""
     if not isinstance(line, str):
         return line
+    if line.startswith(BAD_RECORD):
+        raise ValueError(line[1:])
     try:
         record = json.loads(line) if line.strip() else {"tokens": []}
-        if "\\ud" in line or "\\uD" in line:
+        if whole and ("\\ud" in line or "\\uD" in line):
             json.dumps(record, ensure_ascii=False).encode()
     except UnicodeEncodeError:
         raise ValueError("a string holds half of a surrogate pair") from None
@@ -145,3 +157,11 @@ def known_in(record: Record) -> list[Known]:
             raise ValueError(f"a known token is a start, an end and perhaps a tag, not {item!r:.60}")
         spans.append(Known(int(item.start), int(item.end), item.tag and checked_label(item.tag)))
     return spans
+
+
+def json_line(value: Any) -> str:
+    line = json.dumps(value, ensure_ascii=False)
+    # JSON allows these unescaped, but many line readers would cut a record at them.
+    for character in "\x85\u2028\u2029":
+        line = line.replace(character, f"\\u{ord(character):04x}")
+    return line + "\n"

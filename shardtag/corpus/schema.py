@@ -1,8 +1,10 @@
 """The Schema: what a task wants of a file. It is all that formats know of tasks."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 from shardtag.corpus.document import FEATURES, HEAD, TAG, WORD, Document
+from shardtag.corpus.layout import USUAL, Layout
 from shardtag.errors import option
 
 
@@ -15,6 +17,9 @@ class Schema:
     answers: tuple[str, ...]
     tag_column: str = "upos"  # where CoNLL-U has the tags
     token_a_line: bool = False  # whether the model was trained on column files
+    labels: Container[str] = ()  # the model's
+    layout: Layout = USUAL  # of the model's training file
+    scoring: bool = False  # whether a segmenter's gold data may lack the tags
     gold: bool = True  # whether the file must have the answers
 
     @property

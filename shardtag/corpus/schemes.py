@@ -15,12 +15,13 @@ from numpy.typing import NDArray
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.numbering import count_cells, numbered
 from shardtag.corpus.segments import LabelCounts, SegmentLabels
+from shardtag.corpus.spellings import SPELLINGS
 
 _SPAN_LABEL = re.compile(r"[BIMELSU]([-_].+)?", re.DOTALL)
 # Counted beside the labels, to tell the schemes apart.
-_OPENED_BY_I = ("spans", "opened by I")
-_OPENED_BY_B = ("spans", "opened by a needless B")
-_RESUMED = ("spans", "resumed after a label that is no span's")
+_OPENED_BY_I = "opened by I"
+_OPENED_BY_B = "opened by a needless B"
+_RESUMED = "resumed after a label that is no span's"
 
 
 class Segments(NamedTuple):
@@ -69,35 +70,58 @@ def _follows_its_kind(kinds: NDArray[np.intp], sentence_sizes: NDArray[np.uint32
     return follows
 
 
+def respelled(examples: Cells, spelling: str | None) -> Cells:
+    """Examples whose last column has their labels in the standard spelling."""
+    if spelling is None:
+        return examples
+    labels, numbers = numbered(examples, -1)
+    return examples.labelled(Cells.of_strings(list(map(SPELLINGS[spelling].read, labels))), numbers.astype(np.uint16))
+
+
 def count_labels(examples: Cells) -> LabelCounts:
     """The labels' counts, and those that `recognise_scheme` needs besides."""
     labels = count_cells(examples, -1)
     counts = Counter({("label", label): count for label, count in labels.items()})
-    if any(map(is_span_label, labels)):
-        segments = read_segments(examples)
-        fresh = segments.letters[~_follows_its_kind(segments.kinds, examples.sizes())]
-        counts[_OPENED_BY_I] = int((fresh == "I").sum())
-        counts[_OPENED_BY_B] = int((fresh == "B").sum())
-        foreign = (segments.letters == "O") & (np.array(segments.kind_names) != "=O")[segments.kinds]
-        after = np.roll(foreign, 1)
-        after[_first_tokens(examples.sizes())] = False
-        counts[_RESUMED] = int(np.isin(segments.letters[after], [*"IMEL"]).sum())
+    for name, spelling in SPELLINGS.items():
+        if any(map(spelling.pattern.fullmatch if name else is_span_label, labels)):
+            counts.update({(f"spans {name}", clue): n for clue, n in _count_clues(respelled(examples, name)).items()})
     return counts
 
 
-def recognise_scheme(counts: LabelCounts) -> tuple[str, list[str]]:
-    """The scheme of a corpus, and its labels."""
-    labels = sorted(label for kind, label in counts if kind == "label")
+def _count_clues(examples: Cells) -> dict[str, int]:
+    segments = read_segments(examples)
+    fresh = segments.letters[~_follows_its_kind(segments.kinds, examples.sizes())]
+    foreign = (segments.letters == "O") & (np.array(segments.kind_names) != "=O")[segments.kinds]
+    after = np.roll(foreign, 1)
+    after[_first_tokens(examples.sizes())] = False
+    return {
+        _OPENED_BY_I: int((fresh == "I").sum()),
+        _OPENED_BY_B: int((fresh == "B").sum()),
+        _RESUMED: int(np.isin(segments.letters[after], [*"IMEL"]).sum()),
+    }
+
+
+def recognise_scheme(counts: LabelCounts) -> tuple[str, str | None]:
+    """The scheme of a corpus, and the name of its spelling."""
+    for name, spelling in SPELLINGS.items():
+        labels = {spelling.read(label): count for (kind, label), count in counts.items() if kind == "label"}
+        clues = Counter({clue: count for (kind, clue), count in counts.items() if kind == f"spans {name}"})
+        if (scheme := _scheme_of(labels, clues)) != "tags" and (name is None or clues.total()):
+            return scheme, name
+    return "tags", None
+
+
+def _scheme_of(labels: dict[str, int], clues: Counter[str]) -> str:
     letters = [label[0] for label in labels if is_span_label(label)]
     if not {"B", "I"} & {*letters} or 2 * (len(letters) + ("O" in labels)) <= len(labels):
-        return "tags", labels
-    if {*letters} <= {"B", "I"} and counts[_OPENED_BY_I] - counts[_RESUMED] > counts[_OPENED_BY_B]:
-        return "IOB1", labels
+        return "tags"
+    if {*letters} <= {"B", "I"} and clues[_OPENED_BY_I] - clues[_RESUMED] > clues[_OPENED_BY_B]:
+        return "IOB1"
     # No scheme of ours could write I-PER E-PER without a B, nor B B2 E.
-    continuing = sum(counts["label", label] for label in labels if split_label(label, True)[0] in "IMEL")
-    if "B" not in letters or 100 * counts[_RESUMED] > continuing:
-        return "tags", labels
-    return "BIO" if {*letters} <= {"B", "I"} else "BIOES", labels
+    continuing = sum(count for label, count in labels.items() if split_label(label, True)[0] in "IMEL")
+    if "B" not in letters or 100 * clues[_RESUMED] > continuing:
+        return "tags"
+    return "BIO" if {*letters} <= {"B", "I"} else "BIOES"
 
 
 class Scheme:
@@ -106,9 +130,11 @@ class Scheme:
     It turns its labels into BMES labels, which the decoders keep well formed, and back.
     """
 
-    def __init__(self, name: str, labels: Sequence[str]) -> None:
+    def __init__(self, name: str, labels: Sequence[str], spelling: str | None = None) -> None:
         self.spans = name != "tags"
-        parts = [split_label(label, self.spans) for label in labels]
+        self._spelling = spelling
+        written = {SPELLINGS[spelling].read(label): label for label in labels}
+        parts = [split_label(label, self.spans) for label in written]
         self.segment_labels = SegmentLabels(
             f"{place}-{kind}" for letter, kind in parts for place in ("S" if letter == "O" else "BMES")
         )
@@ -117,16 +143,17 @@ class Scheme:
         def first_used(letters: str) -> str:
             return next((letter for letter in letters if letter in used), "I")
 
-        spelling = {"B": first_used("B"), "M": first_used("M"), "E": first_used("ELM"), "S": first_used("SUBEL")}
-        # IOB1 has a second spelling of each label, for where a span touches one of its kind.
+        letters = {"B": first_used("B"), "M": first_used("M"), "E": first_used("ELM"), "S": first_used("SUBEL")}
+        # IOB1 has a second form of each label, for where a span touches one of its kind.
         self._touching_differs = name == "IOB1"
-        spellings = [dict.fromkeys("BMES", "I"), spelling] if self._touching_differs else [spelling]
+        choices = [dict.fromkeys("BMES", "I"), letters] if self._touching_differs else [letters]
         places = [(label[0], label[2:]) for label in self.segment_labels.names]
-        self.names = [kind[1:] if kind[:1] == "=" else s[place] + kind for s in spellings for place, kind in places]
+        names = [kind[1:] if kind[:1] == "=" else choice[place] + kind for choice in choices for place, kind in places]
+        self.names = [written.get(name) or SPELLINGS[spelling].write(name) for name in names]
         self._kinds = np.unique(np.array([kind for _, kind in places], object), return_inverse=True)[1]
 
     def encode(self, labels: Cells) -> NDArray[np.uint16]:
-        segments = read_segments(labels, self.spans)
+        segments = read_segments(respelled(labels, self._spelling), self.spans)
         return self.segment_labels.encode(segments.sizes, segments.kind_names, segments.kinds[segments.starts])
 
     def decode(self, labels: NDArray[np.uint16], tokens: Cells) -> NDArray[np.uint16]:

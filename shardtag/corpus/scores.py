@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.numbering import numbered_alike
-from shardtag.corpus.schemes import read_segments
+from shardtag.corpus.schemes import read_segments, respelled
 from shardtag.corpus.trees import base_relation
 
 Counts = Counter[str | tuple[str, str]]  # a total, such as "gold", or one label's share of it, ("gold", "PER")
@@ -66,6 +66,8 @@ def count_words(gold: Cells, predicted: Cells, unknown: NDArray[np.bool_] | None
         places=int(same_place.sum()),
         tagged_places=int((same_place & same_tag).sum()),
     )
+    if gold.tokens and not gold.lengths()[gold.tokens :].all():
+        counts["untagged"] = 1
     if unknown is not None:
         found = same_word[ours.first][unknown]
         counts.update(looked_up=ours.words, unknown=len(found), unknown_found=int(found.sum()))
@@ -78,7 +80,7 @@ def word_scores(counts: Counts, tagged: bool) -> Scores:
         "seg_f1": f1(counts["words"], counts["gold"], counts["predicted"]),
         "seg_accuracy": percent(counts["places"], counts["characters"]),
     }
-    if tagged:
+    if tagged and not counts["untagged"]:
         scores["joint_f1"] = f1(counts["tagged_words"], counts["gold"], counts["predicted"])
         scores["tag_accuracy"] = percent(counts["tagged_places"], counts["characters"])
     if counts["looked_up"]:
@@ -87,8 +89,9 @@ def word_scores(counts: Counts, tagged: bool) -> Scores:
     return scores
 
 
-def count_segments(gold: Cells, predicted: Cells, spans: bool) -> Counts:
+def count_segments(gold: Cells, predicted: Cells, spans: bool, spelling: str | None = None) -> Counts:
     """Compare two labellings of some sentences: by token, and for each type of span, or without `spans`, each label."""
+    gold, predicted = respelled(gold, spelling), respelled(predicted, spelling)
     counts: Counts = Counter()
     counts.update(tokens=gold.tokens, right=int(np.equal(*numbered_alike(gold, predicted, -1)).sum()))
     found = []

@@ -2,24 +2,24 @@
 
 import codecs
 import io
-import lzma
-import zlib
+import re
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
+from shardtag.corpus.layout import USUAL, Layout
 from shardtag.errors import DataError, ShardtagError, option
 from shardtag.storage.files import Files
 from shardtag.storage.local import STDIN
-from shardtag.storage.streams import decompressed
+from shardtag.storage.streams import DAMAGE, decompressed
 
 READ_SIZE = 1 << 17
 LONGEST_RECORD = 20_000_000  # characters in a line, or in a sentence of many lines
 UNDECODABLE = "\uffff\ufdd0"  # two noncharacters, which a lenient source puts in place of bad bytes
 codecs.register_error("shardtag", lambda error: (UNDECODABLE, getattr(error, "end", 0)))
-UTF_16 = option("encoding", "utf-16-le")
+PARQUET_START = b"PAR1\x15"
 # UTF-32 first: its little-endian mark starts with UTF-16's.
 _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
@@ -32,12 +32,13 @@ _BYTE_ORDER_MARKS = {
 
 @dataclass(frozen=True)
 class Block:
-    """Some consecutive lines of a file. In `text`, each ends in "\\n"."""
+    """Some consecutive lines of a file. In `text`, each ends in "\\n", unless its source keeps other endings."""
 
     source: str
     first_line: int
     text: str
     file_number: int = 1
+    arrow: bytes = b""  # the same rows, if they are from Parquet
 
     def sentence_id(self, index: int) -> str:
         """The number of a line, after that of its file from the second file on."""
@@ -46,13 +47,18 @@ class Block:
 
     @cached_property
     def lines(self) -> list[str]:
-        return self.text.split("\n")[:-1]
+        return (re.split(r"\r\n?|\n", self.text) if "\r" in self.text else self.text.split("\n"))[:-1]
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def part(self, start: int, end: int) -> "Block":
-        return replace(self, first_line=self.first_line + start, text="\n".join([*self.lines[start:end], ""]))
+        part = replace(self, first_line=self.first_line + start, text="\n".join([*self.lines[start:end], ""]))
+        if not self.arrow:
+            return part
+        from shardtag.corpus.parquet import from_arrow, to_arrow
+
+        return replace(part, arrow=to_arrow(from_arrow(self.arrow)[start:end]))
 
     def blanked(self, indexes: Container[int]) -> "Block":
         return replace(self, text="".join("\n" if i in indexes else f"{line}\n" for i, line in enumerate(self.lines)))
@@ -69,15 +75,21 @@ class Source:
     open: Callable[[], AbstractContextManager[Any]]  # gives a buffered binary stream
     encoding: str | None = None
     format: str | None = None
+    layout: Layout = USUAL
+    text_field: str | None = None  # of its records
     live: bool = False  # its writer may be waiting for our answer, so never read ahead
     size: int = 0  # in bytes, if known
     place: tuple[int, int] = (1, 1)  # which of how many files it is
     lenient: bool = False  # mark bad bytes, and go on
+    encoding_option: str = "encoding"  # the one that a message should name
 
     def blocks(self) -> Iterator[Block]:
         """The lines, as soon as they arrive."""
         with self._reading() as stream:
-            yield from self._whole_lines(self._decoded(decompressed(stream)))
+            if stream.peek(5)[:5] == PARQUET_START:
+                yield from self._parquet_rows(stream)
+            else:
+                yield from self._whole_lines(self._decoded(decompressed(stream)))
 
     def rereadable(self) -> "Source":
         """The same, even if it is a pipe, which gives its bytes only once."""
@@ -92,39 +104,49 @@ class Source:
         try:
             with self.open() as stream:
                 yield stream
-        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        except (OSError, *DAMAGE) as error:
             raise ShardtagError(f"cannot read {self.name}: {getattr(error, 'strerror', None) or error}") from None
 
+    def _parquet_rows(self, stream: Any) -> Iterator[Block]:
+        from shardtag.corpus.parquet import read_parquet
+
+        row = 1
+        for text, arrow in read_parquet(stream):
+            yield Block(self.name, row, text, self.place[0], arrow)
+            row += text.count("\n")
+
     def _decoded(self, stream: Any) -> Iterator[str]:
-        """The text, in pieces as they arrive, with "\\n" for every kind of line ending."""
+        """The text, in pieces as they arrive. Line endings become "\\n", unless they may be part of a field."""
         data = stream.read1(READ_SIZE)
         encoding = self._encoding_of(data)
         decoder = codecs.getincrementaldecoder(encoding)("shardtag" if self.lenient else "strict")
-        newlines = io.IncrementalNewlineDecoder(decoder, translate=True)
+        newlines = io.IncrementalNewlineDecoder(decoder, translate=self.text_field is None)
         line = 1
         while True:
             try:
                 text = newlines.decode(data, final=not data)
             except UnicodeDecodeError as error:
                 line += error.object[: error.start].decode(error.encoding, "replace").count("\n")
-                cause = f"this is not {encoding} text; name the file's encoding with {option('encoding')}"
+                cause = f"this is not {encoding} text; name the file's encoding with {option(self.encoding_option)}"
                 raise DataError(self.name, line, cause) from None
             except UnicodeError as error:
-                raise DataError(self.name, line, f"{error}; try {option('encoding', f'{encoding}-le')}") from None
+                raise DataError(
+                    self.name, line, f"{error}; try {option(self.encoding_option, encoding + '-le')}"
+                ) from None
             yield text
             if not data:
                 return
-            line += text.count("\n")
+            line += _count_lines(text)
             data = stream.read1(READ_SIZE)
 
     def _whole_lines(self, pieces: Iterable[str]) -> Iterator[Block]:
         line = 1
         unfinished: list[str] = []
         for text in pieces:
-            if end := text.rfind("\n") + 1:
+            if end := max(text.rfind("\n"), text.rfind("\r")) + 1:
                 yield Block(self.name, line, "".join([*unfinished, text[:end]]), self.place[0])
                 unfinished.clear()
-                line += text.count("\n")
+                line += _count_lines(text)
             unfinished.append(text[end:])
             if sum(map(len, unfinished)) > LONGEST_RECORD:
                 raise DataError(self.name, line, f"this line is over the limit of {LONGEST_RECORD:,} characters")
@@ -135,22 +157,29 @@ class Source:
         for mark, encoding in _BYTE_ORDER_MARKS.items():
             if head.startswith(mark):
                 return encoding
+        if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+            raise DataError(self.name, 1, "this is a workbook or a zip archive: save it as CSV, or unpack it")
         if self.encoding is None and head[:64].count(0) > max(len(head[:64]) // 4, 1):
-            raise DataError(self.name, 1, f"this is not utf-8 text; if it is UTF-16, try {UTF_16}")
+            advice = f"if it is UTF-16, try {option(self.encoding_option, 'utf-16-le')}"
+            raise DataError(self.name, 1, f"this is not utf-8 text; {advice}")
         try:
             "a".encode(self.encoding or "utf-8")
         except LookupError:
-            raise ShardtagError(f"unknown {option('encoding')} {self.encoding!r}") from None
+            raise ShardtagError(f"unknown {option(self.encoding_option)} {self.encoding!r}") from None
         return self.encoding or "utf-8"
 
 
+def _count_lines(text: str) -> int:
+    return text.count("\n") + (text.count("\r") - text.count("\r\n") if "\r" in text else 0)
+
+
 def find_sources(
-    files: Files, patterns: Iterable[str], encoding: str | None = None, format: str | None = None
+    files: Files, patterns: Iterable[str], encoding: str | None = None, format: str | None = None, **said: Any
 ) -> list[Source]:
-    """The files that some paths, URIs, directories or globs name."""
+    """The files that some paths, URIs, directories or globs name, with all else that the user `said` of them."""
     found = [file for pattern in patterns for file in files.expand(pattern)]
     return [
-        replace(source_at(files, file.uri, encoding, format), size=file.size, place=(number, len(found)))
+        replace(source_at(files, file.uri, encoding, format), size=file.size, place=(number, len(found)), **said)
         for number, file in enumerate(found, 1)
     ]
 

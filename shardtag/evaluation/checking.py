@@ -7,16 +7,15 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from shardtag.corpus.cells import Cells
-from shardtag.corpus.faults import records_in
 from shardtag.corpus.formats.base import Format
 from shardtag.corpus.numbering import count_cells
 from shardtag.corpus.schemes import split_label
 from shardtag.corpus.sources import Block, Source
 from shardtag.errors import ShardtagError
-from shardtag.tasks.examples import empty_error
+from shardtag.tasks.examples import empty_error, example_token, file_stats
 from shardtag.tasks.options import Options
 from shardtag.tasks.registry import training_task
-from shardtag.tasks.stats import CorpusStats, FileStats
+from shardtag.tasks.stats import CorpusStats
 
 RARE = 5  # a label is suspect if it comes fewer times than this,
 RARE_SHARE = 0.002  # and in less than this share of the tokens
@@ -54,7 +53,7 @@ class Check:
             examples, bad = task.skipping_bad(task.read, block, format)
             self._bad_records += len(bad)
             yield from (fault for record in bad for fault in record)
-            part = FileStats(source.name, format.name, format.inputs, examples.sentences)
+            part = file_stats(source, format, examples.sentences, example_token(task, examples, format))
             self._stats.add(CorpusStats(examples.sentences, examples.tokens, task.count_labels(examples), files=[part]))
             labels = self._labels(examples)
             self._counts += labels
@@ -67,7 +66,7 @@ class Check:
 
     def _place(self, labels: set[tuple[str, str]], block: Block, format: Format) -> None:
         """Note the record in which each of some labels first comes."""
-        records = iter(records_in(block, format))
+        records = iter(format.records(block))
         while (labels := labels - self._places.keys()) and (record := next(records, None)):
             examples, _ = self._task.skipping_bad(self._task.read, block.part(record.start, record.stop), format)
             place = f"{block.source}:{block.first_line + record.start}"

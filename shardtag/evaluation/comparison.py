@@ -1,21 +1,33 @@
 """Scoring outputs that are held in memory: another tool's, or two side by side."""
 
+import itertools
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 from shardtag.corpus.cells import Cells
+from shardtag.corpus.reading import read_gold
 from shardtag.corpus.scores import Scores
 from shardtag.corpus.sources import Source
 from shardtag.errors import ShardtagError, option
 from shardtag.evaluation.bootstrap import bootstrap
 from shardtag.tasks.examples import read_examples
+from shardtag.tasks.label_set import LabelSet
 from shardtag.tasks.model import StoredModel
 from shardtag.tasks.options import Options
-from shardtag.tasks.registry import make_task, training_task
+from shardtag.tasks.registry import make_task
 from shardtag.tasks.settings import Settings
 from shardtag.tasks.task import Task
 
 Texts = Sequence[Sequence[str]]
+
+
+class _Gold(NamedTuple):
+    task: Task  # that read it
+    sources: Sequence[Source]
+    texts: Texts
 
 
 def compare(
@@ -30,20 +42,21 @@ def compare(
     if rival and rival.options.task != options.task:
         cause = f"needs a {options.task} model, and this one is for {rival.options.task}"
         raise ShardtagError(f"{option('against')} {cause}")
-    if rival:
-        gold = [source.rereadable() for source in gold]  # each model reads the columns that it needs
+    gold = [source.rereadable() for source in gold]  # each model reads the columns that it needs
     if isinstance(subject, StoredModel):
-        examples, _ = read_examples(subject.task, gold)
+        task = subject.task
+        examples, stats = read_examples(task, gold)
         scorer = subject.scorer
         options = replace(options, column=subject.labels.column)
     else:
-        reader = make_task(options, settings=settings)
-        examples, stats = read_examples(reader, gold)
-        scorer = make_task(options, reader.collect_labels(stats), settings).scorer({})
-    reader = training_task(options, max_bad=settings.max_bad)
+        task = make_task(options, settings=settings)
+        examples, stats = read_examples(task, gold)
+        scorer = make_task(options, task.collect_labels(stats), settings).scorer({})
+    # An output that is laid out as the gold data is has its labels in the same place.
+    laid_out = LabelSet(stats.names("label"), column=stats.tag_column(task.tag_column), layout=stats.layout)
+    reader = make_task(options, laid_out, Settings(gold_tags=options.gold_tags, max_bad=settings.max_bad, scoring=True))
     if predicted:
-        output, _ = read_examples(reader, predicted)
-        _check_same_text(_texts(reader, examples), _texts(reader, output), predicted[0].name)
+        output = _read_output(reader, predicted, _Gold(task, gold, _texts(reader, examples)))
     else:
         assert isinstance(subject, StoredModel)
         output = subject.predict_examples(examples)
@@ -63,9 +76,54 @@ def _texts(task: Task, examples: Cells) -> Texts:
     return list(map("".join, words)) if task.schema.raw else words
 
 
-def _check_same_text(gold: Texts, predicted: Texts, name: str) -> None:
-    for number, (ours, theirs) in enumerate(zip(gold, predicted, strict=False), 1):
+def _read_output(task: Task, predicted: Sequence[Source], gold: _Gold) -> Cells:
+    """The examples of an output. Ours is UTF-8 whatever the input was, and the gold text shows if this one is."""
+    predicted = [source.rereadable() for source in predicted]
+    try:
+        return _read_same_text(task, predicted, gold)
+    except ShardtagError:
+        if predicted[0].encoding:
+            with suppress(ShardtagError):
+                return _read_same_text(task, [replace(source, encoding=None) for source in predicted], gold)
+        raise
+
+
+def _read_same_text(task: Task, predicted: Sequence[Source], gold: _Gold) -> Cells:
+    output, _ = read_examples(task, predicted)
+    texts = _texts(task, output)
+    for number, (ours, theirs) in enumerate(zip(gold.texts, texts, strict=False)):
         if ours != theirs:
-            raise ShardtagError(f"{name}: sentence {number} is {theirs!r:.60}, but in the gold data {ours!r:.60}")
-    if len(gold) != len(predicted):
-        raise ShardtagError(f"{name} has {len(predicted):,} sentences, and the gold data {len(gold):,}")
+            same = next(i for i in itertools.count() if ours[i : i + 1] != theirs[i : i + 1])
+            shown = [_excerpt(text, same) for text in (theirs, ours)]
+            places = _place(task, predicted, number), _place(gold.task, gold.sources, number)
+            raise ShardtagError(
+                f"{places[0]}: sentence {number + 1} is {shown[0]}, but at {places[1]} it is {shown[1]}"
+            )
+    if len(gold.texts) != len(texts):
+        cause = f"{predicted[0].name} has {len(texts):,} sentences, and the gold data {len(gold.texts):,}"
+        longer = (task, predicted) if len(texts) > len(gold.texts) else (gold.task, gold.sources)
+        raise ShardtagError(
+            f"{cause}: the first without a match is at {_place(*longer, min(len(texts), len(gold.texts)))}"
+        )
+    return output
+
+
+def _excerpt(text: Sequence[str], difference: int) -> str:
+    start = max(difference - 12, 0)
+    part = text[start : difference + 12]
+    return ("..." if start else "") + repr(part if isinstance(part, str) else " ".join(part))
+
+
+def _place(task: Task, sources: Sequence[Source], number: int) -> str:
+    """The file and the line of the example with this number, from 0."""
+    for source in sources:
+        format, blocks = task.open(source, gold=True)
+        for block in blocks:
+            document, _ = task.skipping_bad(partial(read_gold, schema=task.schema), block, format)
+            assert document.origin
+            sizes = document.sizes()
+            lines = list(itertools.compress(document.origin.sentence_lines(len(sizes)), sizes))
+            if number < len(lines):
+                return f"{source.name}:{block.first_line + lines[number]}"
+            number -= len(lines)
+    raise AssertionError("the example was read before")

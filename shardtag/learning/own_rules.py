@@ -4,16 +4,19 @@ Only training imports a user's rule; loading a model never does.
 """
 
 import importlib
+import inspect
 import os
 import sys
 from types import ModuleType
 
 import numpy as np
+import xxhash
 
 from shardtag.errors import ShardtagError, option
 from shardtag.features.arrays import Floats
 from shardtag.features.store import WEIGHT_LIMIT
 from shardtag.learning.mixing import RULES, Changes, MixingRule
+from shardtag.storage.local import read_file
 
 
 def find_rule(name: str) -> MixingRule:
@@ -44,6 +47,16 @@ def rule_files(name: str) -> list[str]:
     module = _import_module_of(name)
     is_lone_file = "." not in module.__name__ and not hasattr(module, "__path__")
     return [module.__file__] if is_lone_file and module.__file__ else []
+
+
+def rule_fingerprint(name: str) -> str | None:
+    """A hash of a user's rule: of the file of its module, and of the one that defines it."""
+    if name in RULES:
+        return None
+    module = _import_module_of(name)
+    home = inspect.getmodule(getattr(module, name.partition(":")[2]))
+    paths = [getattr(each, "__file__", None) for each in (module, home)]
+    return xxhash.xxh3_64_hexdigest(b"".join(read_file(path) for path in paths if path and os.path.isfile(path)))
 
 
 def _import_module_of(name: str) -> ModuleType:

@@ -1,6 +1,5 @@
 """The values that fill templates/report.html."""
 
-import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,16 +8,17 @@ import jinja2
 from shardtag.corpus.scores import Scores
 from shardtag.corpus.sources import Source
 from shardtag.evaluation.confusions import commonest_confusions, tag_scores
-from shardtag.report.plots import plot
+from shardtag.report.plots import Curve, plot
 from shardtag.tasks.examples import read_examples
 from shardtag.tasks.model import StoredModel
-from shardtag.training.history import Epoch
+from shardtag.training.history import Epoch, ShardEpoch
 
 CONFUSIONS = 30
 
 
-def render_page(name: str, model: StoredModel, history: list[Epoch], gold: Sequence[Source]) -> str:
-    stages = [_stage(list(epochs)) for _, epochs in itertools.groupby(history, lambda epoch: epoch.stage)]
+def render_page(name: str, model: StoredModel, runs: dict[str, list[Epoch]], gold: Sequence[Source]) -> str:
+    names = dict.fromkeys(epoch.stage for history in runs.values() for epoch in history)
+    stages = [_stage(stage, runs) for stage in names]
     results = _results(model, gold) if gold else {}
     templates = jinja2.Environment(loader=jinja2.PackageLoader("shardtag.report"), autoescape=True, trim_blocks=True)
     return templates.get_template("report.html").render(results, name=name, info=model.describe(), stages=stages[::-1])
@@ -40,12 +40,28 @@ def _results(model: StoredModel, sources: Sequence[Source]) -> dict[str, Any]:
     }
 
 
-def _stage(epochs: list[Epoch]) -> dict[str, Any]:
-    """One stage's learning curves, and each of its shards' epochs."""
-    shards = list(zip(*(epoch.shards for epoch in epochs), strict=False))
+def _stage(name: str, histories: dict[str, list[Epoch]]) -> dict[str, Any]:
+    """One stage's learning curves, with those of all runs in one picture, and each of its shards' epochs."""
+    figures: dict[str, dict[str, Curve]] = {}
+    shards = {}
+    for run, history in histories.items():
+        epochs = [epoch for epoch in history if epoch.stage == name]
+        if not epochs:
+            continue
+        prefix = f"{run}: " if len(histories) > 1 else ""
+        shards[prefix] = list(zip(*(epoch.shards for epoch in epochs), strict=False))
+        numbers = [epoch.number for epoch in epochs]
+        for title, curves in _curves(epochs, shards[prefix]).items():
+            figures.setdefault(title, {}).update(
+                {prefix + curve: (numbers, values) for curve, values in curves.items()}
+            )
+    return {"name": name, "plots": {title: plot(curves) for title, curves in figures.items() if curves}, "runs": shards}
+
+
+def _curves(epochs: list[Epoch], shards: list[tuple[ShardEpoch, ...]]) -> dict[str, dict[str, list[Any]]]:
     by_name = {f"shard {number}": shard for number, shard in enumerate(shards)}
     dev = [_percentages(epoch.dev) for epoch in epochs]
-    figures: dict[str, dict[str, list[Any]]] = {
+    return {
         "Dev scores, %": {name: [scores.get(name) for scores in dev] for name in dev[0] if not name.startswith("oov")},
         "Training loss": {"loss": [epoch.loss for epoch in epochs]},
         "Wrong training sentences": {"errors": [epoch.errors for epoch in epochs]},
@@ -53,9 +69,6 @@ def _stage(epochs: list[Epoch]) -> dict[str, Any]:
         "Each shard's wrong sentences": {name: [epoch.errors for epoch in shard] for name, shard in by_name.items()},
         "Each shard's CPU seconds": {name: [epoch.cpu_seconds for epoch in shard] for name, shard in by_name.items()},
     }
-    numbers = [epoch.number for epoch in epochs]
-    plots = {title: plot(numbers, curves) for title, curves in figures.items() if curves}
-    return {"name": epochs[0].stage, "plots": plots, "shards": shards}
 
 
 def _percentages(scores: Scores) -> dict[str, float]:

@@ -6,7 +6,6 @@ replacement of a local file is not atomic (it writes in /tmp and copies), and s3
 
 import os
 import re
-import tempfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, BinaryIO
@@ -14,6 +13,7 @@ from typing import Any, BinaryIO
 from shardtag.errors import ShardtagError
 from shardtag.storage import local
 from shardtag.storage.remote import FileInfo, Storage
+from shardtag.storage.temporary import temporary_folder
 
 
 def is_remote(path: str) -> bool:
@@ -87,8 +87,8 @@ class Files:
             with local.replacing(path, scratch) as file:
                 yield file
             return
-        with tempfile.TemporaryDirectory(dir=scratch) as directory:
+        with temporary_folder(scratch) as directory:
             copy = os.path.join(directory, "upload")
-            with open(copy, "wb") as file:
+            with local.write_errors(copy), open(copy, "wb") as file:
                 yield file
             self.storage(path).upload(copy, path)

@@ -5,13 +5,15 @@ import glob
 import os
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import BinaryIO
 
 from shardtag.errors import ShardtagError
+from shardtag.storage.temporary import partial_file
 
 STDIN = "<stdin>"
 Bytes = bytes | memoryview
+NO_ROOM = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
 
 
 def read_file(path: str, most: int = -1) -> bytes:
@@ -33,7 +35,7 @@ def check_writable(path: str) -> None:
         return
     if not os.path.isdir(folder):
         raise ShardtagError(f"cannot write {path}: there is no directory {folder}")
-    with _write_errors(path), tempfile.TemporaryFile(dir=folder):
+    with write_errors(path), tempfile.TemporaryFile(dir=folder):
         pass
 
 
@@ -57,7 +59,7 @@ def replacing(path: str, staging: str | None = None) -> Iterator[BinaryIO]:
 
     Until then it lies beside it, or in the directory `staging` if that is on the same device.
     """
-    with _write_errors(path):
+    with write_errors(path):
         if is_special(path):
             with open(path, "wb") as file:
                 yield file
@@ -66,16 +68,11 @@ def replacing(path: str, staging: str | None = None) -> Iterator[BinaryIO]:
         folder, name = os.path.split(target)
         if staging and os.stat(staging).st_dev == os.stat(folder).st_dev:
             folder = staging
-        partial = os.path.join(folder, f".{name[:48]}.{os.getpid()}.partial")
-        try:
-            with open(partial, "wb") as file:
+        with partial_file(folder, name) as (descriptor, path_of_partial):
+            with open(descriptor, "wb", closefd=False) as file:
                 yield file
-                file.flush()
-                os.fsync(file.fileno())
-            _move(partial, target)
-        finally:
-            with suppress(FileNotFoundError):
-                os.remove(partial)
+            os.fsync(descriptor)
+            _move(path_of_partial(), target)
 
 
 def write_file(path: str, pieces: Iterable[Bytes], staging: str | None = None) -> None:
@@ -99,13 +96,14 @@ def is_special(path: str) -> bool:
 
 
 @contextmanager
-def _write_errors(path: str) -> Iterator[None]:
+def write_errors(path: str) -> Iterator[None]:
+    """Name the file in the error of a write that fails."""
     try:
         yield
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise ShardtagError(f"cannot write {path}: {error.strerror}") from None
+        raise ShardtagError(f"cannot write {path}: {error.strerror or error}") from None
 
 
 def expand_local(pattern: str) -> list[str]:

@@ -17,7 +17,7 @@ from shardtag.errors import ShardtagError
 from shardtag.features.table import Table
 from shardtag.storage.local import Bytes
 
-VERSION = 1
+VERSION = 2  # the newest that can be read
 _MAGIC = b"\x89shardtag\n"
 _HEADER = struct.Struct("<10sH11s?QQ")  # magic, version, kind, compressed, body size, checksum
 _ARRAY, _TABLE = 1, 2
@@ -35,7 +35,7 @@ _SYMPTOMS = (
 )
 
 
-def pack(kind: str, content: Any, level: int = 0) -> list[Bytes]:
+def pack(kind: str, content: Any, level: int = 0, version: int = VERSION) -> list[Bytes]:
     """The pieces of a file, without copying its arrays. A `level` above 0 compresses them."""
     arrays: list[Bytes] = []
     tree = _pack_tree(content, arrays, _surrogates(kind))
@@ -43,7 +43,7 @@ def pack(kind: str, content: Any, level: int = 0) -> list[Bytes]:
     if level:
         stream = zstandard.ZstdCompressor(level).compressobj(sum(map(len, body)))
         body = [*map(stream.compress, body), stream.flush()]
-    fields = (_MAGIC, VERSION, kind.encode(), level > 0, sum(map(len, body)))
+    fields = (_MAGIC, version, kind.encode(), level > 0, sum(map(len, body)))
     return [_HEADER.pack(*fields, _checksum(_HEADER.pack(*fields, 0), *body)), *body]
 
 

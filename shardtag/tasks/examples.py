@@ -2,9 +2,14 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+
+import numpy as np
 
 from shardtag.corpus.cells import Cells
+from shardtag.corpus.document import TAG, WORD
 from shardtag.corpus.faults import check_count, reported
+from shardtag.corpus.formats.base import Format
 from shardtag.corpus.packing import pack_sentences, unpack_sentences
 from shardtag.corpus.sources import Source
 from shardtag.errors import ShardtagError
@@ -16,15 +21,34 @@ def read_packed(task: Task, sources: Iterable[Source], stats: CorpusStats) -> It
     """The packed examples of each block of some files. They are added to `stats` on the way."""
     for source in sources:
         before = stats.examples
+        example = ""
         format, blocks = task.open(source, gold=True)
         for block in blocks:
             examples, bad = task.skipping_bad(task.read, block, format)
             stats.bad += bad
             check_count(stats.bad, task.settings.max_bad)
+            example = example or example_token(task, examples, format)
             packed = pack_sentences(examples)
             stats.add(CorpusStats.of(packed, examples.tokens, task.count_labels(examples)))
             yield packed
-        stats.files.append(FileStats(source.name, format.name, format.inputs, stats.examples - before))
+        stats.files.append(file_stats(source, format, stats.examples - before, example))
+
+
+def file_stats(source: Source, format: Format, examples: int, example: str) -> FileStats:
+    is_named = source.layout.label is not None or source.format is not None
+    return FileStats(
+        source.name, format.name, format.inputs, examples, format.layout, is_named, format.reading, example
+    )
+
+
+def example_token(task: Task, examples: Cells, format: Format) -> str:
+    """A token by which a user can see that a file was read rightly: if there is one, with a label other than O."""
+    layers = task.schema.layers(format.inputs)
+    first = examples.where(np.arange(examples.sentences) < 20)
+    columns = [chain.from_iterable(first.column(layers.index(layer))) for layer in (WORD, TAG) if layer in layers]
+    tokens = list(zip(*columns, strict=True))
+    token = next((token for token in tokens if token[-1] != "O"), tokens[0] if tokens else ())
+    return " labelled ".join(repr(cell[:40]) for cell in token)
 
 
 def read_examples(task: Task, sources: Sequence[Source], quietly: bool = False) -> tuple[Cells, CorpusStats]:

@@ -3,6 +3,8 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from shardtag.corpus.layout import Layout
+
 
 @dataclass(frozen=True)
 class Calibration:
@@ -27,6 +29,8 @@ class LabelSet:
     format: str | None = None  # what it learnt from: "text", "columns" or "features"
     column: str | None = None  # where CoNLL-U has the labels
     calibration: Calibration | None = None  # if there was dev data
+    spelling: str | None = None  # of the spans' labels: see corpus/spellings.py
+    layout: Layout | None = None  # of the training file, unless that was the usual one
 
     def to_record(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if value is not None}
@@ -34,4 +38,10 @@ class LabelSet:
     @staticmethod
     def from_record(record: dict[str, Any]) -> "LabelSet":
         calibration = Calibration(**record["calibration"]) if "calibration" in record else None
-        return LabelSet(**{**record, "calibration": calibration})
+        layout = Layout(**record["layout"]) if "layout" in record else None
+        return LabelSet(**{**record, "calibration": calibration, "layout": layout})
+
+    @property
+    def format_version(self) -> int:
+        """The oldest that can hold it. A file claims no more, so that its bytes do not change with a release."""
+        return 2 if self.spelling or self.layout else 1

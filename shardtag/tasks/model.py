@@ -12,13 +12,14 @@ from shardtag.corpus.cells import Cells
 from shardtag.corpus.document import Document
 from shardtag.corpus.faults import Bad
 from shardtag.corpus.formats.base import Format
-from shardtag.corpus.formats.registry import output_format
+from shardtag.corpus.formats.registry import FORMATS, output_format
 from shardtag.corpus.scores import Counts, Scorer
 from shardtag.corpus.sources import Block
+from shardtag.corpus.tables import table_piece
 from shardtag.features.compact import compact, expand
 from shardtag.features.table import Table
 from shardtag.storage.local import Bytes
-from shardtag.tasks.container import VERSION, damage_check, pack, unpack
+from shardtag.tasks.container import damage_check, pack, unpack
 from shardtag.tasks.label_set import LabelSet
 from shardtag.tasks.options import Options
 from shardtag.tasks.pipeline import Pipeline
@@ -26,7 +27,7 @@ from shardtag.tasks.registry import make_task
 from shardtag.tasks.settings import Settings
 from shardtag.tasks.task import Task
 
-_DESCRIBED = ("labels", "column", "scheme", "columns", "calibration")  # the rest of a LabelSet is private
+_DESCRIBED = ("labels", "column", "scheme", "columns", "layout", "calibration")  # the rest of a LabelSet is private
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,8 +67,12 @@ class StoredModel:
 
     def _output(self, block: Block, format: Format) -> bytes:
         schema = self.task.input_schema
-        writer = output_format(format, self.task.settings.output_name, schema)
-        return "".join(writer.write(self._answer(document), schema) for document in format.read(block, schema)).encode()
+        settings = self.task.settings
+        writer = output_format(format, settings.output_name, settings.output_field, schema)
+        if settings.table == ".parquet" and not writer.writes_records:
+            writer = FORMATS["jsonl"]
+        text = "".join(writer.write(self._answer(document), schema) for document in format.read(block, schema))
+        return table_piece(text, block, writer, schema) if settings.table else text.encode()
 
     def _answer(self, document: Document) -> Document:
         """The annotated document, with all else that the settings ask for."""
@@ -85,7 +90,7 @@ class StoredModel:
         options = asdict(self.options)
         return {
             "task": options.pop("task"),
-            "format_version": VERSION,
+            "format_version": self.labels.format_version,
             "options": options,
             **self.training,
             **{name: value for name, value in self.labels.to_record().items() if name in _DESCRIBED},
@@ -108,7 +113,7 @@ class StoredModel:
             "training": self.training,
         }
         # Not compressed: a compressor's output changes with its version, and a model's bytes must not.
-        return pack("model", content)
+        return pack("model", content, version=self.labels.format_version)
 
     @staticmethod
     def unpack(data: Bytes, name: str, settings: Settings | None = None) -> "StoredModel":

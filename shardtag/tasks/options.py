@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from shardtag.corpus.formats.conllu import FIELDS
+from shardtag.corpus.formats.conllu import FIELDS, KEYED
 from shardtag.decoding.beam import WIDEST
 from shardtag.decoding.search import Rival
 from shardtag.decoding.violation import Update
@@ -75,7 +75,8 @@ class Options:
             self._require(name, getattr(self, name) in choices, f"one of {', '.join(map(str, choices))}")
         is_rule = self.mixing in RULES or re.fullmatch(r"\w+(\.\w+)*:\w+", self.mixing)
         self._require("mixing", is_rule, f"one of {', '.join(RULES)} or module:function")
-        self._require("column", self.column in (None, *COLUMNS), f"one of {', '.join(COLUMNS)}")
+        is_column = self.column in (None, *COLUMNS) or str(self.column).partition(":")[0] in KEYED
+        self._require("column", is_column, f"one of {', '.join(COLUMNS)}")
         self._require("beam", 1 <= self.beam <= WIDEST, f"from 1 to {WIDEST:,}")
         self._require("C", 0 < self.C < math.inf, "above 0 and finite")
         self._require("dropout", 0 <= self.dropout < 1, "at least 0 and below 1")

@@ -20,6 +20,9 @@ class Settings:
     dictionary: str | None = None  # the files' text
     vocabulary: str | None = None
     max_bad: int = 0  # records to skip, in training too
+    scoring: bool = False  # whether gold data is only scored, and so may lack some answers
+    output_field: str | None = None  # under which a record gets the model's fields
+    table: str | None = None  # the ending of the file that records go to, if that is no JSON Lines
 
     def __post_init__(self) -> None:
         if self.max_bad < 0:

@@ -1,12 +1,13 @@
 """CorpusStats: what the first pass over a corpus counts, for the task and for sharding."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
 import xxhash
 
 from shardtag.corpus.faults import Bad
+from shardtag.corpus.layout import USUAL, Layout
 from shardtag.corpus.segments import LabelCounts
 
 _PRIME = (1 << 61) - 1
@@ -17,6 +18,10 @@ class FileStats(NamedTuple):
     format: str
     inputs: tuple[str, ...]  # the layers that it offers a model to read
     examples: int
+    layout: Layout = USUAL
+    is_named: bool = False  # whether the user said how to read it
+    reading: str = ""  # what it was taken to be
+    example: str = ""  # one of its tokens
 
 
 @dataclass
@@ -55,19 +60,27 @@ class CorpusStats:
     def has_format(self, name: str) -> bool:
         return any(file.format == name and file.examples for file in self.files)
 
-    @property
-    def tag_column(self) -> str:
+    def tag_column(self, chosen: str | None) -> str:
         """The field of CoNLL-U in which the labels belong. Those of other formats are a corpus's own."""
-        return "upos" if self.has_format("conllu") else "xpos"
+        named = next((file.layout.label for file in self.files if file.format == "conllu"), None)
+        return named or chosen or ("upos" if self.has_format("conllu") else "xpos")
+
+    @property
+    def layout(self) -> Layout | None:
+        """The layout for a model to remember: the first that is not the usual one."""
+        return next((file.layout for file in self.files if file.examples and file.layout != USUAL), None)
 
     def names(self, kind: str) -> list[str]:
         """The labels of one kind, sorted."""
         return sorted(name for counted, name in self.labels if counted == kind)
 
     def to_record(self) -> dict[str, Any]:
-        return vars(self)
+        return vars(self) | {"files": [file._asdict() | {"layout": asdict(file.layout)} for file in self.files]}
 
     @staticmethod
     def from_record(record: dict[str, Any]) -> "CorpusStats":
-        files = [FileStats(name, format, tuple(inputs), count) for name, format, inputs, count in record["files"]]
+        files = [
+            FileStats(**file | {"inputs": tuple(file["inputs"]), "layout": Layout(**file["layout"])})
+            for file in record["files"]
+        ]
         return CorpusStats(**{**record, "labels": Counter(record["labels"]), "files": files})

@@ -1,5 +1,6 @@
 """The Task: what a user trains. The learner, the jobs and the driver know no task by name."""
 
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -10,12 +11,14 @@ from shardtag.corpus.cells import Cells
 from shardtag.corpus.document import Document
 from shardtag.corpus.faults import Bad, Result, leniently
 from shardtag.corpus.formats.base import Format
-from shardtag.corpus.reading import open_source
+from shardtag.corpus.judging import judge
+from shardtag.corpus.layout import USUAL
+from shardtag.corpus.reading import open_source, read_gold
 from shardtag.corpus.schema import Schema
 from shardtag.corpus.scores import Scorer
 from shardtag.corpus.segments import LabelCounts
 from shardtag.corpus.sources import Block, Source
-from shardtag.errors import ShardtagError, option
+from shardtag.errors import DataError, ShardtagError, option
 from shardtag.features.template import parse_template
 from shardtag.tasks.component import Component
 from shardtag.tasks.label_set import Calibration, LabelSet
@@ -84,7 +87,7 @@ class Task(ABC):
     @property
     def tag_column(self) -> str:
         """The field of CoNLL-U that has the tags."""
-        return self.options.column or self.labels.column or "upos"
+        return self.labels.column or self.options.column or "upos"
 
     @cached_property
     def input_schema(self) -> Schema:
@@ -94,7 +97,30 @@ class Task(ABC):
     def open(self, source: Source, gold: bool) -> tuple[Format, Iterator[Block]]:
         """The format and the blocks of a file with answers, or of one to predict."""
         source = replace(source, lenient=self.settings.max_bad > 0)
-        return open_source(source, self.schema if gold else self.input_schema)
+        format, blocks = open_source(source, self.schema if gold else self.input_schema)
+        return format, self._judged(blocks, format, source) if gold else blocks
+
+    def _judged(self, blocks: Iterator[Block], format: Format, source: Source) -> Iterator[Block]:
+        for block in itertools.islice(blocks, 1):
+            try:
+                document = read_gold(block, format, self.schema)
+            except DataError:
+                pass  # whoever reads the block reports that, or skips it
+            else:
+                self.judge(document, source)
+            yield block
+        yield from blocks
+
+    def judge(self, first: Document, source: Source) -> None:
+        """Refuse a file with answers by its first sentences, if they cannot be what the user meant."""
+        judge(first, source, self.schema.labels_tokens)
+
+    def new_schema(self, inputs: tuple[str, ...] | None, answers: tuple[str, ...], **more: Any) -> Schema:
+        """The schema of these layers, with all that the model knows of its files."""
+        layout = self.labels.layout or USUAL
+        return Schema(
+            self.options.task, inputs, answers, self.tag_column, layout=layout, scoring=self.settings.scoring, **more
+        )
 
     def skipping_bad(
         self, apply: Callable[[Block, Format], Result], block: Block, format: Format
@@ -104,8 +130,7 @@ class Task(ABC):
 
     def read(self, block: Block, format: Format) -> Cells:
         """The examples in a block with answers. A bad one raises DataError."""
-        (document,) = format.read(block, self.schema)
-        examples = self.examples_of(self.schema.check(document), self.schema.layers(format.inputs))
+        examples = self.examples_of(read_gold(block, format, self.schema), self.schema.layers(format.inputs))
         return examples.where(examples.sizes() > 0)
 
     def examples_of(self, gold: Document, layers: tuple[str, ...]) -> Cells:

@@ -1,6 +1,6 @@
 """The state of a training between two epochs, and its file."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 
 from shardtag.errors import ShardtagError, option
 from shardtag.features.table import Table
@@ -21,20 +21,28 @@ class Identity:
     corpus: str  # these three are fingerprints
     dev: str | None
     init: str | None
+    rule: str | None = None  # of the code of a user's mixing rule; format 1 lacks it
 
     def check_resumes(self, stored: "Identity", where: str) -> None:
         ours = {**asdict(self.options), "shards": self.shards}
         theirs = {**asdict(stored.options), "shards": stored.shards}
         changed = [name for name in ours if ours[name] != theirs[name]]
         differences = [f"another {name}" if name == "template" else f"{name} {theirs[name]}" for name in changed]
-        if self.corpus != stored.corpus or (self.labels != stored.labels and not changed):
+        if self.corpus != stored.corpus or (_learnt(self.labels) != _learnt(stored.labels) and not changed):
             differences.append("other training data")
         if self.dev != stored.dev:
             differences.append("other dev data" if stored.dev else "no dev data")
         if self.init != stored.init:
             differences.append(f"{'another' if stored.init else 'no'} {option('init')}")
+        if stored.rule not in (None, self.rule) and "mixing" not in changed:
+            differences.append(f"other code for {option('mixing', self.options.mixing)}")
         if differences:
             raise ShardtagError(f"cannot resume: the checkpoint in {where} was made with {', '.join(differences)}")
+
+
+def _learnt(labels: LabelSet) -> LabelSet:
+    """The same sentences may come in another layout."""
+    return replace(labels, layout=None)
 
 
 @dataclass(frozen=True)
@@ -63,6 +71,7 @@ class Checkpoint:
                 "corpus": self.identity.corpus,
                 "dev": self.identity.dev,
                 "init": self.identity.init,
+                **({"rule": self.identity.rule} if self.identity.rule else {}),
             },
             "stage": self.stage,
             "weights": self.weights,
@@ -71,7 +80,7 @@ class Checkpoint:
             "best": self.best,
             "best_epoch": self.best_epoch,
         }
-        return pack("checkpoint", content)
+        return pack("checkpoint", content, version=2 if self.identity.rule else self.identity.labels.format_version)
 
     @staticmethod
     def unpack(data: Bytes, name: str) -> "Checkpoint":
@@ -81,7 +90,9 @@ class Checkpoint:
             options = Options(**run["options"])
             labels = LabelSet.from_record(run["inventory"])
             return Checkpoint(
-                identity=Identity(options, labels, run["shards"], run["corpus"], run["dev"], run["init"]),
+                identity=Identity(
+                    options, labels, run["shards"], run["corpus"], run["dev"], run["init"], run.get("rule")
+                ),
                 stage=content["stage"],
                 weights=content["weights"],
                 tables=content["tables"],

@@ -4,7 +4,7 @@ import logging
 import sys
 from contextlib import ExitStack
 
-from shardtag.storage.local import write_file
+from shardtag.storage.local import write_errors, write_file
 from shardtag.training.history import Epoch
 
 log = logging.getLogger(__name__)
@@ -16,11 +16,12 @@ class Progress(ExitStack):
     def __init__(self, earlier: list[Epoch], total: int | None, headline: str, history: str | None) -> None:
         super().__init__()
         self._headline = headline
-        self._history = self._bar = None
+        self._history = history
+        self._bar = None
         if history:
             # The checkpoint is the truth: a killed run's file may be a line short.
             write_file(history, [epoch.to_line().encode() for epoch in earlier])
-            self._history = self.enter_context(open(history, "a"))  # noqa: SIM115
+            self._history_file = self.enter_context(open(history, "ab", buffering=0))  # noqa: SIM115
         if sys.stderr is not None and sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
             from tqdm import tqdm
             from tqdm.contrib.logging import logging_redirect_tqdm
@@ -29,8 +30,9 @@ class Progress(ExitStack):
             self._bar = self.enter_context(tqdm(total=total, initial=len(earlier), unit=" epochs", leave=False))
 
     def show(self, epoch: Epoch) -> None:
-        if self._history is not None:
-            print(epoch.to_line(), end="", file=self._history, flush=True)
+        if self._history:
+            with write_errors(self._history), open(self._history_file.fileno(), "ab", closefd=False) as file:
+                file.write(epoch.to_line().encode())
         dev = f", dev {self._headline} {epoch.dev[self._headline]:.2f}" if epoch.dev else ""
         summary = f"{epoch.errors:,} errors, loss {epoch.loss:,.0f}{dev}, {epoch.seconds:.1f} s"
         log.info("%s: epoch %d: %s", epoch.stage, epoch.number, summary)

@@ -11,7 +11,7 @@ from shardtag.errors import Notice, ShardtagError, option
 from shardtag.jobs.core.sharding import Deal, guess_shards
 from shardtag.jobs.runners.base import Runner
 from shardtag.learning.averaging import starting_weights
-from shardtag.learning.own_rules import find_rule
+from shardtag.learning.own_rules import find_rule, rule_fingerprint
 from shardtag.storage.files import Files
 from shardtag.storage.local import refuse_overwriting
 from shardtag.tasks.container import starts_as_ours
@@ -101,6 +101,7 @@ class Training:
         corpus = runner.read_corpus(reader, self.sources)
         stats = corpus.stats
         check_stats(stats, reader)
+        _announce_readings(stats)
         labels = reader.collect_labels(stats, self.init.labels if self.init else None)
         task = training_task(self.options, labels, self.max_bad)
         task.plan()  # fails now if the options do not suit the data
@@ -110,7 +111,8 @@ class Training:
         log.info("%s: %s, %s", self.options.task, size, _counted(deal.shards, "shard"))
         fingerprint = f"{stats.fingerprint} {deal.runs}"
         init_fingerprint = self.init.fingerprint() if self.init else None
-        identity = Identity(self.options, labels, deal.shards, fingerprint, dev_fingerprint, init_fingerprint)
+        rule = rule_fingerprint(self.options.mixing)
+        identity = Identity(self.options, labels, deal.shards, fingerprint, dev_fingerprint, init_fingerprint, rule)
         if state is None:
             state = Checkpoint(identity, task.plan()[0].name, starting_weights(self.options.average))
         else:
@@ -132,6 +134,12 @@ class Training:
             advice = f"in CoNLL-U, is {option('column')} right?"
             log.warning(Notice(f"most labels of the dev data are not in the training data; {advice}"))
         return dev, stats.fingerprint
+
+
+def _announce_readings(stats: CorpusStats) -> None:
+    """Say what the files were taken to be, once for each different reading."""
+    for file in {file.reading: file for file in reversed(stats.files) if file.examples}.values():
+        log.info("%s: read as %s; a token is %s", file.name, file.reading, file.example)
 
 
 def _counted(count: int, noun: str) -> str:

@@ -8,11 +8,12 @@ import shutil
 import tempfile
 import uuid
 from collections.abc import Iterable
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 
 from shardtag.errors import ShardtagError
 from shardtag.storage.files import Files, is_remote
 from shardtag.storage.local import Bytes, write_file
+from shardtag.storage.temporary import temporary_folder
 
 log = logging.getLogger(__name__)
 
@@ -80,8 +81,8 @@ class RemoteWorkDir:
                 self._stale.add(f"{self.path}/{name}")
                 if not checkpoint["partial"]:
                     self._number = max(self._number, int(checkpoint["number"]))
-        self._local = tempfile.TemporaryDirectory(prefix="shardtag-", ignore_cleanup_errors=True)
-        self.scratch = self._local.name
+        self._local = ExitStack()
+        self.scratch = self._local.enter_context(temporary_folder())
         self.remote_scratch = f"{self.path}/shardtag-scratch-{uuid.uuid4().hex[:8]}"
 
     @property
@@ -105,7 +106,7 @@ class RemoteWorkDir:
         self._number = 0
 
     def close(self) -> None:
-        self._local.cleanup()
+        self._local.close()
         if self.has_checkpoint():
             log.info("the checkpoint %s remains", self.checkpoint)
 

@@ -2,17 +2,17 @@
 
 import itertools
 from abc import ABC, abstractmethod
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import ClassVar
 
+from shardtag.corpus.cutting import whole_sentences, without_marks
 from shardtag.corpus.document import WORD, Document
+from shardtag.corpus.layout import USUAL, Layout
+from shardtag.corpus.sample import Sample
 from shardtag.corpus.schema import Schema
 from shardtag.corpus.sources import Block
-
-SAMPLE_LINES = 100
 
 
 class Fit(IntEnum):
@@ -22,7 +22,8 @@ class Fit(IntEnum):
     POSSIBLE = 1  # nothing shows it, but it is what the task usually reads
     PLAUSIBLE = 2
     LIKELY = 3
-    CERTAIN = 4
+    SURE = 4
+    CERTAIN = 5  # no other format could look so
 
 
 @dataclass(frozen=True)
@@ -38,23 +39,47 @@ class Format(ABC):
     endings: ClassVar[tuple[str, ...]] = ()  # of file names; they only settle a tie
     multiline: ClassVar[bool] = False  # whether a sentence is several lines, up to a blank one
     independent_lines: ClassVar[bool] = True  # whether the lines after a bad one still make sense
+    has_columns: ClassVar[bool] = False  # whether the user may name those of the word and the label
+    has_records: ClassVar[bool] = False  # whether the user may name the field of a text
+    writes_records: ClassVar[bool] = False  # whether it writes JSON Lines
+
+    layout: Layout = field(default=USUAL, kw_only=True)  # for a model to remember
 
     @abstractmethod
     def serves(self, schema: Schema) -> bool:
         """Whether such a file can hold what a task wants."""
 
     @abstractmethod
-    def fit(self, sample: list[str], schema: Schema) -> Fit:
-        """How sure it is of a file whose first lines, blank ones aside, are these."""
+    def fit(self, sample: Sample, schema: Schema) -> Fit:
+        """How sure it is of a file that starts so."""
 
-    def with_layout(self, head: list[Block], schema: Schema) -> "Format":
-        """The format with the layout of the file that starts with these blocks."""
+    def open(self, sample: Sample, schema: Schema) -> tuple["Format", Iterator[Block]]:
+        """The format that reads this file, and its blocks, each of which that format can read on its own."""
+        blocks = map(without_marks, sample.blocks())
+        return self.with_layout(sample, schema), whole_sentences(blocks, sample.source) if self.multiline else blocks
+
+    def with_layout(self, sample: Sample, schema: Schema) -> "Format":
+        """The format with the fields of the file that starts so."""
         return self
 
     @property
     def inputs(self) -> tuple[str, ...]:
         """The layers that the file offers a model to read."""
         return (WORD,)
+
+    @property
+    def reading(self) -> str:
+        """What it takes the file to be."""
+        columns = {"word": self.layout.word, "label": self.layout.label}
+        places = [f"the {role} in column {column}" for role, column in columns.items() if column]
+        return self.description + (f", with {' and '.join(places)}" if places else "")
+
+    def records(self, block: Block) -> list[range]:
+        """The indexes of each record's lines."""
+        if not self.multiline:
+            return [range(index, index + 1) for index in range(len(block))]
+        groups = itertools.groupby(range(len(block)), lambda index: bool(block.lines[index].strip()))
+        return [range(run[0], run[-1] + 1) for run in (list(group) for filled, group in groups if filled)]
 
     @abstractmethod
     def read(self, block: Block, schema: Schema) -> Iterator[Document]:
@@ -65,17 +90,21 @@ class Format(ABC):
         """The text of a Document that has the schema's answers. It may have been read from any format."""
 
 
-def sample_of(head: Iterable[Block]) -> list[str]:
-    """The first lines that are not blank."""
-    lines = (line for block in head for line in block.lines if line.strip())
-    return list(itertools.islice(lines, SAMPLE_LINES))
+@dataclass(frozen=True)
+class RecordReader(Format):
+    """One way to find sentences in records. A format that stores records chooses one as it opens a file."""
 
+    description = "records"
+    writes_records = True
 
-def commonest(values: Iterable[int], default: int) -> int:
-    counts = Counter(values)
-    return max(counts, key=counts.__getitem__, default=default)
+    stored_as: str = field(default="JSON Lines", kw_only=True)
 
+    def serves(self, schema: Schema) -> bool:
+        return True
 
-def mostly(votes: Iterable[object]) -> bool:
-    """Whether more than half are true."""
-    return sum(1 if vote else -1 for vote in votes) > 0
+    def fit(self, sample: Sample, schema: Schema) -> Fit:
+        return Fit.NO
+
+    @property
+    def reading(self) -> str:
+        return super().reading.replace(self.description, self.stored_as, 1)

@@ -3,22 +3,29 @@
 import itertools
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
 
 from shardtag.corpus import rows
+from shardtag.corpus.cells import Cells
 from shardtag.corpus.document import HEAD, TAG, WORD, Document, Origin
 from shardtag.corpus.formats.base import Fit, Format
+from shardtag.corpus.layout import USUAL, Layout
 from shardtag.corpus.numbering import numbered
+from shardtag.corpus.sample import Sample
 from shardtag.corpus.schema import Schema
 from shardtag.corpus.sources import Block
 from shardtag.corpus.tokens import Token
-from shardtag.errors import ShardtagError
+from shardtag.errors import ShardtagError, option
 
 FIELDS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
+KEYED = ("feats", "misc")  # these hold items such as Case=Nom
 
 _FIRST_TOKEN = re.compile(r"(1|1-\d+|0\.1)(\t[^\t]*){5}|\d+([-.]\d+)?(\t[^\t]*){9}$")
 _METADATA = re.compile(r"# *\w+( \w+)? *=|# new(doc|par)")
 
 
+@dataclass(frozen=True)
 class Conllu(Format):
     """Comments, multiword tokens and empty nodes are not read, but are written back."""
 
@@ -27,20 +34,34 @@ class Conllu(Format):
     endings = (".conllu",)
     multiline = True
     independent_lines = False
+    has_columns = True
 
     def serves(self, schema: Schema) -> bool:
         return (schema.gold or not schema.raw) and not schema.ready_made
 
-    def fit(self, sample: list[str], schema: Schema) -> Fit:
-        if _starts_as_conllu(sample):
+    def fit(self, sample: Sample, schema: Schema) -> Fit:
+        widths = {line.count("\t") + 1 for line in sample.head if not line.startswith("#")}
+        is_other_table = len(widths) == 1 and widths != {len(FIELDS)} and not sample.has_ending(self.endings)
+        if _starts_as_conllu(sample.head) and not (is_other_table and schema.labels_tokens):
             return Fit.CERTAIN
         if not schema.has_trees:
             return Fit.NO
         if schema.gold:
             return Fit.POSSIBLE
         # Another table is better refused as bad CoNLL-U than parsed line by line.
-        is_table = all("\t" in line for line in sample) if sample else TAG in schema.layers()
+        is_table = all("\t" in line for line in sample.head) if sample.head else TAG in schema.layers()
         return Fit.PLAUSIBLE if is_table else Fit.NO
+
+    def with_layout(self, sample: Sample, schema: Schema) -> Format:
+        named = sample.source.layout
+        learnt = schema.layout if schema.layout.format == self.name else USUAL
+        word, label = _field(named.word, "word_column") or learnt.word, _field(named.label, "label_column")
+        if word not in (None, *FIELDS):
+            raise ShardtagError(f"{option('word_column')} must be a whole field, not {word!r}")
+        return Conllu(layout=Layout(word, label, format=self.name)) if word or label else self
+
+    def _field_of(self, layer: str, schema: Schema) -> str:
+        return {WORD: self.layout.word, TAG: self.layout.label}.get(layer) or _field_of(layer, schema)
 
     def read(self, block: Block, schema: Schema) -> Iterator[Document]:
         try:
@@ -48,9 +69,14 @@ class Conllu(Format):
         except rows.BadLine as error:
             index, expected_id = error.args
             raise block.fault(index, _cause(block.lines[index].split("\t"), expected_id)) from None
-        fields = {layer: _field_of(layer, schema) for layer in schema.layers()}
-        layers = {layer: cells.pick([FIELDS.index(field)]) for layer, field in fields.items() if field in FIELDS}
-        yield check_filled(Document(None, layers, origin=Origin(block, self.name, cells)), schema)
+        layers = {}
+        for layer in schema.layers():
+            field, _, key = self._field_of(layer, schema).partition(":")
+            if field in FIELDS:
+                column = cells.pick([FIELDS.index(field)])
+                layers[layer] = _values_of(key, column) if key else column
+        document = Document(None, layers, origin=Origin(block, self.name, cells))
+        yield check_filled(document, replace(schema, tag_column=self._field_of(TAG, schema)))
 
     def write(self, document: Document, schema: Schema) -> str:
         if schema.ready_made:
@@ -58,15 +84,54 @@ class Conllu(Format):
         origin = document.origin
         assert origin
         if origin.rows and origin.format == self.name:
-            answers = {FIELDS.index(_field_of(layer, schema)): document.layers[layer] for layer in schema.answers}
+            answers = {}
+            for layer in schema.answers:
+                field, _, key = self._field_of(layer, schema).partition(":")
+                column, values = FIELDS.index(field), document.layers[layer]
+                answers[column] = _with_values(key, origin.rows.pick([column]), values) if key else values
             return rows.rewrite(origin.rows, answers)
         sentences = document.tokens()
         ids = map(origin.block.sentence_id, origin.sentence_lines(len(sentences)))
         return "".join(_sentence(id, tokens, schema) for id, tokens in zip(ids, sentences, strict=True) if tokens)
 
 
+def _field(column: str | None, option_name: str) -> str | None:
+    """The field that a user means by a name or a number, with any key after it."""
+    if column is None:
+        return None
+    field, colon, key = column.partition(":")
+    by_name = {name: name for name in FIELDS} | {str(number): name for number, name in enumerate(FIELDS, 1)}
+    found = by_name.get(field.lower())
+    if found in (None, "id", "head") or (colon and (found not in KEYED or not key)):
+        names = ", ".join(name for name in FIELDS if name not in ("id", "head"))
+        raise ShardtagError(f"{option(option_name)}: CoNLL-U has {names}, misc:KEY and feats:KEY, not {column!r}")
+    return f"{found}{colon}{key}"
+
+
 def _field_of(layer: str, schema: Schema) -> str:
     return {WORD: "form", TAG: schema.tag_column}.get(layer, layer)
+
+
+def _values_of(key: str, cells: Cells) -> Cells:
+    """From cells such as `name=B-PER|SpaceAfter=No`, one key's values. Where it is absent, that is O."""
+
+    def value(cell: str) -> str:
+        return next((item[len(key) + 1 :] for item in cell.split("|") if item.startswith(f"{key}=")), "O")
+
+    return Cells.of_columns([list(map(value, sentence)) for sentence in cells.column(0)])
+
+
+def _with_values(key: str, cells: Cells, values: Cells) -> Cells:
+    sentences = zip(cells.column(0), values.column(0), strict=True)
+    return Cells.of_columns([list(map(partial(_with_value, key), *sentence)) for sentence in sentences])
+
+
+def _with_value(key: str, cell: str, value: str) -> str:
+    """The cell with this value for the key. O is written only where the key was there."""
+    items = {item.partition("=")[0]: item for item in cell.split("|") if item not in ("", "_")}
+    if key in items or value != "O":
+        items[key] = f"{key}={value}"
+    return "|".join(items.values()) or "_"
 
 
 def check_filled(document: Document, schema: Schema) -> Document:
@@ -106,11 +171,13 @@ def _sentence(id: str, tokens: list[Token], schema: Schema) -> str:
     text = "".join(token.text if touches else f"{token.text} " for token, touches in zip(tokens, touching, strict=True))
     lines = [f"# sent_id = {id}", f"# text = {text[:-1]}"]
     blank_row = dict.fromkeys(FIELDS, "_")
+    field, _, key = schema.tag_column.partition(":")
     for position, token in enumerate(tokens, 1):
-        row = {**blank_row, "id": str(position), "form": token.text, schema.tag_column: token.tag or "_"}
+        row = {**blank_row, "id": str(position), "form": token.text}
         if token.deprel is not None:
             row.update(head=str(token.head), deprel=token.deprel)
         if touching[position - 1]:
             row["misc"] = "SpaceAfter=No"
+        row[field] = _with_value(key, row[field], token.tag or "O") if key else token.tag or "_"
         lines.append("\t".join(row.values()))
     return "\n".join(lines) + "\n\n"

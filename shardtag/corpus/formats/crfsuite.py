@@ -1,16 +1,20 @@
 """CRFsuite's data format. A line is a token: its label, and after tabs its attributes, each perhaps with a value."""
 
-import itertools
+import logging
 import re
 from collections.abc import Iterator
 
 from shardtag.corpus.attributes import AttributeWriter
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.document import FEATURES, TAG, Document, Origin
-from shardtag.corpus.formats.base import Fit, Format, mostly
+from shardtag.corpus.formats.base import Fit, Format
 from shardtag.corpus.records import checked_label
+from shardtag.corpus.sample import Sample
 from shardtag.corpus.schema import Schema
+from shardtag.corpus.shapes import mostly
 from shardtag.corpus.sources import Block
+
+log = logging.getLogger(__name__)
 
 _ATTRIBUTE = re.compile(r"((?:\\[\\:]|[^:])*)(?::(.*))?", re.DOTALL)
 _ESCAPE = re.compile(r"\\([\\:])")
@@ -24,10 +28,19 @@ class Crfsuite(Format):
     def serves(self, schema: Schema) -> bool:
         return schema.labels_tokens
 
-    def fit(self, sample: list[str], schema: Schema) -> Fit:
+    def fit(self, sample: Sample, schema: Schema) -> Fit:
         if schema.ready_made:
-            return Fit.CERTAIN if not sample or "\t" in "".join(sample) else Fit.NO
-        return Fit.CERTAIN if schema.inputs is None and _has_attributes(sample) else Fit.NO
+            return (
+                Fit.CERTAIN
+                if all(len(line.split()) == 1 for line in sample.head) or "\t" in "".join(sample.head)
+                else Fit.NO
+            )
+        return Fit.CERTAIN if schema.inputs is None and _has_attributes(sample.head) else Fit.NO
+
+    def with_layout(self, sample: Sample, schema: Schema) -> Format:
+        if schema.gold and any(_is_weight(line) and not re.search(r":1(\.0*)?\s*$", line) for line in sample.lines):
+            log.warning("%s: @weight is ignored: every sentence counts alike", sample.source.name)
+        return self
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -36,17 +49,17 @@ class Crfsuite(Format):
     def read(self, block: Block, schema: Schema) -> Iterator[Document]:
         writer = AttributeWriter()
         labels: list[list[str]] = []
-        for filled, lines in itertools.groupby(enumerate(block.lines), lambda item: bool(item[1].strip())):
-            if not filled:
-                continue
-            labels.append([])
-            tokens = []
+        for record in self.records(block):
+            tokens, names = [], []
             try:
-                for index, line in lines:  # noqa: B007 (a fault names it)
-                    label, attributes = _token(line)
-                    labels[-1].append(checked_label(label) if schema.gold else "")
-                    tokens.append(attributes)
-                writer.add(tokens)
+                for index in record:
+                    if not _is_weight(block.lines[index]):
+                        label, attributes = _token(block.lines[index], schema.gold)
+                        names.append(label)
+                        tokens.append(attributes)
+                if tokens:
+                    writer.add(tokens)
+                    labels.append(names)
             except ValueError as error:
                 raise block.fault(index, str(error)) from None
         document = Document(None, {FEATURES: writer.take()}, origin=Origin(block, self.name))
@@ -59,19 +72,25 @@ class Crfsuite(Format):
 
 def _has_attributes(sample: list[str]) -> bool:
     """Whether most lines are a label and then fields, most of them such as w[0]=dog."""
-    rows = [line.split("\t") for line in sample]
+    rows = [line.split("\t") for line in sample if "\t" in line and not line.startswith("#")]
     # A word with its morphology, such as Case=Nom, has as few fields, but then it is the first that varies most.
     fewest = 1 if len({row[0] for row in rows}) < len({tuple(row[1:]) for row in rows}) else 3
     return mostly(len(row) > fewest and mostly("=" in cell for cell in row[1:]) for row in rows)
 
 
-def _token(line: str) -> tuple[str, list[str] | dict[str, float]]:
-    """A line's label and attributes."""
+def _is_weight(line: str) -> bool:
+    """Whether the line gives its sentence a weight, as `@weight:2` does. It is no token."""
+    return line.startswith("@weight") and line.split("\t")[0].partition(":")[0].strip() == "@weight"
+
+
+def _token(line: str, gold: bool) -> tuple[str, list[str] | dict[str, float]]:
+    """A line's label, if it is `gold`, and its attributes, of which it may have none."""
     label, *fields = line.split("\t")
-    if not fields:
+    if not fields and len(label.split()) > 1:
         raise ValueError("expected a label, a tab, and attributes between tabs")
     fields = list(filter(None, fields))
-    return label.strip(), _valued(fields) if ":" in line or "\\" in line else fields
+    attributes = _valued(fields) if ":" in line or "\\" in line else fields
+    return checked_label(_ESCAPE.sub(r"\1", label.strip())) if gold else "", attributes
 
 
 def _valued(fields: list[str]) -> dict[str, float]:
@@ -79,7 +98,7 @@ def _valued(fields: list[str]) -> dict[str, float]:
     for match in filter(None, map(_ATTRIBUTE.fullmatch, fields)):
         name = _ESCAPE.sub(r"\1", match[1]) if "\\" in match[1] else match[1]
         try:
-            values[name] = values.get(name, 0) + (1 if match[2] is None else float(match[2]))
+            values[name] = values.get(name, 0) + (float(match[2]) if match[2] else 1)
         except ValueError:
             advice = "write a colon in a name as \\:"
             raise ValueError(f"{match[0][:40]!r} has no number after its colon; {advice}") from None

@@ -1,187 +1,70 @@
-"""JSON Lines, and the same records in a program's memory. A record has a "text", or "tokens", or "features"."""
+"""The formats that store records: JSON Lines, a JSON array and Parquet. All reach their readers as JSON Lines."""
 
-import itertools
-import json
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import ClassVar
 
-from shardtag.corpus.attributes import AttributeWriter
-from shardtag.corpus.cells import Cells
-from shardtag.corpus.document import DEPREL, FEATURES, HEAD, TAG, WORD, Document, Known, Origin, column_layers
-from shardtag.corpus.formats.base import SAMPLE_LINES, Fit, Format, commonest, mostly
-from shardtag.corpus.formats.conllu import check_filled
-from shardtag.corpus.records import (
-    Record,
-    cell_of,
-    checked_label,
-    known_in,
-    list_in,
-    parse_record,
-    read_records,
-    records_of,
-    rows_in,
-)
+from shardtag.corpus.cutting import without_marks
+from shardtag.corpus.formats.base import Fit, Format, RecordReader
+from shardtag.corpus.formats.documents import Documents
+from shardtag.corpus.formats.lists import Lists, has_lists
+from shardtag.corpus.formats.sentences import Sentences
+from shardtag.corpus.json_array import array_records
+from shardtag.corpus.sample import Sample
 from shardtag.corpus.schema import Schema
+from shardtag.corpus.shapes import mostly
 from shardtag.corpus.sources import Block
-from shardtag.corpus.tokens import Token
 
-_OBJECT = re.compile(r'\s*\{\s*".*\}\s*')
-# JSON allows these unescaped, but many line readers would cut a record at them.
-_LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+_OBJECT = re.compile(r'\s*\{\s*(".*)?\}\s*')
+_ARRAY_START = re.compile(r'\s*\[\s*(\{\s*"|\[\s*(\[\s*|\{\s*)?")')
+
+READERS: tuple[RecordReader, ...] = (Sentences(), Lists(), Documents())
 
 
-@dataclass(frozen=True)
-class Jsonl(Format):
-    name = "jsonl"
+class Jsonl(Sentences):
     description = "JSON Lines"
-    endings = (".jsonl",)
+    endings: ClassVar[tuple[str, ...]] = (".jsonl", ".ndjson")
+    has_columns = True
+    has_records = True
 
-    width: int = 2  # the fields of a token with its label, or 0 for ready-made features
+    def fit(self, sample: Sample, schema: Schema) -> Fit:
+        if mostly(map(_OBJECT.fullmatch, sample.head)) and not sample.arrow:
+            return Fit.CERTAIN
+        is_named = sample.has_ending(self.endings) and all(line.lstrip().startswith("{") for line in sample.head[:1])
+        return Fit.PLAUSIBLE if is_named else Fit.NO
 
-    def serves(self, schema: Schema) -> bool:
-        return True
+    def open(self, sample: Sample, schema: Schema) -> tuple[Format, Iterator[Block]]:
+        return self.open_records(sample, schema, self.description)
 
-    def fit(self, sample: list[str], schema: Schema) -> Fit:
-        return Fit.CERTAIN if mostly(map(_OBJECT.fullmatch, sample)) else Fit.NO
-
-    def with_layout(self, head: list[Block], schema: Schema) -> Format:
-        if not (schema.gold and schema.labels_tokens):
-            return self
-        return Jsonl(commonest(itertools.islice(_widths(head), SAMPLE_LINES), default=2))
-
-    @property
-    def inputs(self) -> tuple[str, ...]:
-        return column_layers(self.width - 1) if self.width else (FEATURES,)
-
-    def read(self, block: Block, schema: Schema) -> Iterator[Document]:
-        origin = Origin(block, self.name)
-        if not schema.gold:
-            return _to_predict(origin, schema)
-        if not self.width:
-            return iter([_labelled_features(origin)])
-        layers = self.inputs + schema.answers if schema.ready_made else schema.layers(self.inputs)
-        sentences = read_records(block, partial(_labelled_rows, layers=layers))
-        document = _of_rows(sentences, layers, origin)
-        return iter([check_filled(document, schema) if schema.has_trees else document])
-
-    def write(self, document: Document, schema: Schema) -> str:
-        records: list[dict[str, Any]] = [{"tokens": _objects(tokens)} for tokens in document.tokens()]
-        for record, candidates in zip(records, document.nbest or (), strict=False):
-            record["nbest"] = [{"score": score, "tokens": _objects(tokens)} for score, tokens in candidates]
-        return "".join(map(json_line, records))
+    def open_records(self, sample: Sample, schema: Schema, stored_as: str) -> tuple[Format, Iterator[Block]]:
+        """Choose how to read a sample of JSON Lines."""
+        reader = Documents() if sample.source.text_field else Lists() if has_lists(sample, schema) else Sentences()
+        return replace(reader, stored_as=stored_as).with_layout(sample, schema), map(without_marks, sample.blocks())
 
 
-def json_line(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False).translate(_LINE_BREAKS) + "\n"
+class JsonArray(Jsonl):
+    name = "json"
+    description = "a JSON array"
+    endings = (".json",)
+
+    def fit(self, sample: Sample, schema: Schema) -> Fit:
+        return Fit.CERTAIN if _ARRAY_START.match("".join(line[:200] for line in sample.head[:5])) else Fit.NO
+
+    def open(self, sample: Sample, schema: Schema) -> tuple[Format, Iterator[Block]]:
+        blocks = array_records(sample.blocks()) if sample.lines else iter(())
+        return super().open(Sample(sample.source, blocks), schema)
 
 
-def _objects(tokens: list[Token]) -> list[dict[str, Any]]:
-    if tokens and tokens[0].probability is not None:
-        return [{k: v for k, v in token._asdict().items() if v is not None or k == "tag"} for token in tokens]
-    fields = Token._fields[: 6 if tokens and tokens[0].head is not None else 4]
-    return [dict(zip(fields, token, strict=False)) for token in tokens]
+class Parquet(Jsonl):
+    name = "parquet"
+    description = "Parquet"
+    endings = (".parquet",)
 
+    def fit(self, sample: Sample, schema: Schema) -> Fit:
+        return Fit.CERTAIN if sample.arrow else Fit.NO
 
-def _widths(head: list[Block]) -> Iterator[int]:
-    for item in itertools.chain.from_iterable(map(records_of, head)):
-        with suppress(ValueError):
-            record = parse_record(item)
-            yield from [0] if FEATURES in record else [max(len(row), 2) for row in rows_in(record)[:1]]
-
-
-def _of_rows(sentences: Sequence[list[list[str]]], layers: Sequence[str], origin: Origin) -> Document:
-    """The first cells of each row as layers."""
-    columns = ([[row[column] for row in rows] for rows in sentences] for column in range(len(layers)))
-    return Document.of_cells(Cells.of_columns(*columns), layers, origin)
-
-
-def _labelled_rows(record: Record, layers: tuple[str, ...]) -> list[list[str]]:
-    if layers == (WORD,):
-        return _rows(record, layers, (1, 2))
-    rows = rows_in(record, (TAG, HEAD, DEPREL) if HEAD in layers else (TAG,))
-    if rows and len(rows[0]) != len(layers):
-        cause = f"expected {len(layers)} fields a token, its label last, and found {len(rows[0])}"
-        raise ValueError(f"{cause}, in the sentence {record['tokens']!r:.60}")
-    for row in rows:
-        checked_label(row[-1])
-    return rows
-
-
-def _labelled_features(origin: Origin) -> Document:
-    writer = AttributeWriter()
-
-    def read(record: Record) -> list[str]:
-        blank = record == {"tokens": []}
-        tokens, labels = ([], []) if blank else (list_in(record, FEATURES), list_in(record, "labels"))
-        if len(tokens) != len(labels):
-            raise ValueError(f"there are {len(tokens)} tokens but {len(labels)} labels")
-        writer.add(tokens)
-        names = list(labels if {*map(type, labels)} == {str} else map(cell_of, labels))
-        for name in set(names):
-            checked_label(name)
-        return names
-
-    labels = Cells.of_columns(read_records(origin.block, read))
-    return Document(None, {FEATURES: writer.take(), TAG: labels}, origin=origin)
-
-
-def _to_predict(origin: Origin, schema: Schema) -> Iterator[Document]:
-    """A Document for each run of texts, and for each run of lists of tokens."""
-    records = read_records(origin.block, partial(_input, schema=schema))
-    for is_text, run in itertools.groupby(records, lambda record: isinstance(record[0], str)):
-        sentences, known = map(list, zip(*run, strict=True))
-        if is_text:
-            document = Document(sentences, origin=origin)
-        elif schema.ready_made:
-            document = Document(None, {FEATURES: features_of(sentences)}, origin=origin)
-        else:
-            document = _of_rows(sentences, schema.layers(), origin)
-        yield replace(document, known=known) if any(known) else document
-        origin = origin._replace(first=origin.first + len(sentences))
-
-
-def _input(record: Record, schema: Schema) -> tuple[Any, list[Known]]:
-    """A record's text or its tokens, checked, and what is known of them."""
-    if "text" in record and "tokens" not in record and FEATURES not in record:
-        if not isinstance(record["text"], str):
-            raise ValueError(f"a text is a string, not {record['text']!r:.40}")
-        return record["text"], known_in(record)
-    if schema.ready_made:
-        tokens = list_in(record, FEATURES if FEATURES in record or "tokens" not in record else "tokens")
-        AttributeWriter().add(tokens)  # so that a fault names this record
-        return tokens, known_in(record)
-    # Tokens may bring their tags and their arcs, which are not read.
-    inputs = schema.layers()
-    tagged = inputs if TAG in inputs else (*inputs, TAG)
-    rows = _rows(record, inputs, {len(inputs), len(tagged), len(tagged) + 2 * schema.has_trees})
-    if schema.has_trees and rows and len(rows[0]) > 2:
-        _check_heads(rows, tagged, has_arcs=len(rows[0]) > len(tagged))
-    return rows, known_in(record)
-
-
-def _rows(record: Record, layers: tuple[str, ...], widths: Sequence[int] | set[int]) -> list[list[str]]:
-    rows = rows_in(record)
-    if rows and len(rows[0]) not in widths:
-        cause = f"expected {' or '.join(map(str, sorted(widths)))} fields a token, found {len(rows[0])}"
-        raise ValueError(f"{cause}: {rows[0]!r:.60}; the model reads {', '.join(layers)}")
-    return rows
-
-
-def _check_heads(rows: list[list[str]], layers: Sequence[str], has_arcs: bool) -> None:
-    """(word, tag, head, relation) has as many fields as a word with three tags, and neither may pass for the other."""
-    heads = {row[-2] for row in rows}
-    numbers = all(map(str.isdecimal, heads))
-    if not (numbers or heads == {"_"}) if has_arcs else numbers and "0" in heads:
-        raise ValueError(f"a token has the fields {', '.join(layers)}, and perhaps its arc; found {rows[0]!r:.60}")
-
-
-def features_of(sentences: Sequence[Any]) -> Cells:
-    """The layer of some sentences whose tokens are ready-made features."""
-    writer = AttributeWriter()
-    for tokens in sentences:
-        writer.add(tokens)
-    return writer.take()
+    def open(self, sample: Sample, schema: Schema) -> tuple[Format, Iterator[Block]]:
+        if not sample.arrow:
+            raise sample.fault("this is not a Parquet file")
+        return super().open(sample, schema)

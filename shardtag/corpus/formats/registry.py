@@ -1,40 +1,58 @@
 """The formats by name, and the choice among them."""
 
 import logging
+from dataclasses import asdict, replace
+from typing import Any
 
 from shardtag.corpus.formats.base import Fit, Format
 from shardtag.corpus.formats.columns import Columns
 from shardtag.corpus.formats.conllu import Conllu
 from shardtag.corpus.formats.crfsuite import Crfsuite
-from shardtag.corpus.formats.jsonl import Jsonl
-from shardtag.corpus.formats.tagged import Tagged, TaggedHash, TaggedUnderscore
+from shardtag.corpus.formats.csv import Csv
+from shardtag.corpus.formats.documents import Documents
+from shardtag.corpus.formats.jsonl import READERS, JsonArray, Jsonl, Parquet
+from shardtag.corpus.formats.tagged import Tagged, TaggedBar, TaggedHash, TaggedLines, TaggedUnderscore
 from shardtag.corpus.formats.text import Text, Words
+from shardtag.corpus.layout import Layout
+from shardtag.corpus.sample import Sample
 from shardtag.corpus.schema import Schema
+from shardtag.corpus.sources import Source
 from shardtag.errors import DataError, Notice, ShardtagError, option
 
 log = logging.getLogger(__name__)
 
-_ALL = (Text(), Words(), Tagged(), TaggedUnderscore(), TaggedHash(), Conllu(), Columns(), Crfsuite(), Jsonl())
+_LINES = (Text(), Words(), Tagged(), TaggedUnderscore(), TaggedHash(), TaggedBar(), TaggedLines())
+_ALL = (*_LINES, Conllu(), Columns(), Csv(), Crfsuite(), Jsonl(), JsonArray(), Parquet())
 FORMATS: dict[str, Format] = {format.name: format for format in _ALL}
 OUTPUTS = ("text", "jsonl", "conllu")  # those that a user may ask for, whatever the input
 
 
-def named_format(name: str, schema: Schema) -> Format:
+def _possible(source: Source, schema: Schema) -> list[Format]:
+    """The formats that the task reads, and that have what the user has named."""
+    formats = [format for format in FORMATS.values() if format.serves(schema)]
+    if source.text_field:
+        return [format for format in formats if format.has_records]
+    return [format for format in formats if format.has_columns or not source.layout.has_columns]
+
+
+def named_format(source: Source, schema: Schema) -> Format:
     """The format that the user named."""
-    readable = [format.name for format in FORMATS.values() if format.serves(schema)]
-    if name not in readable:
-        raise ShardtagError(f"{schema.task} reads {', '.join(readable)} here, not {option('format', name)}")
-    return FORMATS[name]
+    readable = {format.name: format for format in _possible(source, schema)}
+    if source.format not in readable:
+        raise ShardtagError(f"{schema.task} reads {', '.join(readable)} here, not {option('format', source.format)}")
+    return readable[source.format]
 
 
-def choose_format(path: str, sample: list[str], schema: Schema) -> Format:
+def choose_format(sample: Sample, schema: Schema) -> Format:
     """The format that fits a file's first lines best, of those that the task reads. None or two is an error."""
-    fits = {format: format.fit(sample, schema) for format in FORMATS.values()}
-    ranks = {format: (fit, path.endswith(format.endings)) for format, fit in fits.items() if format.serves(schema)}
+    path = sample.source.name
+    fits = {name: format.fit(sample, schema) for name, format in FORMATS.items()}
+    possible = _possible(sample.source, schema)
+    ranks = {format.name: (fits[format.name], sample.has_ending(format.endings)) for format in possible}
     best = max(ranks.values())
-    candidates = [format for format, rank in ranks.items() if rank == best or not best[0]]
-    surest = max(fits, key=fits.__getitem__)
-    if fits[surest] > max(best[0], Fit.POSSIBLE):
+    candidates = [format for format in possible if ranks[format.name] == best or not best[0]]
+    surest = FORMATS[max(fits, key=fits.__getitem__)]
+    if fits[surest.name] > max(best[0], Fit.POSSIBLE) and not surest.serves(schema):
         _object(path, surest, candidates[0], schema)
     if not best[0] or len(candidates) > 1:
         names = " or ".join(format.name for format in candidates)
@@ -54,10 +72,23 @@ def _object(path: str, apparent: Format, readable: Format, schema: Schema) -> No
         log.warning(Notice(f"{cause}: to score a model, use eval; {advice}"))
 
 
-def output_format(read: Format, output: str | None, schema: Schema) -> Format:
+def output_format(read: Format, output: str | None, output_field: str | None, schema: Schema) -> Format:
     """The format in which to answer a file. Unless the user names one, it is the file's own."""
+    if isinstance(read, Documents):
+        return replace(read, output_field=output_field)
     if output not in (None, "text"):
         return FORMATS[output]
     if read.name == "columns" or (output is None and read.name != "text"):
         return read
     return FORMATS["conllu" if schema.has_trees else "crfsuite" if schema.ready_made else "text"]
+
+
+def format_record(format: Format) -> list[Any]:
+    """A file's format, in the form in which it travels to another process."""
+    return [type(format).__name__, asdict(format)]
+
+
+def format_of_record(record: list[Any]) -> Format:
+    name, fields = record
+    kind = next(type(format) for format in (*FORMATS.values(), *READERS) if type(format).__name__ == name)
+    return kind(**{**fields, "layout": Layout(**fields["layout"])})

@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.document import TAG, WORD, Document, Origin
-from shardtag.corpus.formats.base import Fit, Format, mostly
+from shardtag.corpus.formats.base import Fit, Format
 from shardtag.corpus.items import BadItem, join_items, split_items
+from shardtag.corpus.sample import Sample
 from shardtag.corpus.schema import Schema
+from shardtag.corpus.shapes import mostly
 from shardtag.corpus.sources import Block
 from shardtag.errors import option
 
@@ -30,16 +33,18 @@ class Tagged(Format):
     def serves(self, schema: Schema) -> bool:
         return schema.gold and not schema.has_trees
 
-    def fit(self, sample: list[str], schema: Schema) -> Fit:
+    def fit(self, sample: Sample, schema: Schema) -> Fit:
         if not schema.gold:
             # Links and dates hold slashes too, but no short tags.
-            items = " ".join(sample)[:2000].split()
+            items = " ".join(sample.head)[:2000].split()
             return Fit.LIKELY if len(items) > 2 and mostly(map(_SHORT_TAGGED_ITEM.fullmatch, items)) else Fit.NO
         # In a column file, labels such as B_NP could pass for items, but the words before them could not.
-        starts_with_items = schema.raw or _separator_of([line.split()[0] for line in sample])
-        if starts_with_items and _separator_of(" ".join(sample).split()) == self.separator:
+        starts_with_items = schema.raw or _separator_of([line.split()[0] for line in sample.head])
+        if starts_with_items and _separator_of(" ".join(sample.head).split()) == self.separator:
             return Fit.LIKELY
-        return Fit.POSSIBLE if self.separator == "/" and schema.answers == (WORD, TAG) else Fit.NO
+        return (
+            Fit.POSSIBLE if self.separator == "/" and schema.answers == (WORD, TAG) and not schema.scoring else Fit.NO
+        )
 
     def read(self, block: Block, schema: Schema) -> Iterator[Document]:
         lines = list(map(self._without_markup, block.lines))
@@ -70,6 +75,50 @@ class TaggedUnderscore(Tagged):
 class TaggedHash(Tagged):
     name = "tagged-hash"
     separator = "#"
+
+
+class TaggedBar(Tagged):
+    name = "tagged-bar"
+    separator = "|"
+
+
+@dataclass(frozen=True)
+class TaggedLines(Format):
+    """The same items, each on a line of its own, and a blank line after each sentence."""
+
+    name = "tagged-lines"
+    description = "a word with its tag on each line"
+    multiline = True
+
+    separator: str = "/"
+
+    def serves(self, schema: Schema) -> bool:
+        return schema.gold and not schema.has_trees
+
+    def fit(self, sample: Sample, schema: Schema) -> Fit:
+        alone = schema.gold and sample.is_grouped and all(len(line.split()) == 1 for line in sample.head)
+        # Tables have bars between their cells, and commas before labels such as B_PER.
+        is_table = all("," in line or ";" in line for line in sample.head)
+        return Fit.SURE if alone and not is_table and _separator_of(sample.head) not in (None, "|") else Fit.NO
+
+    def with_layout(self, sample: Sample, schema: Schema) -> Format:
+        return TaggedLines(_separator_of(sample.head) or "/")
+
+    def read(self, block: Block, schema: Schema) -> Iterator[Document]:
+        lines = list(map(list, self.records(block)))
+        items = Cells.of_columns([[block.lines[index].strip() for index in sentence] for sentence in lines])
+        try:
+            cells = split_items(items, self.separator)
+        except BadItem as error:
+            index = [index for sentence in lines for index in sentence][error.args[0]]
+            raise block.fault(
+                index, f"{block.lines[index][:40]!r} is not of the form word{self.separator}tag"
+            ) from None
+        yield Document.of_cells(cells, (WORD, TAG), Origin(block, self.name, lines=lines))
+
+    def write(self, document: Document, schema: Schema) -> str:
+        text = join_items(document.layers[WORD], document.layers[TAG], self.separator)
+        return text.replace("\n", "\n\n").replace(" ", "\n")
 
 
 def _separator_of(items: list[str]) -> str | None:

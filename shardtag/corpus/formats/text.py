@@ -6,6 +6,7 @@ from shardtag.corpus.cells import Cells
 from shardtag.corpus.document import TAG, WORD, Document, Origin
 from shardtag.corpus.formats.base import Fit, Format
 from shardtag.corpus.items import join_items
+from shardtag.corpus.sample import Sample
 from shardtag.corpus.schema import Schema
 from shardtag.corpus.sources import Block
 
@@ -19,8 +20,12 @@ class Text(Format):
     def serves(self, schema: Schema) -> bool:
         return not schema.gold
 
-    def fit(self, sample: list[str], schema: Schema) -> Fit:
+    def fit(self, sample: Sample, schema: Schema) -> Fit:
         return Fit.POSSIBLE
+
+    def open(self, sample: Sample, schema: Schema) -> tuple[Format, Iterator[Block]]:
+        # A byte order mark within a text to predict is part of it.
+        return super().open(sample, schema) if schema.gold else (self, sample.blocks())
 
     def read(self, block: Block, schema: Schema) -> Iterator[Document]:
         yield Document(block.lines, origin=Origin(block, self.name))
@@ -36,7 +41,7 @@ class Words(Text):
     description = "words without tags"
 
     def serves(self, schema: Schema) -> bool:
-        return schema.gold and schema.answers == (WORD,)
+        return schema.gold and (schema.answers == (WORD,) or (schema.raw and schema.scoring))
 
     def read(self, block: Block, schema: Schema) -> Iterator[Document]:
         yield Document(block.lines, {WORD: Cells.of_text(block.lines, words=True)}, origin=Origin(block, self.name))

@@ -11,6 +11,7 @@ from shardtag.corpus.document import FEATURES, TAG, column_layers
 from shardtag.corpus.schema import Schema
 from shardtag.corpus.scores import Scorer, count_segments, label_scores
 from shardtag.corpus.segments import LabelCounts
+from shardtag.corpus.spellings import SPELLINGS
 from shardtag.errors import ShardtagError, option
 from shardtag.tasks.component import Component
 from shardtag.tasks.label.tagger import Tagger
@@ -21,6 +22,8 @@ from shardtag.tasks.stats import CorpusStats
 from shardtag.tasks.task import Task
 
 log = logging.getLogger(__name__)
+
+FEWEST_JUDGED = 5  # tokens
 
 
 class Label(Task):
@@ -33,7 +36,8 @@ class Label(Task):
     @cached_property
     def schema(self) -> Schema:
         inputs = _inputs(self.labels) if self.labels.columns else None
-        return Schema(self.options.task, inputs, (TAG,), self.tag_column, self.labels.format == "columns")
+        token_a_line = self.labels.format == "columns"
+        return self.new_schema(inputs, (TAG,), token_a_line=token_a_line, labels=frozenset(self.labels.labels))
 
     def count_labels(self, examples: Cells) -> LabelCounts:
         return schemes.count_labels(examples)
@@ -45,26 +49,32 @@ class Label(Task):
             if self.options.template != built_in_template(self.default_templates[0]):
                 log.warning("a template has no effect on ready-made features")
         else:
-            format = "columns" if len(inputs) > 1 or stats.has_format("columns") else "text"
-        scheme, names = schemes.recognise_scheme(stats.labels)
+            format = "columns" if len(inputs) > 1 or stats.has_format("columns") or stats.has_format("csv") else "text"
+        scheme, spelling = schemes.recognise_scheme(stats.labels) if self.options.spans else ("tags", None)
         found = LabelSet(
-            labels=names,
-            scheme=scheme if self.options.spans else "tags",
+            labels=stats.names("label"),
+            scheme=scheme,
             columns=len(inputs),
             format=format,
-            column=self.options.column or stats.tag_column,
+            column=stats.tag_column(self.options.column),
+            spelling=spelling,
+            layout=stats.layout,
         )
+        if not earlier and not self.options.column:
+            _check_variety(stats, found.labels)
         return _together(earlier, found) if earlier else found
 
     @cached_property
     def components(self) -> list[Component]:
         assert self.labels.scheme
-        return [Tagger(self.options, schemes.Scheme(self.labels.scheme, self.labels.labels), _inputs(self.labels))]
+        scheme = schemes.Scheme(self.labels.scheme, self.labels.labels, self.labels.spelling)
+        return [Tagger(self.options, scheme, _inputs(self.labels))]
 
     def scorer(self, tables: Tables) -> Scorer:
         spans = self.labels.scheme != "tags"
         headline = "f1" if spans else "accuracy"
-        return Scorer(partial(count_segments, spans=spans), partial(label_scores, spans=spans), headline)
+        compare = partial(count_segments, spans=spans, spelling=self.labels.spelling)
+        return Scorer(compare, partial(label_scores, spans=spans), headline)
 
 
 def _inputs(labels: LabelSet) -> tuple[str, ...]:
@@ -84,6 +94,14 @@ def _common_inputs(stats: CorpusStats) -> tuple[str, ...]:
     return first.inputs
 
 
+def _check_variety(stats: CorpusStats, labels: list[str]) -> None:
+    """A model with one label would score 100, and know nothing."""
+    guessed = [file for file in stats.files if file.examples and not file.is_named]
+    if len(labels) == 1 and stats.tokens >= FEWEST_JUDGED and guessed:
+        cause = f"every token has the label {labels[0]!r}, as in {guessed[0].example}"
+        raise ShardtagError(f"{guessed[0].name}: {cause}: name the labels' column with {option('label_column')}")
+
+
 def _together(earlier: LabelSet, found: LabelSet) -> LabelSet:
     """The labels of a model that goes on learning from a corpus."""
     if _inputs(earlier) != _inputs(found):
@@ -91,7 +109,11 @@ def _together(earlier: LabelSet, found: LabelSet) -> LabelSet:
         raise ShardtagError(f"{option('init')}: {cause}")
     # Data with no long spans passes for plain tags.
     new_labels = {*found.labels} - {*earlier.labels, "O"}
-    only_short_spans = found.scheme == "tags" and all(map(schemes.is_span_label, new_labels))
+    standard = map(SPELLINGS[earlier.spelling].read, new_labels)
+    only_short_spans = found.scheme == "tags" and all(map(schemes.is_span_label, standard))
+    if found.scheme != "tags" != earlier.scheme and found.spelling != earlier.spelling:
+        raise ShardtagError(f"{option('init')}: the model and the data spell their labels differently")
     if not only_short_spans and earlier.scheme != found.scheme and {earlier.scheme, found.scheme} != {"BIO", "IOB1"}:
         raise ShardtagError(f"{option('init')}: the model's labels are {earlier.scheme}, and the data's {found.scheme}")
-    return replace(found, labels=sorted({*earlier.labels, *found.labels}), scheme=earlier.scheme, format=earlier.format)
+    labels = sorted({*earlier.labels, *found.labels})
+    return replace(found, labels=labels, scheme=earlier.scheme, spelling=earlier.spelling, format=earlier.format)

@@ -14,9 +14,10 @@ from shardtag.features.arrays import Floats
 from shardtag.features.store import Store
 from shardtag.tasks.component import Annotator, Component, Probabilities
 from shardtag.tasks.explanation import Decision
+from shardtag.tasks.limits import check_nbest_fits
 from shardtag.tasks.options import Options
 from shardtag.tasks.parse.jackknife import JackknifedTagger
-from shardtag.tasks.parse.tree_model import Tree, TreeModel, check_lengths, trees_of
+from shardtag.tasks.parse.tree_model import BEAM_BYTES, Tree, TreeModel, check_lengths, trees_of
 from shardtag.tasks.settings import Settings
 from shardtag.tasks.stages import Chunk, Stage, Tables, Train, packed
 
@@ -66,6 +67,7 @@ class TrainedParser(Annotator):
         return _with_trees(document, self._model.decode(self._weights, self._input(document)))
 
     def nbest(self, document: Document, n: int) -> list[list[Candidate]]:
+        check_nbest_fits(self._input(document), n, BEAM_BYTES * 2 * n)
         # Several derivations may give one tree.
         return [candidates[:n] for candidates in self._candidates(document, 2 * n)]
 

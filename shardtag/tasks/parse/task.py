@@ -55,8 +55,8 @@ class Parse(Task):
     @cached_property
     def schema(self) -> Schema:
         if self.settings.gold_tags:
-            return Schema(self.options.task, self._parser_inputs, (HEAD, DEPREL), self.tag_column)
-        return Schema(self.options.task, (WORD,), (TAG, HEAD, DEPREL), self.tag_column)
+            return self.new_schema(self._parser_inputs, (HEAD, DEPREL))
+        return self.new_schema((WORD,), (TAG, HEAD, DEPREL))
 
     def examples_of(self, gold: Document, layers: tuple[str, ...]) -> Cells:
         return gold.with_layers(head=checked_heads(gold)).select(layers)
@@ -74,7 +74,7 @@ class Parse(Task):
         if earlier and earlier.arcs:
             tags = sorted({*earlier.labels, *tags})
             arcs = list(dict.fromkeys(earlier.arcs + arcs))
-        return LabelSet(tags, arcs, column=self.options.column or "upos")
+        return LabelSet(tags, arcs, column=stats.tag_column(self.options.column or "upos"), layout=stats.layout)
 
     @cached_property
     def components(self) -> list[Component]:

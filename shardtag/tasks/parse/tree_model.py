@@ -18,7 +18,7 @@ from shardtag.decoding.beam_search import BeamSearch
 from shardtag.decoding.parser_state import StateReader
 from shardtag.decoding.ranking import rank_beam
 from shardtag.decoding.search import Search
-from shardtag.errors import ShardtagError
+from shardtag.errors import ShardtagError, option
 from shardtag.features.extraction import Extractor, TemplateFeatures
 from shardtag.features.parser_template import parse_parser_template
 from shardtag.features.store import Store
@@ -30,6 +30,7 @@ from shardtag.tasks.stages import Chunk
 Tree = tuple[list[int], list[str]]  # heads and relations
 
 LONGEST = 50_000  # words in a sentence
+BEAM_BYTES = 1000  # for each word and each place in the beam
 
 
 def trees_of(examples: Cells) -> Iterator[Tree]:
@@ -94,7 +95,8 @@ class TreeModel:
         }
 
     def _system(self, weights: Store, cells: Cells, merge: bool = True) -> ArcStandard:
-        check_fits(cells, max(1000 * self._options.beam, SEARCH_BYTES // LONGEST))
+        beam = self._options.beam
+        check_fits(cells, max(BEAM_BYTES * beam, SEARCH_BYTES // LONGEST), f" with {option('beam', beam)}")
         tokens = TemplateFeatures(self._attributes, cells)
         return ArcStandard(weights, self._reader, tokens, self._arcs, merge and self._options.merge)
 

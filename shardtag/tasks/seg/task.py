@@ -3,10 +3,7 @@
 from functools import cached_property
 from typing import ClassVar
 
-import numpy as np
-
-from shardtag.corpus.cells import Cells
-from shardtag.corpus.document import WORD, Document
+from shardtag.corpus.document import WORD
 from shardtag.corpus.schema import Schema
 from shardtag.tasks.segtag.task import SegTag
 
@@ -16,9 +13,4 @@ class Seg(SegTag):
 
     @cached_property
     def schema(self) -> Schema:
-        return Schema(self.options.task, (), (WORD,), self.tag_column)
-
-    def examples_of(self, gold: Document, layers: tuple[str, ...]) -> Cells:
-        words = gold.layers[WORD]
-        no_tags = words.labelled(Cells.of_strings([""]), np.zeros(words.tokens, np.uint16))
-        return super().examples_of(gold.with_layers(tag=no_tags), layers)
+        return self.new_schema((), (WORD,))

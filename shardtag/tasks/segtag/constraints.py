@@ -46,6 +46,9 @@ def constrain(document: Document, cells: Cells, model: SequenceModel, dictionary
     tags: GivenTags = {}
 
     def force_word(first: int, end: int, tag: str | None) -> None:
+        if tag and tag not in labels.kinds and (tag.split() != [tag] or "/" in tag[:-1]):
+            cause = f"the tag {tag[:40]!r} holds a space or a slash, so the output could not be read back"
+            raise clusters.fault(cause, places[first][0])
         size = end - first
         kind = tag if tag in (labels.long_kinds if size > 1 else labels.kinds) else None
         for cluster, place in enumerate("S" if size == 1 else f"B{'M' * (size - 2)}E", first):

@@ -3,7 +3,7 @@
 import logging
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 
 import numpy as np
 
@@ -85,6 +85,12 @@ def _is_latin(character: str) -> bool:
     return plain.isascii() and plain.isalnum()
 
 
+def _are_counted_tags(fields: list[str], is_tag: Callable[[str], bool]) -> bool:
+    tags, counts = fields[::2], fields[1::2]
+    are_tags = all(is_tag(tag) and tag.isascii() for tag in tags)
+    return len(tags) == len(counts) and are_tags and all(map(_FREQUENCY.fullmatch, counts))
+
+
 def _entries(text: str, model_tags: Collection[str]) -> Iterator[tuple[str, str | None]]:
     """Each word with its tag, or "" for none, or None if the frequency 0 takes it out."""
     spaced = []
@@ -100,6 +106,9 @@ def _entries(text: str, model_tags: Collection[str]) -> Iterator[tuple[str, str 
                 yield word, ""
             case [word, frequency, *tag] if _FREQUENCY.fullmatch(frequency) and len(tag) < 2 and is_tag("".join(tag)):
                 yield word, "".join(tag) if float(frequency) else None
+            # HanLP gives each tag of a word with its frequency.
+            case [word, *pairs] if _are_counted_tags(pairs, is_tag) and (pairs[0] in model_tags or not word.isascii()):
+                yield word, max(zip(pairs[::2], pairs[1::2], strict=True), key=lambda pair: float(pair[1]))[0]
             # As in jieba, "New York" is a phrase, and "纽约 ns" a word with its tag.
             case [word, tag] if tag in model_tags or (tag.isascii() and (tag.islower() or not word.isascii())):
                 yield word, tag

@@ -1,6 +1,7 @@
 """Joint word segmentation and tagging."""
 
 import logging
+import re
 from functools import cached_property, partial
 from typing import Any, ClassVar
 
@@ -12,6 +13,7 @@ from shardtag.corpus.numbering import numbered
 from shardtag.corpus.schema import Schema
 from shardtag.corpus.scores import Counts, Scorer, count_words, word_scores
 from shardtag.corpus.segments import LabelCounts, SegmentLabels, cross_labels
+from shardtag.corpus.sources import Source
 from shardtag.features.arrays import Keys
 from shardtag.features.lexicon import word_keys
 from shardtag.features.template import parse_template
@@ -23,6 +25,8 @@ from shardtag.tasks.stats import CorpusStats
 from shardtag.tasks.task import Task
 
 log = logging.getLogger(__name__)
+
+_SYLLABLES = re.compile(r"[^\W\d_][\s_][^\W\d_]")  # Vietnamese corpora often write the space as _
 
 
 class SegTag(Task):
@@ -40,14 +44,29 @@ class SegTag(Task):
 
     @cached_property
     def schema(self) -> Schema:
-        return Schema(self.options.task, (), (WORD, TAG), self.tag_column)
+        return self.new_schema((), (WORD, TAG))
 
     @classmethod
     def check_template(cls, text: str, source: str) -> None:
         parse_template(text, source=source, lexicon=True)
 
     def examples_of(self, gold: Document, layers: tuple[str, ...]) -> Cells:
-        return Cells.join([_without_spaces(gold), gold.layers[TAG]])
+        words = gold.layers[WORD]
+        if TAG in layers and TAG in gold.layers:
+            return Cells.join([_without_spaces(gold), gold.layers[TAG]])
+        no_tags = words.labelled(Cells.of_strings([""]), np.zeros(words.tokens, np.uint16))
+        return Cells.join([_without_spaces(gold), no_tags])
+
+    def judge(self, first: Document, source: Source) -> None:
+        """A segmenter learns from text without its spaces, and so would cut a language that has them anywhere."""
+        super().judge(first, source)
+        words = [word for sentence in first.layers[WORD].column(0) for word in sentence]
+        spaced = list(filter(_SYLLABLES.search, words))
+        if 20 * len(spaced) > len(words) and not self.settings.scoring:
+            cause = (
+                f"many words have a space within them, as {spaced[0]!r} has, and {self.options.task} cannot find those"
+            )
+            raise first.fault(f"{cause}: use the task ud, or label the syllables")
 
     def document_of(self, examples: Cells) -> Document:
         words = examples.column(0)
@@ -59,7 +78,7 @@ class SegTag(Task):
 
     def collect_labels(self, stats: CorpusStats, earlier: LabelSet | None = None) -> LabelSet:
         labels = {*stats.names("label"), *(earlier.labels if earlier else ())}
-        return LabelSet(sorted(labels), column=self.options.column or stats.tag_column)
+        return LabelSet(sorted(labels), column=stats.tag_column(self.options.column), layout=stats.layout)
 
     @cached_property
     def components(self) -> list[Component]:

@@ -20,6 +20,7 @@ from shardtag.features.arrays import Floats, Labels
 from shardtag.features.store import Store
 from shardtag.features.table import Table
 from shardtag.tasks.explanation import Decision, Evidence, decision
+from shardtag.tasks.limits import check_nbest_fits
 from shardtag.tasks.sequence.constraints import FREE, Masks
 from shardtag.tasks.sequence.model import SequenceModel
 
@@ -51,12 +52,13 @@ class Decoder:
 
     def nbest(self, cells: Cells, masks: Masks, n: int) -> tuple[Labels, Floats]:
         """By rank, the tokens' labels and the sentences' scores."""
+        width = min(self.model.options.beam + 4 * n, WIDEST)
+        check_nbest_fits(cells, n, 128 * width if self.model.options.search == "beam" else 0)
         self.decode(cells, masks)  # fails if the masks allow nothing
         chain = self._chain(masks)
         features = self.model.features(cells)
         if isinstance(chain, Exact):
             return rank_exactly(chain, features, masks.numbers, n)
-        width = min(self.model.options.beam + 4 * n, WIDEST)
         return rank_beam(LabelMoves(chain, features, masks.numbers, merge=False), width, n)
 
     def posterior(

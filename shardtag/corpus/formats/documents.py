@@ -1,0 +1,81 @@
+"""A user's records, each with a text in one field. Each comes out as it came in, with the model's fields added."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from shardtag.corpus.document import Document, Origin
+from shardtag.corpus.formats.base import Format, RecordReader
+from shardtag.corpus.formats.sentences import Input, answer_records, documents_to_predict, input_of
+from shardtag.corpus.records import json_line, parse_record, readable_records
+from shardtag.corpus.sample import Sample, Wait
+from shardtag.corpus.schema import Schema
+from shardtag.corpus.sources import Block
+from shardtag.errors import option
+
+
+@dataclass(frozen=True)
+class Documents(RecordReader):
+    name = "documents"
+
+    text_field: str = "text"
+    output_field: str | None = None  # under which the model's fields are nested
+
+    def with_layout(self, sample: Sample, schema: Schema) -> Format:
+        wanted = sample.source.text_field
+        assert wanted
+        names = list(dict.fromkeys(name for record in readable_records(sample.records) for name in record))
+        alike = [name for name in names if name.casefold() == wanted.casefold()]
+        # Many writers leave out a field that is null, so only a field that no record has is a slip.
+        if names and not alike and sample.wait is Wait.SAMPLE:
+            cause = f"no record has a field {wanted!r}; they have {', '.join(names):.200}"
+            raise sample.fault(f"{option('text_field')}: {cause}")
+        return replace(self, text_field=alike[0] if alike and wanted not in names else wanted)
+
+    def read(self, block: Block, schema: Schema) -> Iterator[Document]:
+        inputs = []
+        for index, line in enumerate(block.lines):
+            try:
+                inputs.append(self._input(line, schema))
+            except ValueError as error:
+                raise block.fault(index, str(error)) from None
+        return documents_to_predict(inputs, Origin(block, self.name), schema)
+
+    def _input(self, line: str, schema: Schema) -> Input:
+        record = parse_record(line, whole=False)
+        text = record.get(self.text_field) if line.strip() else None
+        if text is None or text != text:  # pandas writes NaN for a missing text
+            text = "" if len(schema.layers()) == 1 and not schema.ready_made else []
+        if not isinstance(text, str | list):
+            raise ValueError(f"the field {self.text_field!r} must hold a text, not {text!r:.40}")
+        if isinstance(text, str) and "\\u" in line and not text.isprintable():
+            parse_record(json_line({"text": text}).encode(errors="backslashreplace").decode())
+        return input_of({"text" if isinstance(text, str) else "tokens": text, "known": _known(record)}, schema)
+
+    def write(self, document: Document, schema: Schema) -> str:
+        """Our fields go into each record's own text, so that no number or escape of the user's changes."""
+        assert document.origin
+        block = document.origin.block
+        lines = []
+        for index, answer in enumerate(answer_records(document), document.origin.first):
+            if not (line := block.lines[index].strip()):
+                continue
+            fields = {self.output_field: answer} if self.output_field else answer
+            # Parsing the line again is slow, and needless if it has no such name, plain or escaped.
+            if "\\u00" in line or any(name in line or not name.isalnum() for name in fields):
+                self._refuse_clash(fields, block, index)
+            start = line[:-1].rstrip()
+            lines.append(f"{start}{'' if start == '{' else ', '}{json_line(fields)[1:]}")
+        return "".join(lines)
+
+    def _refuse_clash(self, fields: dict[str, Any], block: Block, index: int) -> None:
+        if taken := fields.keys() & parse_record(block.lines[index], whole=False).keys():
+            advice = f"put ours under another name with {option('output_field')}"
+            raise block.fault(index, f"the record has a field {min(taken)!r} already: {advice}")
+
+
+def _known(record: Any) -> Any:
+    """A user's own field may have this name too."""
+    known = record.get("known")
+    is_ours = isinstance(known, list) and all(isinstance(item, dict) and "start" in item for item in known)
+    return known if is_ours else None
