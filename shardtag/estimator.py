@@ -81,8 +81,13 @@ class _Predictions(list[list[str]]):
     """`cross_val_predict` joins these with numpy, which refuses plain lists of unequal lengths."""
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-        # Always of one dimension, even for a fold whose sentences happen to be equally long.
-        return np.fromiter(self, object, len(self))
+        return np.array(list(self), object if len(set(map(len, self))) > 1 else dtype)
+
+    def __array_function__(self, function: Any, types: Any, arguments: Any, keywords: Any) -> Any:
+        # One fold's sentences may happen to be equally long, and its array would then have two dimensions.
+        if function is np.concatenate and len(arguments) == 1 and not keywords:
+            return np.asarray(_Predictions(labels for fold in arguments[0] for labels in fold))
+        return function.__wrapped__(*arguments, **keywords)
 
 
 class SequenceTagger(BaseEstimator):  # type: ignore[misc]

@@ -60,7 +60,11 @@ def whole_number(name: str, value: Any, least: int = 1) -> int:
 
 def is_missing(value: object) -> bool:
     """Whether this is None, NaN, or pandas' NA."""
-    return value is None or (isinstance(value, float | np.floating) and math.isnan(value)) or type(value).__name__ == "NAType"
+    return (
+        value is None
+        or (isinstance(value, float | np.floating) and math.isnan(value))
+        or type(value).__name__ == "NAType"
+    )
 
 
 def layout_of(

@@ -86,7 +86,7 @@ def test_data_is_a_list(data):
 def test_bad_arguments_are_named(corpus, segmenter):
     with pytest.raises(TypeError, match="no option 'c1'"):
         shardtag.train("segtag", corpus, c1=0.1)
-    with pytest.raises(ShardtagError, match="epochs must be"):
+    with pytest.raises(ShardtagError, match="`epochs` must be"):
         shardtag.train("segtag", corpus, epochs=0)
     with pytest.raises(ShardtagError, match="beam cannot be '4'"):
         shardtag.train("segtag", corpus, beam="4")
@@ -187,8 +187,8 @@ def test_a_parsers_arcs_are_never_taken_for_tags(tree_parser):
     ("keywords", "message"),
     [
         ({"max_time": "2h"}, "a number of seconds"),
-        ({"max_epochs": None}, "max_epochs must be a whole number"),
-        ({"shards": "2"}, "shards must be a whole number"),
+        ({"max_epochs": None}, "`max_epochs` must be a whole number"),
+        ({"shards": "2"}, "`shards` must be a whole number"),
         ({"conf_paths": "mrjob.conf"}, "are lists"),
     ],
 )
@@ -203,3 +203,23 @@ def test_many_sentences_are_not_taken_for_one(segmenter, labeller, tree_parser):
             model.predict([words.split()])
     (tree,) = tree_sentences(1)
     assert tree_parser.predict(tree) == tree_parser.predict([row[0] for row in tree])
+
+
+def test_numpys_numbers_work_for_every_option(corpus, tmp_path):
+    counts = {
+        "epochs": 2,
+        "shards": 2,
+        "reducers": 2,
+        "cores": 2,
+        "seed": 3,
+        "beam": 2,
+        "min_count": 2,
+        "max_bad": 1,
+        "patience": 2,
+    }
+    shares = {"C": 0.5, "dropout": 0.25, "prune": 0.125}
+    plain = counts | shares | {"shuffle": True}
+    numpy = {k: np.int64(v) for k, v in counts.items()} | {k: np.float32(v) for k, v in shares.items()}
+    shardtag.train("segtag", corpus, tmp_path / "plain", **plain)
+    shardtag.train("segtag", corpus, tmp_path / "numpy", shuffle=np.True_, **numpy)
+    assert (tmp_path / "plain").read_bytes() == (tmp_path / "numpy").read_bytes()

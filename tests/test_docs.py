@@ -30,6 +30,7 @@ def folder(tmp_path, segmenter):
         write_lines(tmp_path / f"{name}.txt", tagged_lines(40, seed))
         write_lines(tmp_path / f"{name}.conll", as_columns(entity_sentences(40, seed)))
         write_lines(tmp_path / f"{name}.conllu", as_conllu(tree_sentences(12, seed)))
+    write_lines(tmp_path / "docs.jsonl", ['{"id": 7, "body": "我看书"}'])
     write_lines(tmp_path / "words.dict", ["新书 3 n"])
     write_lines(tmp_path / "theirs.txt", (" ".join(word for word, _ in s) for s in pairs(tagged_lines(40, 2))))
     segmenter.save(tmp_path / "my.model")

@@ -81,3 +81,9 @@ def test_pickled_models_tokens_and_estimators_load():
 def test_each_job_keeps_its_name_and_its_flags(job, flags):
     usage = subprocess.check_output([sys.executable, "-m", f"shardtag.jobs.{job}", "--help"], text=True)
     assert {*flags.split(), "--format", "--encoding", "--bundle", "--output-dir", "--runner"} <= {*usage.split()}
+
+
+def test_a_model_of_format_2_keeps_its_layout_and_its_spelling():
+    model = shardtag.load(STORED / "layout.model")
+    assert (model.info()["format_version"], model.info()["layout"]["label"]) == (2, "Tag")
+    assert [token.tag for token in model.predict("Ann Lee left Rome")] == ["PER-B", "PER-I", "O", "LOC-B"]

@@ -111,7 +111,7 @@ def _read_same_text(task: Task, predicted: Sequence[Source], gold: _Gold) -> Cel
 def _excerpt(text: Sequence[str], difference: int) -> str:
     start = max(difference - 12, 0)
     part = text[start : difference + 12]
-    return ("..." if start else "") + repr(part if isinstance(part, str) else " ".join(part))
+    return ("..." if start else "") + repr(part if isinstance(part, str) else list(part))
 
 
 def _place(task: Task, sources: Sequence[Source], number: int) -> str:

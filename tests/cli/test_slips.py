@@ -5,7 +5,7 @@ import logging
 import subprocess
 
 import pytest
-from helpers import command, fail, succeed, write_lines
+from helpers import as_conllu, command, fail, succeed, write_lines
 
 import shardtag
 from shardtag import ShardtagError
@@ -71,8 +71,8 @@ def test_seg_takes_neither_labels_nor_json_for_words(tmp_path):
 def test_a_word_a_line_is_a_column_and_features_are_no_text(labeller, tmp_path):
     labeller.save(model := tmp_path / "model")
     words = [f"w{number}" for number in range(30)]
-    output = succeed("predict", model, write_lines(tmp_path / "input", words)).stdout
-    assert [line.split() for line in output.splitlines()] == [[t.text, t.tag] for t in labeller.predict(words)]
+    output = succeed("predict", model, write_lines(tmp_path / "input", [*words, "", "w"])).stdout
+    assert [line.split() for line in output.splitlines()[:30]] == [[t.text, t.tag] for t in labeller.predict(words)]
     assert "not trained on such" in fail("predict", model, "--format", "crfsuite", stdin="O\tw=a\n")
 
 
@@ -187,7 +187,15 @@ def test_a_parser_warns_of_a_segmenters_tagged_text(tree_parser, tmp_path):
     )
 
 
-def test_a_segmenter_warns_of_words_that_hold_spaces(tmp_path, caplog):
+def test_a_segmenter_warns_of_a_few_words_that_hold_spaces(tmp_path, caplog):
     for form in ("sinh", "sinh viên"):
-        shardtag.train("seg", write_lines(tmp_path / "treebank", [f"1\t{form}\t_\tNOUN\t_\t_\t0\troot\t_\t_\n"]))
+        trees = as_conllu([[(word, "NOUN", 0, "root")] for word in [form, *["doanh"] * 30]])
+        shardtag.train("seg", write_lines(tmp_path / "treebank", trees))
         assert ("a space always ends a word" in caplog.text) == (" " in form)
+
+
+@pytest.mark.parametrize("task", ["seg", "segtag"])
+def test_a_segmenter_refuses_a_language_whose_words_hold_spaces(task, tmp_path):
+    trees = as_conllu([[(word, "NOUN", 0, "root")] for word in ["sinh viên", "doanh nghiệp", "và"]])
+    with pytest.raises(shardtag.ShardtagError, match="treebank:1: many words have a space within them, as 'sinh viên'"):
+        shardtag.train(task, write_lines(tmp_path / "treebank", trees))

@@ -1,12 +1,14 @@
+import tracemalloc
+
 import pytest
 
 import shardtag
 from shardtag import ShardtagError
-from shardtag.corpus import reading, sources
+from shardtag.corpus import cutting, sources
 
 
 def test_a_line_or_a_sentence_without_end_is_refused(monkeypatch, tmp_path):
-    for module in (sources, reading):
+    for module in (sources, cutting):
         monkeypatch.setattr(module, "LONGEST_RECORD", 300_000)
     (path := tmp_path / "corpus").write_text("a/n\n" + "a/n " * 200_000)
     with pytest.raises(ShardtagError, match="corpus:2: this line is over the limit of 300,000"):
@@ -37,3 +39,19 @@ def test_labels_beams_and_templates_have_limits(tmp_path):
         (tmp_path / "template").write_text(text)
         with pytest.raises(ShardtagError, match=message):
             shardtag.train("label", [[("a", "X")]], template=tmp_path / "template")
+
+
+def test_the_limit_on_a_sentence_counts_the_n_best(tree_parser, segmenter):
+    for model, text in ((tree_parser, "a " * 40_000), (segmenter, "我" * 40_000)):
+        with pytest.raises(ShardtagError, match="40,000 tokens, and the limit for this model with `nbest=1000` is"):
+            model.nbest(text, 1000)
+
+
+def test_blank_lines_are_not_kept(tmp_path):
+    (path := tmp_path / "train").write_text("a X\nb Y\n" + "\n" * 30_000_000 + "a X\nb Y\n")
+    tracemalloc.start()
+    try:
+        assert shardtag.train("label", path, epochs=1).info()["tokens"] == 4
+        assert tracemalloc.get_traced_memory()[1] < 25_000_000
+    finally:
+        tracemalloc.stop()

@@ -54,3 +54,13 @@ def test_each_file_can_be_a_shard(tmp_path):
     succeed(*training, tmp_path / "inline", "-r", "inline")
     assert (tmp_path / "inline").read_bytes() == (tmp_path / "model").read_bytes()
     assert "gives 2 shards here" in fail(*training, tmp_path / "model", "--shards", 3)
+
+
+def test_a_rule_whose_code_has_changed_is_not_resumed(corpus, tmp_path):
+    rule = "def mean(changes):\n    return changes.total(changes.change) / {}\n"
+    flags = ["train", "segtag", corpus, "-o", "model", "--mixing", "rules:mean", "--work-dir", "work", "--resume"]
+    (tmp_path / "rules.py").write_text(rule.format(2))
+    succeed(*flags, "--epochs", 1, cwd=tmp_path)
+    succeed(*flags, "--epochs", 2, cwd=tmp_path)
+    (tmp_path / "rules.py").write_text(rule.format(2.5))
+    assert "other code for --mixing rules:mean" in fail(*flags, "--epochs", 3, cwd=tmp_path)

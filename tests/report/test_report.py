@@ -4,6 +4,7 @@ from html.parser import HTMLParser
 
 from helpers import as_conllu, fail, succeed, tree_sentences, write_lines
 
+import shardtag
 from shardtag.corpus.tokens import Token
 from shardtag.evaluation.confusions import commonest_confusions, tag_scores
 
@@ -55,3 +56,12 @@ def test_confusions_worked_out_by_hand():
     found = [(right, wrong, each.count, each.examples[0]) for right, wrong, each in commonest_confusions(gold, ours, 9)]
     assert found == [("v", "n", 2, ("a bc d", "e", "")), ("bc d", "b cd", 1, ("a", "bc d", "e"))]
     assert tag_scores(gold, ours)["n"] == {"precision": 20, "recall": 100 / 3, "f1": 25, "support": 3}
+
+
+def test_several_runs_are_drawn_together(corpus, tmp_path):
+    runs = []
+    for name in ("first-run", "second-run"):
+        shardtag.train("segtag", corpus, tmp_path / "model", epochs=2, history=tmp_path / name)
+        runs += ["--history", tmp_path / name]
+    succeed("report", tmp_path / "model", *runs, "-o", page := tmp_path / "page.html")
+    assert "first-run" in page.read_text() and "second-run" in page.read_text()

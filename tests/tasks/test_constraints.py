@@ -148,3 +148,9 @@ def test_dictionaries_add_up(model, tmp_path):
 def test_an_entry_of_one_character_matches_either_width(model):
     tokens = shardtag.load(model, dictionary={"Ａ": "letter", "1": "digit"}).predict("A １")
     assert items(tokens) == "A/letter １/digit"
+
+
+@pytest.mark.parametrize("tag", ["a b", "a/b"])
+def test_a_known_tag_must_be_one_that_can_be_read_back(tag, segmenter):
+    with pytest.raises(ShardtagError, match="holds a space or a slash"):
+        segmenter.predict("我看", known=[(0, 1, tag)])

@@ -117,7 +117,7 @@ def test_no_token_or_label_is_reserved(train, tmp_path):
 def test_wrong_column_counts_are_named(train, entities, tmp_path):
     with pytest.raises(ShardtagError, match="bad:3: expected 3 columns, found 2"):
         train("label", write_lines(tmp_path / "bad", ["a x A", "b y B", "c C", "d z D"]))
-    with pytest.raises(ShardtagError, match="words:2: expected 2 columns, found 1"):
+    with pytest.raises(ShardtagError, match="words:2: expected at least 2 columns, a word and its label, and found 1"):
         train("label", write_lines(tmp_path / "words", ["", "a", "b"]))
     wide, narrow = write_lines(tmp_path / "wide", ["a x A", "b y B"]), write_lines(tmp_path / "narrow", ["a A"])
     with pytest.raises(ShardtagError, match=r"wide has 3|narrow has 2"):
@@ -204,16 +204,15 @@ def test_the_sentences_of_several_files_stay_apart(entities, tmp_path, runner):
 
 def test_a_table_is_never_taken_for_running_text(entities, tmp_path):
     for text in ("EU\tNNP\tB-ORG\n", "".join(f"w{i} NN O\n" for i in range(30))):
-        with pytest.raises(ShardtagError, match="input:1: expected 1 or 2 columns, found 3"):
-            predict(entities, text, tmp_path)
+        rows = [line.split() for line in predict(entities, text, tmp_path).splitlines()]
+        assert [row[:-1] for row in rows] == [line.split() for line in text.splitlines()]
 
 
 def test_a_few_short_sentences_make_no_column_file(entities, tmp_path):
     lines = ["Thank you", "Hello Rome", "Ann left Rome", "Bob met Ann today", "Ann met Bob in Rome"]
     output = predict(entities, "".join(f"{line}\n" for line in lines), tmp_path)
     assert [" ".join(item.rpartition("/")[0] for item in line.split()) for line in output.splitlines()] == lines
-    with pytest.raises(ShardtagError, match=r"input:3: expected 2 columns, found 3: .*`format='text'`"):
-        predict(entities, "".join(f"{line}\n" for line in lines[:3]), tmp_path)
+    assert output.startswith(predict(entities, "".join(f"{line}\n" for line in lines[:3]), tmp_path))
 
 
 @pytest.mark.parametrize("labels", ["B B2 E S B M E", "B-PER X I-PER O B-PER I-PER O", "I-PER I-PER O E-PER I-PER O O"])
@@ -223,6 +222,7 @@ def test_labels_that_no_scheme_could_write_are_learnt_as_they_are(labels):
     assert [(token.text, token.tag) for token in model.predict(list("abcdefg"))] == sentence
 
 
-def test_words_in_the_label_column_get_a_message(train, tmp_path):
+def test_words_in_the_label_column_get_a_message(tmp_path):
+    path = write_lines(tmp_path / "train", [f"O w{i}\n" for i in range(70_000)])
     with pytest.raises(ShardtagError, match="70,000 labels, and the limit is 10,000"):
-        train("label", write_lines(tmp_path / "train", [f"O w{i}\n" for i in range(70_000)]))
+        shardtag.train("label", path, word_column=1, label_column=2)

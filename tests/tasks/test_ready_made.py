@@ -165,6 +165,13 @@ def test_crfsuites_files_are_recognised_and_their_faults_named(labeller, tmp_pat
     model = shardtag.train("label", path := write_lines(tmp_path / "data", lines * 3), tmp_path / "model", dropout=0)
     assert shardtag.evaluate(model, path)["accuracy"] == 100
     assert [row["feature"] for row in model.explain([{"q=\\": 2, "p=:": 1}])[0]["features"]] == ["q=\\ = 2", "p=:"]
-    assert "data:4: 'w=:' has no number" in fail("eval", tmp_path / "model", write_lines(path, [*lines, "X\tw=:"]))
-    assert "data:1: expected a label, a tab" in fail("eval", tmp_path / "model", write_lines(path, ["Title", *lines]))
+    assert "data:4: 'w=:b' has no" in fail("eval", tmp_path / "model", write_lines(path, [*lines, "X\tw=:b"]))
+    assert "data:1: expected a label, a tab" in fail("eval", tmp_path / "model", write_lines(path, ["A title", *lines]))
     assert "reads ready-made features" in fail("predict", tmp_path / "model", stdin="a b")
+
+
+def test_crfsuites_odd_lines_are_read_as_it_reads_them(tmp_path):
+    odd = ["@weight:1", "A\\:B\tw=a:\tp\\:q", "C", ""]
+    records = [{"features": [["w=a", "p:q"], []], "labels": ["A:B", "C"]}] * 3
+    model = shardtag.train("label", write_lines(tmp_path / "data", odd * 3), format="crfsuite")
+    assert model._stored.fingerprint() == shardtag.train("label", records)._stored.fingerprint()

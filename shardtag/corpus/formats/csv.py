@@ -81,7 +81,10 @@ class Csv(Format):
         if not schema.gold:
             return Fit.LIKELY if is_named or any(column.is_within(schema.labels) for column in columns) else Fit.NO
         spaced = sum(mostly(" " in value for value in column.values) for column in columns if not column.ids)
-        return Fit.SURE if not spaced or _has_lists(columns) else Fit.NO
+        if spaced and not _has_lists(columns):
+            return Fit.NO
+        # Sentences of word/tag items may happen to have a comma each.
+        return Fit.SURE if is_named or not mostly(" " in line for line in sample.head) else Fit.PLAUSIBLE
 
     def open(self, sample: Sample, schema: Schema) -> tuple[Format, Iterator[Block]]:
         if sample.source.text_field:
