@@ -215,7 +215,6 @@ def test_numpys_numbers_work_for_every_option(corpus, tmp_path):
         "beam": 2,
         "min_count": 2,
         "max_bad": 1,
-        "patience": 2,
     }
     shares = {"C": 0.5, "dropout": 0.25, "prune": 0.125}
     plain = counts | shares | {"shuffle": True}
