@@ -55,6 +55,6 @@ def _record(row: list[str] | csv.Error, names: Sequence[str]) -> str:
         return (
             f"{BAD_RECORD}expected {len(names)} cells, found {len(row)}: a cell with the delimiter in it needs quotes"
         )
-    if (not any(row) and len(row) != 1) or row[: len(names)] == list(names):
+    if (not "".join(row).strip() and row != [""]) or row[: len(names)] == list(names):
         return ""
     return json.dumps(dict(zip(names, [*row, *[""] * len(names)], strict=False)), ensure_ascii=False)
