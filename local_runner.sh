@@ -9,7 +9,7 @@ Set up .venv and train on mrjob's local runner.
   ./local_runner.sh                          on the People's Daily corpus, with test scores
   ./local_runner.sh [TASK] FILE... [FLAGS]   on your files, saving shardtag.model unless -o names another
 
-TASK is segtag (the default), seg, label or parse. `.venv/bin/shardtag train --help` lists the flags.
+TASK is segtag (the default), seg, label, parse, ner or ud. `.venv/bin/shardtag train --help` lists the flags.
 HELP
     exit
     ;;
@@ -21,7 +21,7 @@ runner=(-r local -c "$root/mrjob.conf")
 
 if [ $# -gt 0 ]; then
     task=segtag
-    case $1 in segtag | seg | label | parse) task=$1 && shift ;; esac
+    case $1 in segtag | seg | label | parse | ner | ud) task=$1 && shift ;; esac
     exec shardtag train "$task" -o shardtag.model "${runner[@]}" "$@"
 fi
 

@@ -50,7 +50,7 @@ def parse_parser_template(text: str, columns: int, source: str = "template") -> 
     for number, line in enumerate(map(str.strip, text.split("\n")), 1):
         try:
             if line.startswith("T"):
-                name, rule = _attribute(line, attributes)
+                name, rule = _attribute(line, attributes, max(columns, 4))
                 attributes[name] = rule if all(macro.column < columns for macro in rule.macros) else None
             elif line[:1] in features:
                 words = line.partition(":")[2].split()
@@ -71,9 +71,9 @@ def parse_parser_template(text: str, columns: int, source: str = "template") -> 
     return ParserTemplate(tokens, features["A"], features["L"])
 
 
-def _attribute(line: str, known: dict[str, Rule | None]) -> tuple[str, Rule]:
+def _attribute(line: str, known: dict[str, Rule | None], columns: int) -> tuple[str, Rule]:
     name = line[1:].partition(":")[0]
-    rules = rules_of(line, columns=4)
+    rules = rules_of(line, columns)
     if not re.fullmatch(r"\w+", name) or len(rules) != 1 or not rules[0].macros:
         raise ValueError("an attribute is a name and macros, such as Tword:%lower[0,0]")
     if name in known or name in TREE_ATTRIBUTES:

@@ -32,9 +32,9 @@ class PredictJob(ManifestJob):
         return StoredModel.unpack(read_file(self.options.model), self.options.model, settings)
 
     def map_source(self, index: str, source: Source) -> Iterator[Record]:
-        for block, format in read_blocks(self.model.task, [source], self.gold):
+        for number, (block, format) in enumerate(read_blocks(self.model, [source], self.gold)):
             self.increment_counter("shardtag", "lines", len(block.lines))
-            yield f"{index}-{block.first_line:015d}", [astuple(block), format_record(format)]
+            yield f"{index}-{number:015d}", [astuple(block), format_record(format)]
 
     def reduce(self, key: str, values: Iterator[Any]) -> Iterator[Record]:
         for block, format in values:

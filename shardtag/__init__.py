@@ -9,17 +9,33 @@ from typing import TYPE_CHECKING, Any
 from shardtag.version import VERSION
 
 if TYPE_CHECKING:
+    from shardtag.annotation import Document
     from shardtag.api import evaluate, train
+    from shardtag.corpus.annotations import Entity, Word
     from shardtag.corpus.tokens import Candidate, Token
     from shardtag.errors import ShardtagError
     from shardtag.learning.mixing import Changes
     from shardtag.model import Model, load
 
 __version__ = VERSION
-__all__ = ["Candidate", "Changes", "Model", "ShardtagError", "Token", "evaluate", "load", "train"]
+__all__ = [
+    "Candidate",
+    "Changes",
+    "Document",
+    "Entity",
+    "Model",
+    "ShardtagError",
+    "Token",
+    "Word",
+    "evaluate",
+    "load",
+    "train",
+]
 
 # Imported on first use, since every map task imports this package and needs none of them.
 _HOMES = {
+    "annotation": ("Document",),
+    "corpus.annotations": ("Entity", "Word"),
     "api": ("evaluate", "train"),
     "errors": ("ShardtagError",),
     "corpus.tokens": ("Candidate", "Token"),

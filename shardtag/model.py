@@ -6,9 +6,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
+from shardtag.annotation import Document as Annotated
+from shardtag.corpus.annotations import entities_of, sentences_of
 from shardtag.corpus.document import Document
 from shardtag.corpus.formats.sentences import Sentences
+from shardtag.corpus.judging import warn_if_untokenised
 from shardtag.corpus.records import Record, held_source
+from shardtag.corpus.sample import HEAD_LINES
 from shardtag.corpus.sources import Block
 from shardtag.corpus.tokens import Candidate, Token
 from shardtag.inputs import Path, is_missing, read_text, record_of, refuse_frame, whole_number
@@ -33,10 +37,22 @@ class Model:
     def __init__(self, stored: StoredModel) -> None:
         self._stored = stored
         self._pipeline = stored.pipeline
+        self._may_warn = not stored.task.input_schema.raw
+
+    def annotate(self, text: str, *, known: KnownTokens = (), probabilities: bool = False) -> Annotated:
+        """The text with its sentences and its entities."""
+        if not isinstance(text, str):
+            raise TypeError(f"expected a text, found {text!r:.40}")
+        schema = self._stored.task.input_schema
+        annotate = self._pipeline.with_probabilities if probabilities else self._pipeline.annotate
+        (found,) = self._each(lambda document: [annotate(document)], [text], [known])
+        entities = entities_of(found, schema.spelling)[0] if schema.spans else []
+        return Annotated(text, sentences_of(found)[0], entities, schema.tag_column, schema.spans)
 
     def predict(self, sentence: Sentence, *, known: KnownTokens = (), probabilities: bool = False) -> list[Token]:
         """The sentence's tokens, with their tags and offsets."""
         if type(sentence) is str and type(known) is tuple and not known and not probabilities:
+            self._check_tokenised([sentence])
             return self._pipeline.annotate(Document([sentence])).tokens()[0]
         refuse_frame(sentence, "give one text, or a column to `predict_batch`")
         return self.predict_batch([sentence], known=[known], probabilities=probabilities)[0]
@@ -58,6 +74,7 @@ class Model:
 
     def nbest(self, sentence: Sentence, n: int, *, known: KnownTokens = ()) -> list[Candidate]:
         """Up to `n` different outputs with their scores, best first."""
+        self._stored.task.check_nbest()
         check_nbest(n := operator.index(n))
         return self._each(lambda document: self._pipeline.nbest(document, n), [sentence], [known])[0]
 
@@ -81,7 +98,8 @@ class Model:
         blocks = held_source("sentences", records).blocks()
 
         def results_of(block: Block) -> list[Result]:
-            documents = Sentences().read(block, self._stored.task.input_schema)
+            documents = list(Sentences().read(block, self._stored.task.input_schema))
+            self._check_tokenised(documents[0].texts or ())
             return [result for document in documents for result in apply(document)]
 
         if threads == 1:
@@ -90,6 +108,10 @@ class Model:
 
         with Pool(whole_number("threads", threads)) as pool:
             return [result for results in pool.map(results_of, blocks) for result in results]
+
+    def _check_tokenised(self, texts: Sequence[str]) -> None:
+        if self._may_warn and warn_if_untokenised(texts[:HEAD_LINES], "this text", self._stored.task.input_schema):
+            self._may_warn = False
 
     def info(self) -> dict[str, Any]:
         """What `shardtag info --json` prints."""

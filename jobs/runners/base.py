@@ -12,6 +12,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeAlias
 
 from shardtag.corpus.faults import Bad, reported
+from shardtag.corpus.formats.page import Page
 from shardtag.corpus.scores import Counts, Scores
 from shardtag.corpus.sources import Source
 from shardtag.errors import ShardtagError, option
@@ -113,10 +114,12 @@ class Runner(ABC):
 
     def apply(self, model: StoredModel, sources: Sequence[Source], gold: bool) -> Iterator[tuple[Any, Bad]]:
         """What `StoredModel.apply` gives for each block, in order, by default on this machine's cores."""
-        return map_blocks(partial(model.apply, gold=gold), model.task, sources, gold, self.cores)
+        return map_blocks(partial(model.apply, gold=gold), model, sources, gold, self.cores)
 
     def predict(self, model: StoredModel, sources: Sequence[Source]) -> Generator[bytes, None, None]:
         with self._scratch_errors():
+            if model.task.settings.output == "html":
+                yield Page.preamble.encode()
             yield from reported(self.apply(model, sources, gold=False), model.task.settings.max_bad)
 
     def evaluate(self, model: StoredModel, sources: Sequence[Source]) -> Scores:

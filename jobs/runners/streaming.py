@@ -10,16 +10,16 @@ from typing import TypeVar
 from shardtag.corpus.formats.base import Format
 from shardtag.corpus.sources import READ_SIZE, Block, Source
 from shardtag.jobs.core.pool import Pool
-from shardtag.tasks.task import Task
+from shardtag.tasks.model import StoredModel
 
 Result = TypeVar("Result")
 
 
-def read_blocks(task: Task, sources: Iterable[Source], gold: bool) -> Iterator[tuple[Block, Format]]:
+def read_blocks(model: StoredModel, sources: Iterable[Source], gold: bool) -> Iterator[tuple[Block, Format]]:
     for source in sources:
-        format, blocks = task.open(source, gold)
-        if task.settings.nbest:
-            size = READ_SIZE // task.settings.nbest
+        format, blocks = model.open(source, gold)
+        if nbest := model.task.settings.nbest:
+            size = READ_SIZE // nbest
             blocks = (part for block in blocks for part in _smaller(block, format, size))
         yield from ((block, format) for block in blocks)
 
@@ -36,10 +36,10 @@ def _smaller(block: Block, format: Format, characters: int) -> Iterator[Block]:
 
 
 def map_blocks(
-    function: Callable[[Block, Format], Result], task: Task, sources: Iterable[Source], gold: bool, cores: int
+    function: Callable[[Block, Format], Result], model: StoredModel, sources: Iterable[Source], gold: bool, cores: int
 ) -> Iterator[Result]:
     """On several cores, reading has a thread of its own, so that a result never waits for more input."""
-    blocks = read_blocks(task, sources, gold)
+    blocks = read_blocks(model, sources, gold)
     if cores == 1:
         yield from itertools.starmap(function, blocks)
         return

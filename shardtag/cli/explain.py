@@ -43,7 +43,7 @@ def run(arguments: Namespace) -> None:
         sources = find_inputs(arguments.files or ["-"], files, arguments)
     else:
         sources = [held_source("--text", [{"text": arguments.text}])]
-    for block, format in read_blocks(model.task, sources, gold=False):
+    for block, format in read_blocks(model, sources, gold=False):
         documents = format.read(block, model.task.input_schema)
         for decisions in itertools.chain.from_iterable(map(model.pipeline.explain, documents)):
             if arguments.json:

@@ -43,13 +43,13 @@ def run(arguments: Namespace) -> None:
         runner.files.check_writable(path)
     if arguments.output_field and not arguments.text_field:
         raise ShardtagError("--output-field is for the records of --text-field")
-    if arguments.text_field and arguments.output not in (None, "jsonl"):
+    if arguments.text_field and arguments.output not in (None, "jsonl", "html"):
         raise ShardtagError(f"--text-field writes records, not --output {arguments.output}")
     ending = content_ending(path or "")
     settings = Settings(
         output_field=arguments.output_field,
-        table=ending if ending in TABLE_ENDINGS else None,
-        output=arguments.output,
+        table=ending if ending in TABLE_ENDINGS and arguments.output != "html" else None,
+        output=arguments.output or ("html" if ending == ".html" else None),
         gold_tags=arguments.gold_tags,
         nbest=arguments.nbest,
         probabilities=arguments.probabilities,

@@ -24,6 +24,7 @@ cdef class Cells:
     cdef void cut(self, Span span, bint words) noexcept nogil
     cdef Cells sharing_text(self, Py_ssize_t cells, Py_ssize_t columns, Py_ssize_t sentences)
     cdef Cells aligned(self, Py_ssize_t columns, Cells owner)
+    cdef int set_sizes(self, sizes, Py_ssize_t tokens) except -1
     cdef Py_ssize_t append_text(self, Cells other) except -1
 
 

@@ -171,6 +171,39 @@ cdef class Cells:
                     cells.first_tokens[cells.sentences] = cells.tokens
         return cells
 
+    def slices(self, const int64_t[::1] starts, const int64_t[::1] ends, sizes):
+        """Other slices of the same text, as one column, in sentences of these sizes."""
+        cdef Cells cells = self.sharing_text(starts.shape[0], 1, len(sizes))
+        cdef Py_ssize_t token
+        cells.set_sizes(sizes, starts.shape[0])
+        if ends.shape[0] != cells.tokens:
+            raise ValueError("every token needs a start and an end")
+        for token in range(cells.tokens):
+            if not 0 <= starts[token] <= ends[token] <= self.characters:
+                raise ValueError("a slice is out of range")
+            cells.spans[token] = Span(starts[token], ends[token])
+        return cells
+
+    def regrouped(self, sizes):
+        """The same tokens, in sentences of these sizes."""
+        cdef Cells cells = self.sharing_text(self.tokens * self.columns, self.columns, len(sizes))
+        cells.set_sizes(sizes, self.tokens)
+        memcpy(cells.spans, self.spans, self.tokens * self.columns * sizeof(Span))
+        return cells
+
+    cdef int set_sizes(self, sizes, Py_ssize_t tokens) except -1:
+        cdef const int64_t[::1] counts = np.ascontiguousarray(sizes, np.int64)
+        cdef Py_ssize_t sentence
+        for sentence in range(self.sentences):
+            if not 0 <= counts[sentence] <= tokens - self.tokens:
+                break
+            self.tokens += counts[sentence]
+            self.first_tokens[sentence + 1] = self.tokens
+        else:
+            if self.tokens == tokens:
+                return 0
+        raise ValueError("the sizes do not add up to the tokens")
+
     def labelled(self, Cells names not None, const uint16_t[::1] labels):
         """One column for these tokens, in which each has the name that its label numbers."""
         cdef Cells cells = self.aligned(1, names)

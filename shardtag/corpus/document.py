@@ -1,8 +1,9 @@
 """The Document: what every format reads and writes, and what every component annotates."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,13 @@ from shardtag.errors import ShardtagError
 
 # The names of the layers. A token with ready-made FEATURES has no WORD.
 WORD, FEATURES, TAG, HEAD, DEPREL = "word", "features", "tag", "head", "deprel"
+LEMMA, XPOS, FEATS = "lemma", "xpos", "feats"
+# Gold data has these two, from which its text can be typed again. The first word of a token has the token as it is
+# typed, and the last has the space after it. For the others both are empty.
+TOKEN, SPACE = "token", "space"
+
+Offsets = NDArray[np.int64]
+Item = TypeVar("Item")
 
 
 def column_layers(count: int) -> tuple[str, ...]:
@@ -52,17 +60,27 @@ class Origin(NamedTuple):
         return list(self.rows.lines()[np.cumsum(sizes) - sizes].tolist())
 
 
+class Division(NamedTuple):
+    """How a model has divided some texts, each of which may have many sentences."""
+
+    counts: Offsets  # of each text's sentences
+    starts: Offsets  # of each word's token, in the texts joined; the words of a multiword token share them
+    ends: Offsets
+
+
 @dataclass(slots=True)
 class Document:
     """Some sentences with their layers. A layer is a column of Cells: one string for each token.
 
     If there are `texts`, the words are slices of them. Otherwise a sentence's text is its words joined by spaces.
+    With a `division`, a text is any number of sentences, and `known` and `tokens()` go by texts.
     """
 
     texts: list[str] | None = None
     layers: dict[str, Cells] = field(default_factory=dict)
     known: Sequence[Sequence[Known]] = ()  # for each sentence, if any has some
     origin: Origin | None = None
+    division: Division | None = None
     probabilities: list[float] | None = None  # for each token, on request
     nbest: list[list[Candidate]] | None = None  # for each sentence, on request
 
@@ -72,7 +90,7 @@ class Document:
         return Document(None, {name: cells.pick([column]) for column, name in enumerate(layers)}, origin=origin)
 
     def with_layers(self, **layers: Cells) -> "Document":
-        return Document(self.texts, self.layers | layers, self.known, self.origin)
+        return Document(self.texts, self.layers | layers, self.known, self.origin, self.division)
 
     def select(self, layers: Sequence[str]) -> Cells:
         """Some layers as the columns of one table."""
@@ -81,7 +99,9 @@ class Document:
     def tokens(self) -> list[list[Token]]:
         """The tokens of each sentence, with all that is known of them."""
         layers = self.layers
-        if WORD in layers:
+        if self.division:
+            sentences = self._tokens_of_texts()
+        elif WORD in layers:
             sentences = tokens_of(layers[WORD], layers[TAG], self.texts, layers.get(HEAD), layers.get(DEPREL))
         else:
             tags = layers[TAG].column(0)
@@ -91,12 +111,50 @@ class Document:
             sentences = [[token._replace(probability=next(values)) for token in tokens] for tokens in sentences]
         return sentences
 
+    def _tokens_of_texts(self) -> list[list[Token]]:
+        """A head counts from the start of its text."""
+        sentences = Document(None, self.layers).tokens()
+        places = zip(*(offsets.tolist() for offsets in self.offsets()), strict=True)
+        texts = []
+        for group in self.by_text(sentences):
+            tokens: list[Token] = []
+            for sentence in group:
+                before = len(tokens)
+                for token, (start, end) in zip(sentence, places, strict=False):
+                    tokens.append(token._replace(start=start, end=end, head=token.head and before + token.head))
+            texts.append(tokens)
+        return texts
+
+    def by_text(self, sentences: Sequence[Item]) -> list[list[Item]]:
+        """An item for each sentence, in a list for each text."""
+        if not self.division:
+            return [[sentence] for sentence in sentences]
+        items = iter(sentences)
+        return [list(itertools.islice(items, count)) for count in self.division.counts.tolist()]
+
+    def joined_by_text(self, sentences: Sequence[list[Item]]) -> list[list[Item]]:
+        """Some items for each sentence, in one list for each text."""
+        return [list(itertools.chain.from_iterable(group)) for group in self.by_text(sentences)]
+
+    def text_numbers(self) -> Offsets:
+        """For each token, the number of its text."""
+        sizes = self.sizes()
+        texts = (
+            np.repeat(np.arange(len(self.texts or ())), self.division.counts)
+            if self.division
+            else np.arange(len(sizes))
+        )
+        return np.repeat(texts, sizes)
+
     def sizes(self) -> NDArray[np.uint32]:
         """How many tokens each sentence has."""
         return self.layers[WORD if WORD in self.layers else FEATURES].sizes()
 
     def offsets(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        """Where each token starts and ends in its sentence. The offsets of ready-made features count tokens."""
+        """Where each token starts and ends in its text. The offsets of ready-made features count tokens."""
+        if self.division:
+            before = np.cumsum([0, *map(len, self.texts or ())])[self.text_numbers()]
+            return self.division.starts - before, self.division.ends - before
         sizes = self.sizes().astype(np.int64)
         words = self.layers.get(WORD)
         lengths = np.ones(sizes.sum(), np.int64) if words is None else words.lengths().astype(np.int64)
@@ -113,6 +171,8 @@ class Document:
         if self.origin is None:
             return ShardtagError(cause)
         block, _, rows, first, lines = self.origin
+        if self.division:
+            sentence, word = int(np.searchsorted(np.cumsum(self.division.counts), sentence, "right")), 0
         if lines:
             return block.fault(lines[sentence][word], cause)
         if rows is None or not rows.tokens:

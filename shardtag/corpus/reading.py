@@ -8,7 +8,9 @@ import numpy as np
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.document import TAG, Document
 from shardtag.corpus.formats.base import Format
-from shardtag.corpus.formats.registry import choose_format, named_format
+from shardtag.corpus.formats.prose import Prose
+from shardtag.corpus.formats.registry import choose_format, for_task, named_format
+from shardtag.corpus.judging import warn_if_untokenised
 from shardtag.corpus.numbering import numbered
 from shardtag.corpus.sample import Sample, Wait
 from shardtag.corpus.schema import Schema
@@ -22,10 +24,16 @@ def open_source(source: Source, schema: Schema) -> tuple[Format, Iterator[Block]
     # A writer that waits for our answer to each line will never send the lines of a sample.
     patience = Wait.SAMPLE
     if source.live and not schema.gold:
-        line_by_line = not named.multiline if named else schema.raw
+        line_by_line = not named.multiline if named else schema.raw and not schema.finds_sentences
         patience = Wait.LINE if line_by_line and not source.text_field else Wait.RECORD
-    sample = Sample(source, source.blocks(), patience)
-    format, blocks = (named or choose_format(sample, schema)).open(sample, schema)
+    # Running text must come back exactly, even its line endings.
+    verbatim = schema.finds_sentences and not schema.gold and not source.text_field
+    sample = Sample(source, replace(source, verbatim=verbatim).blocks(), patience)
+    format, blocks = for_task(named or choose_format(sample, schema), schema).open(sample, schema)
+    if verbatim and not isinstance(format, Prose):
+        blocks = (replace(block, text="".join(f"{line}\n" for line in block.lines)) for block in blocks)
+    if format.name == "text" and not schema.raw:
+        warn_if_untokenised(sample.head, source.name, schema)
     if names := source.layout.names or format.layout.names or schema.layout.names:
         format = replace(format, layout=replace(format.layout, names=names))
     return format, blocks

@@ -20,6 +20,10 @@ class Schema:
     labels: Container[str] = ()  # the model's
     layout: Layout = USUAL  # of the model's training file
     scoring: bool = False  # whether a segmenter's gold data may lack the tags
+    spans: bool = False  # whether the tags mark spans,
+    spelling: str | None = None  # and how
+    entities: bool = False  # whether the answer is those spans alone, by their offsets
+    finds_sentences: bool = False
     gold: bool = True  # whether the file must have the answers
 
     @property

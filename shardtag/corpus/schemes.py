@@ -78,6 +78,23 @@ def respelled(examples: Cells, spelling: str | None) -> Cells:
     return examples.labelled(Cells.of_strings(list(map(SPELLINGS[spelling].read, labels))), numbers.astype(np.uint16))
 
 
+def as_bio(tags: Cells) -> Cells:
+    """The same spans in BIO, from any scheme and spelling. A run of a label without a letter, such as PERSON, is one."""
+
+    def standard(label: str) -> str:
+        for spelling in SPELLINGS.values():
+            if spelling.pattern.fullmatch(label):
+                return spelling.read(label)
+        return (
+            "O" if label in ("O", "o", "0", "_", "-") else f"{label}-ENTITY" if is_span_label(label) else f"I-{label}"
+        )
+
+    labels, numbers = numbered(tags, 0)
+    segments = read_segments(tags.labelled(Cells.of_strings(list(map(standard, labels))), numbers.astype(np.uint16)))
+    names = ["O" if kind == "=O" else f"{letter}-{kind[1:]}" for kind in segments.kind_names for letter in "IB"]
+    return tags.labelled(Cells.of_strings(names), (2 * segments.kinds + segments.starts).astype(np.uint16))
+
+
 def count_labels(examples: Cells) -> LabelCounts:
     """The labels' counts, and those that `recognise_scheme` needs besides."""
     labels = count_cells(examples, -1)

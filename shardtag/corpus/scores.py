@@ -1,7 +1,7 @@
 """Scorers. Each counts over sentences, so that counts from many machines add up, and then gives percentages."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shardtag.corpus.cells import Cells
-from shardtag.corpus.numbering import numbered_alike
+from shardtag.corpus.numbering import numbered, numbered_alike
 from shardtag.corpus.schemes import read_segments, respelled
 from shardtag.corpus.trees import base_relation
 
@@ -27,6 +27,8 @@ class Scorer(NamedTuple):
     compare: Callable[[Cells, Cells], Counts]  # gold examples with predicted ones
     scores: Callable[[Counts], Scores]
     headline: str  # the score by which the best epoch is chosen
+    # Where each sentence ends in the text, if the output may have other sentences than the gold data.
+    ends: Callable[[Cells], Sequence[int]] = lambda examples: range(examples.sentences)
 
 
 def percent(part: int, whole: int) -> float:
@@ -101,11 +103,34 @@ def count_segments(gold: Cells, predicted: Cells, spans: bool, spelling: str | N
         kinds = map(segments.kind_names.__getitem__, segments.kinds[starts].tolist())
         triples = zip(kinds, starts.tolist(), segments.sizes.tolist(), strict=True)
         found.append({segment for segment in triples if not spans or segment[0][:1] != "="})
-    for name, segment_set in (("gold", found[0]), ("predicted", found[1]), ("correct", found[0] & found[1])):
-        for kind, count in Counter(kind for kind, _, _ in segment_set).items():
+    return counts + _count_by_kind(*found)
+
+
+def _count_by_kind(gold: set[tuple[str, int, int]], predicted: set[tuple[str, int, int]]) -> Counts:
+    counts: Counts = Counter()
+    for name, segments in (("gold", gold), ("predicted", predicted), ("correct", gold & predicted)):
+        for kind, count in Counter(kind for kind, _, _ in segments).items():
             counts[name, kind[1:]] += count
             counts[name] += count
     return counts
+
+
+def count_entities(gold: Cells, predicted: Cells) -> Counts:
+    """Compare the spans of two divisions of one text into tokens, by the characters that they cover."""
+    found = []
+    for labelled in (gold, predicted):
+        words, numbers = numbered(labelled, 0)
+        offsets = np.cumsum([0, *np.array([len("".join(word.split())) for word in words], np.int64)[numbers]])
+        segments = read_segments(labelled)
+        firsts = np.flatnonzero(segments.starts)
+        kinds = map(segments.kind_names.__getitem__, segments.kinds[firsts].tolist())
+        spans = zip(kinds, offsets[firsts].tolist(), offsets[firsts + segments.sizes].tolist(), strict=True)
+        found.append({span for span in spans if span[0][:1] != "="})
+    return _count_by_kind(*found) + Counter({"tokens": gold.tokens})
+
+
+def entity_scores(counts: Counts) -> Scores:
+    return {name: score for name, score in label_scores(counts, spans=True).items() if name != "accuracy"}
 
 
 def label_scores(counts: Counts, spans: bool) -> Scores:

@@ -39,6 +39,9 @@ class Block:
     text: str
     file_number: int = 1
     arrow: bytes = b""  # the same rows, if they are from Parquet
+    first_column: int = 0  # if it starts within a line of running text
+    continues: bool = False  # if it starts within a paragraph of that
+    padded: bool = False  # whether the last "\n" is not the file's own
 
     def sentence_id(self, index: int) -> str:
         """The number of a line, after that of its file from the second file on."""
@@ -80,6 +83,7 @@ class Source:
     live: bool = False  # its writer may be waiting for our answer, so never read ahead
     size: int = 0  # in bytes, if known
     place: tuple[int, int] = (1, 1)  # which of how many files it is
+    verbatim: bool = False  # keep its line endings
     lenient: bool = False  # mark bad bytes, and go on
     encoding_option: str = "encoding"  # the one that a message should name
 
@@ -116,11 +120,11 @@ class Source:
             row += text.count("\n")
 
     def _decoded(self, stream: Any) -> Iterator[str]:
-        """The text, in pieces as they arrive. Line endings become "\\n", unless they may be part of a field."""
+        """The text, in pieces as they arrive. Line endings become "\\n", unless they may be part of a text."""
         data = stream.read1(READ_SIZE)
         encoding = self._encoding_of(data)
         decoder = codecs.getincrementaldecoder(encoding)("shardtag" if self.lenient else "strict")
-        newlines = io.IncrementalNewlineDecoder(decoder, translate=self.text_field is None)
+        newlines = io.IncrementalNewlineDecoder(decoder, translate=not (self.text_field or self.verbatim))
         line = 1
         while True:
             try:
@@ -136,7 +140,7 @@ class Source:
             yield text
             if not data:
                 return
-            line += _count_lines(text)
+            line += count_lines(text)
             data = stream.read1(READ_SIZE)
 
     def _whole_lines(self, pieces: Iterable[str]) -> Iterator[Block]:
@@ -146,12 +150,12 @@ class Source:
             if end := max(text.rfind("\n"), text.rfind("\r")) + 1:
                 yield Block(self.name, line, "".join([*unfinished, text[:end]]), self.place[0])
                 unfinished.clear()
-                line += _count_lines(text)
+                line += count_lines(text)
             unfinished.append(text[end:])
             if sum(map(len, unfinished)) > LONGEST_RECORD:
                 raise DataError(self.name, line, f"this line is over the limit of {LONGEST_RECORD:,} characters")
         if last := "".join(unfinished):
-            yield Block(self.name, line, last + "\n", self.place[0])
+            yield Block(self.name, line, last + "\n", self.place[0], padded=True)
 
     def _encoding_of(self, head: bytes) -> str:
         for mark, encoding in _BYTE_ORDER_MARKS.items():
@@ -169,7 +173,7 @@ class Source:
         return self.encoding or "utf-8"
 
 
-def _count_lines(text: str) -> int:
+def count_lines(text: str) -> int:
     return text.count("\n") + (text.count("\r") - text.count("\r\n") if "\r" in text else 0)
 
 

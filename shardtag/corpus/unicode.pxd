@@ -8,7 +8,7 @@ cdef enum:
 
 # The character classes that compiled code tells apart by name; unicode_build.py lists them all.
 cdef enum:
-    PUNCTUATION = 5, SYMBOL = 6, MARK = 7
+    OTHER_LETTER = 1, CAPITAL = 2, SMALL = 3, DIGIT = 4, PUNCTUATION = 5, SYMBOL = 6, MARK = 7, HAN = 8
 
 # Characters from here on have no other width or case.
 cdef enum:

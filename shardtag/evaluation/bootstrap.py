@@ -1,6 +1,8 @@
 """The paired bootstrap: how sure it is that one output is better than another."""
 
+import itertools
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +20,11 @@ def bootstrap(scorer: Scorer, ours: tuple[Cells, Cells], theirs: tuple[Cells, Ce
 
     Each side is the answers and an output, since the models may have learnt different columns.
     """
-    our_counts, their_counts = (list(map(scorer.compare, *map(_groups, side))) for side in (ours, theirs))
+    shared = sorted(set.intersection(*(set(scorer.ends(examples)) for examples in (*ours, *theirs))))
+    step = math.ceil(len(shared) / MOST_GROUPS)
+    cuts = [*shared[step - 1 : -1 : step], shared[-1]]
+    sides = ([_groups(examples, scorer.ends(examples), cuts) for examples in side] for side in (ours, theirs))
+    our_counts, their_counts = (list(map(scorer.compare, *side)) for side in sides)
     groups = len(our_counts)
     # RandomState's stream is frozen, unlike a Generator's. The first draw is the data as it is.
     resampled = np.random.RandomState(0).multinomial(groups, np.full(groups, 1 / groups), RESAMPLES)
@@ -34,10 +40,11 @@ def bootstrap(scorer: Scorer, ours: tuple[Cells, Cells], theirs: tuple[Cells, Ce
     return result
 
 
-def _groups(examples: Cells) -> list[Cells]:
+def _groups(examples: Cells, ends: Sequence[int], cuts: list[int]) -> list[Cells]:
+    """The sentences between cuts, which are some of their ends."""
     packed = pack_sentences(examples)
-    step = math.ceil(len(packed) / MOST_GROUPS)
-    return [unpack_sentences(b"".join(packed[at : at + step])) for at in range(0, len(packed), step)]
+    bounds = itertools.pairwise([0, *np.searchsorted(ends, cuts, "right").tolist()])
+    return [unpack_sentences(b"".join(packed[first:end])) for first, end in bounds]
 
 
 def _scores(scorer: Scorer, counts: list[Counts], draws: NDArray[np.int64]) -> list[Scores]:

@@ -56,24 +56,18 @@ def compare(
     laid_out = LabelSet(stats.names("label"), column=stats.tag_column(task.tag_column), layout=stats.layout)
     reader = make_task(options, laid_out, Settings(gold_tags=options.gold_tags, max_bad=settings.max_bad, scoring=True))
     if predicted:
-        output = _read_output(reader, predicted, _Gold(task, gold, _texts(reader, examples)))
+        output = _read_output(reader, predicted, _Gold(task, gold, reader.texts_of(examples)))
     else:
         assert isinstance(subject, StoredModel)
         output = subject.predict_examples(examples)
     scores = scorer.scores(scorer.compare(examples, output))
     if rival:
         theirs, _ = read_examples(rival.task, gold, quietly=True)
-        if _texts(reader, theirs) != _texts(reader, examples):
+        if reader.texts_of(theirs) != reader.texts_of(examples):
             cause = "the two models skip different bad records, so their scores do not compare"
             raise ShardtagError(f"{option('against')}: {cause}")
         scores["against"] = bootstrap(scorer, (examples, output), (theirs, rival.predict_examples(theirs)))
     return scores
-
-
-def _texts(task: Task, examples: Cells) -> Texts:
-    """What an output must not change of each example: its words, or if the task finds those, its characters."""
-    words = examples.column(0)
-    return list(map("".join, words)) if task.schema.raw else words
 
 
 def _read_output(task: Task, predicted: Sequence[Source], gold: _Gold) -> Cells:
@@ -90,7 +84,7 @@ def _read_output(task: Task, predicted: Sequence[Source], gold: _Gold) -> Cells:
 
 def _read_same_text(task: Task, predicted: Sequence[Source], gold: _Gold) -> Cells:
     output, _ = read_examples(task, predicted)
-    texts = _texts(task, output)
+    texts = task.texts_of(output)
     for number, (ours, theirs) in enumerate(zip(gold.texts, texts, strict=False)):
         if ours != theirs:
             same = next(i for i in itertools.count() if ours[i : i + 1] != theirs[i : i + 1])

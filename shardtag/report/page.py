@@ -30,7 +30,7 @@ def _results(model: StoredModel, sources: Sequence[Source]) -> dict[str, Any]:
     scores = model.scorer.scores(model.count(examples))
     document = model.task.document_of(examples)
     gold = model.pipeline.answer_key(document).tokens()
-    predicted = model.pipeline.annotate(model.pipeline.question(document)).tokens()
+    predicted = model.pipeline.annotate(model.pipeline.known_words(document)).tokens()
     labels = scores.get("labels") or tag_scores(gold, predicted)
     return {
         "files": [source.name for source in sources],

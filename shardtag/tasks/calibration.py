@@ -20,6 +20,8 @@ def calibrate(model: StoredModel, dev: Cells) -> Calibration:
     """The temperature and the ceiling with the least log loss on whether each predicted token is right."""
     every = math.ceil(dev.tokens / MOST_TOKENS)
     right, probabilities_at = mark_tokens(model, dev.where(np.arange(dev.sentences) % every == 0))
+    if not len(right):
+        return model.pipeline.calibration
 
     @cache
     def trial(step: int) -> tuple[float, Calibration]:
@@ -44,9 +46,9 @@ def mark_tokens(model: StoredModel, examples: Cells) -> tuple[NDArray[np.bool_],
     """Whether each predicted token is right, and how likely the model finds it."""
     pipeline = model.pipeline
     gold = model.task.document_of(examples)
-    predicted, probabilities_at = pipeline.weigh(pipeline.question(gold))
-    sentences = zip(predicted.tokens(), map(set, pipeline.answer_key(gold).tokens()), strict=True)
-    return np.array([token in answers for tokens, answers in sentences for token in tokens]), probabilities_at
+    predicted, probabilities_at = pipeline.weigh(pipeline.known_words(gold))
+    right, tokens = model.task.mark(predicted, pipeline.answer_key(gold))
+    return right, lambda temperature: probabilities_at(temperature)[tokens]
 
 
 def log_loss(probabilities: Floats, right: NDArray[np.bool_]) -> float:

@@ -33,7 +33,7 @@ class Annotator(ABC):
         return self.annotate(document), None
 
     def explain(self, document: Document) -> list[list[Decision]]:
-        """For each sentence, the decisions that led to its output."""
+        """For each text, the decisions that led to its output."""
         return [[] for _ in self.annotate(document).tokens()]
 
 

@@ -43,7 +43,7 @@ def file_stats(source: Source, format: Format, examples: int, example: str) -> F
 
 def example_token(task: Task, examples: Cells, format: Format) -> str:
     """A token by which a user can see that a file was read rightly: if there is one, with a label other than O."""
-    layers = task.schema.layers(format.inputs)
+    layers = task.layers_of(format.inputs)
     first = examples.where(np.arange(examples.sentences) < 20)
     columns = [chain.from_iterable(first.column(layers.index(layer))) for layer in (WORD, TAG) if layer in layers]
     tokens = list(zip(*columns, strict=True))

@@ -19,6 +19,16 @@ class Calibration:
 
 
 @dataclass(frozen=True)
+class Cutting:
+    """How a corpus's text is cut into tokens."""
+
+    by_character: bool  # whether every grapheme cluster is a token
+    joins: bool  # whether a token may be several pieces, as "3.5" is
+    spaced: bool  # whether one may hold a space
+    short: bool  # whether most have one character
+
+
+@dataclass(frozen=True)
 class LabelSet:
     """A model's labels, and how its files hold them. The names and the order of the fields are a stored format."""
 
@@ -31,6 +41,10 @@ class LabelSet:
     calibration: Calibration | None = None  # if there was dev data
     spelling: str | None = None  # of the spans' labels: see corpus/spellings.py
     layout: Layout | None = None  # of the training file, unless that was the usual one
+    cutting: Cutting | None = None  # if the model cuts text as its corpus was cut
+    expansions: list[str] | None = None  # the edits that turn a token into several: see corpus/edits.py
+    analyses: list[str] | None = None  # each a word's UPOS, XPOS and FEATS, between tabs
+    lemma_edits: list[str] | None = None
 
     def to_record(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if value is not None}
@@ -39,9 +53,10 @@ class LabelSet:
     def from_record(record: dict[str, Any]) -> "LabelSet":
         calibration = Calibration(**record["calibration"]) if "calibration" in record else None
         layout = Layout(**record["layout"]) if "layout" in record else None
-        return LabelSet(**{**record, "calibration": calibration, "layout": layout})
+        cutting = Cutting(**record["cutting"]) if "cutting" in record else None
+        return LabelSet(**{**record, "calibration": calibration, "layout": layout, "cutting": cutting})
 
     @property
     def format_version(self) -> int:
         """The oldest that can hold it. A file claims no more, so that its bytes do not change with a release."""
-        return 2 if self.spelling or self.layout else 1
+        return 2 if self.spelling or self.layout or self.cutting else 1

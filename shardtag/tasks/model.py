@@ -1,6 +1,7 @@
 """A trained model: its options, its labels and named tables of weights. Its file holds nothing else."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -12,9 +13,10 @@ from shardtag.corpus.cells import Cells
 from shardtag.corpus.document import Document
 from shardtag.corpus.faults import Bad
 from shardtag.corpus.formats.base import Format
+from shardtag.corpus.formats.prose import Prose, whole_paragraphs
 from shardtag.corpus.formats.registry import FORMATS, output_format
 from shardtag.corpus.scores import Counts, Scorer
-from shardtag.corpus.sources import Block
+from shardtag.corpus.sources import Block, Source
 from shardtag.corpus.tables import table_piece
 from shardtag.features.compact import compact, expand
 from shardtag.features.table import Table
@@ -53,11 +55,18 @@ class StoredModel:
     def predict_examples(self, gold: Cells) -> Cells:
         """The examples with the model's answers in place of their own."""
         annotated = self.pipeline.annotate(self.pipeline.question(self.task.document_of(gold)))
-        return annotated.select(self.task.example_layers)
+        return self.task.output_examples(annotated)
 
     def count(self, gold: Cells) -> Counts:
         """The scorer's counts for some examples."""
         return self.scorer.compare(gold, self.predict_examples(gold))
+
+    def open(self, source: Source, gold: bool) -> tuple[Format, Iterator[Block]]:
+        """What the task's `open` gives. Only a model can say where running text may be cut."""
+        format, blocks = self.task.open(source, gold)
+        return format, whole_paragraphs(blocks, source, self.pipeline.sentence_starts) if isinstance(
+            format, Prose
+        ) else blocks
 
     def apply(self, block: Block, format: Format, gold: bool) -> tuple[bytes | Counts, Bad]:
         """The output for a block of input, or the counts for one with answers, and the records that were skipped."""

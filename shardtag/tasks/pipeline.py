@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from shardtag.corpus.cells import Cells
-from shardtag.corpus.document import Document
+from shardtag.corpus.document import WORD, Document
 from shardtag.corpus.tokens import Candidate
+from shardtag.errors import option
 from shardtag.tasks.component import Annotator, Probabilities
 from shardtag.tasks.explanation import Decision
 from shardtag.tasks.stages import Tables
@@ -18,11 +19,12 @@ class Pipeline:
     """A task's annotators, in order. Alternatives and probabilities are those of the last one."""
 
     def __init__(self, task: Task, tables: Tables) -> None:
-        self._schema = task.schema
+        self._schema = task.input_schema
         self.calibration = task.labels.calibration or task.usual_calibration
         # A component that writes no answer is left out, as a parser's tagger is when the tags are given.
-        components = [each for each in task.components if {*each.writes} & {*task.schema.answers}]
+        components = [each for each in task.components if {*each.writes} & {*self._schema.answers}]
         self.annotators = [component.annotator(tables, task.settings) for component in components]
+        self._cutters = self.annotators[: sum(each.writes == (WORD,) for each in components)]
         self._last_layers = components[-1].writes
 
     def annotate(self, document: Document) -> Document:
@@ -51,16 +53,28 @@ class Pipeline:
         ]
         return [[decision for part in parts for decision in part] for parts in zip(*explanations, strict=True)]
 
+    def sentence_starts(self, text: str) -> list[int]:
+        """Where a text's sentences start, for a task that finds them."""
+        document = self._through(self._cutters, Document([text]))
+        sizes = document.sizes().astype(np.int64)
+        return list(document.offsets()[0][np.cumsum(sizes) - sizes].tolist())
+
     def question(self, gold: Document) -> Document:
         """A document without its answers."""
         return Document(gold.texts, {name: gold.layers[name] for name in self._schema.inputs or ()})
 
+    def known_words(self, gold: Document) -> Document:
+        """Likewise, but a text of many sentences keeps those and its words, so that answers compare one by one."""
+        return Document(None, {WORD: gold.layers[WORD]}) if gold.division else self.question(gold)
+
     def answer_key(self, gold: Document) -> Document:
         """What `annotate` would give if the last annotator made no mistake."""
-        document = self._through(self.annotators[:-1], self.question(gold))
+        document = self._through(self.annotators[:-1], self.known_words(gold))
         return document.with_layers(**{name: gold.layers[name] for name in self._last_layers})
 
     def _through(self, annotators: Sequence[Annotator], document: Document) -> Document:
+        if self._schema.finds_sentences and any(document.known):
+            raise document.fault(f"{option('known')} is not for a {self._schema.task} model: give its words as a list")
         if self._schema.inputs:
             self._schema.check(document)
             if document.texts is not None and not document.layers:

@@ -17,6 +17,8 @@ TASKS = {
     "seg": "shardtag.tasks.seg.task:Seg",
     "label": "shardtag.tasks.label.task:Label",
     "parse": "shardtag.tasks.parse.task:Parse",
+    "ner": "shardtag.tasks.ner.task:Ner",
+    "ud": "shardtag.tasks.ud.task:Ud",
 }
 PRESETS = ("paper",)
 
@@ -50,8 +52,7 @@ def choose_options(task: str, preset: str | None = None, earlier: Options | None
     elif preset is None:
         base = {**kind.defaults, "template": _joined(kind.default_templates)}
     elif preset in PRESETS:
-        template = _joined(("segtag/paper.txt", *kind.default_templates[1:]))
-        base = {"template": template, "search": kind.defaults.get("search", "exact")}
+        base = {"template": _joined(kind.paper_templates), "search": kind.defaults.get("search", "exact")}
     else:
         raise ShardtagError(f"{option('preset')} must be one of {', '.join(PRESETS)}, not {preset!r}")
     if "beam" in chosen:

@@ -74,6 +74,10 @@ class CorpusStats:
         """The labels of one kind, sorted."""
         return sorted(name for counted, name in self.labels if counted == kind)
 
+    def commonest(self, kind: str, most: int) -> list[str]:
+        """Likewise, but no more than so many."""
+        return sorted(sorted(self.names(kind), key=lambda name: -self.labels[kind, name])[:most])
+
     def to_record(self) -> dict[str, Any]:
         return vars(self) | {"files": [file._asdict() | {"layout": asdict(file.layout)} for file in self.files]}
 

@@ -2,13 +2,16 @@
 
 import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar
 
+import numpy as np
+from numpy.typing import NDArray
+
 from shardtag.corpus.cells import Cells
-from shardtag.corpus.document import Document
+from shardtag.corpus.document import WORD, Document
 from shardtag.corpus.faults import Bad, Result, leniently
 from shardtag.corpus.formats.base import Format
 from shardtag.corpus.judging import judge
@@ -39,6 +42,8 @@ class Task(ABC):
 
     defaults: ClassVar[dict[str, Any]]  # of the options
     default_templates: ClassVar[tuple[str, ...]]  # files under tasks/, to be joined
+    paper_templates: ClassVar[tuple[str, ...]] = ("segtag/paper.txt",)
+    has_nbest: ClassVar[bool] = True
     usual_calibration: ClassVar[Calibration]  # for a model that had no dev data
     own_settings: ClassVar[tuple[str, ...]] = ()  # besides those of every task
     label_columns: ClassVar[dict[str, int]] = {"label": -1}  # of an example, for `shardtag check` to count
@@ -48,6 +53,8 @@ class Task(ABC):
         self.labels = labels
         self.settings = settings or Settings(gold_tags=options.gold_tags)
         self.check_options()
+        if self.settings.nbest:
+            self.check_nbest()
         for name in Settings.OF_SOME_TASKS:
             if getattr(self.settings, name) and name not in self.own_settings:
                 raise ShardtagError(f"{option(name)} is not for a {options.task} model")
@@ -83,6 +90,11 @@ class Task(ABC):
         for name in ("merge", "gold_tags"):
             if getattr(self.options, name):
                 raise ShardtagError(f"{option(name, True)} is for the task parse")
+
+    def check_nbest(self) -> None:
+        if not self.has_nbest:
+            advice = "its texts may have many sentences; label and parse have n-best lists for given tokens"
+            raise ShardtagError(f"{option('nbest')} is not for a {self.options.task} model: {advice}")
 
     @property
     def tag_column(self) -> str:
@@ -130,16 +142,34 @@ class Task(ABC):
 
     def read(self, block: Block, format: Format) -> Cells:
         """The examples in a block with answers. A bad one raises DataError."""
-        examples = self.examples_of(read_gold(block, format, self.schema), self.schema.layers(format.inputs))
+        examples = self.examples_of(read_gold(block, format, self.schema), self.layers_of(format.inputs))
         return examples.where(examples.sizes() > 0)
 
     def examples_of(self, gold: Document, layers: tuple[str, ...]) -> Cells:
         """A document's sentences as examples. A task may check and normalise them here."""
         return gold.select(layers)
 
+    def layers_of(self, offered: tuple[str, ...]) -> tuple[str, ...]:
+        """The columns of an example, from a file that offers these layers to read."""
+        return self.schema.layers(offered)
+
     @property
     def example_layers(self) -> tuple[str, ...]:
-        return self.schema.layers()
+        return self.layers_of((WORD,))
+
+    def output_examples(self, annotated: Document) -> Cells:
+        """A model's output as examples, for the scorer."""
+        return annotated.select(self.example_layers)
+
+    def texts_of(self, examples: Cells) -> Sequence[Sequence[str]]:
+        """What an output must not change of each example: its words, or if the task finds those, its characters."""
+        words = examples.column(0)
+        return list(map("".join, words)) if self.schema.raw else words
+
+    def mark(self, predicted: Document, key: Document) -> tuple[NDArray[np.bool_], NDArray[np.intp] | slice]:
+        """Whether each answer that has a probability is right, and which tokens have those probabilities."""
+        sentences = zip(predicted.tokens(), map(set, key.tokens()), strict=True)
+        return np.array([token in answers for tokens, answers in sentences for token in tokens]), slice(None)
 
     def document_of(self, examples: Cells) -> Document:
         """Some examples as the Document that a faultless model would predict."""

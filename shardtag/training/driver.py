@@ -59,7 +59,7 @@ class Driver:
             else:
                 # Most of the time is for the last stage.
                 deadline = time.monotonic() + (limits.deadline - time.monotonic()) / 5
-                state = self._train(state, stage, Limits(deadline=deadline), dev=None)
+                state = self._train(state, stage, Limits(stage.epochs, deadline=deadline), dev=None)
                 table = _final_weights(state)
             weights = starting_weights(self.task.options.average)
             state = replace(state, stage=following.name, tables={**state.tables, stage.name: table}, weights=weights)

@@ -40,7 +40,7 @@ def column_lines(scheme, separator=" "):
 def predict(model, text, tmp_path, output=None):
     model, path = load_stored(str(model), Settings(output)), tmp_path / "input"
     path.write_text(text, "utf-8")
-    blocks = read_blocks(model.task, [local_source(str(path))], gold=False)
+    blocks = read_blocks(model, [local_source(str(path))], gold=False)
     return b"".join(model.apply(block, format, gold=False)[0] for block, format in blocks).decode()
 
 

@@ -37,14 +37,14 @@ class Conllu(Format):
     has_columns = True
 
     def serves(self, schema: Schema) -> bool:
-        return (schema.gold or not schema.raw) and not schema.ready_made
+        return (schema.gold or not schema.raw or schema.finds_sentences) and not schema.ready_made
 
     def fit(self, sample: Sample, schema: Schema) -> Fit:
         widths = {line.count("\t") + 1 for line in sample.head if not line.startswith("#")}
         is_other_table = len(widths) == 1 and widths != {len(FIELDS)} and not sample.has_ending(self.endings)
         if _starts_as_conllu(sample.head) and not (is_other_table and schema.labels_tokens):
             return Fit.CERTAIN
-        if not schema.has_trees:
+        if not schema.has_trees or (schema.raw and not schema.gold):
             return Fit.NO
         if schema.gold:
             return Fit.POSSIBLE
@@ -64,11 +64,7 @@ class Conllu(Format):
         return {WORD: self.layout.word, TAG: self.layout.label}.get(layer) or _field_of(layer, schema)
 
     def read(self, block: Block, schema: Schema) -> Iterator[Document]:
-        try:
-            cells = rows.read_conllu(block.text)
-        except rows.BadLine as error:
-            index, expected_id = error.args
-            raise block.fault(index, _cause(block.lines[index].split("\t"), expected_id)) from None
+        cells = read_rows(block)
         layers = {}
         for layer in schema.layers():
             field, _, key = self._field_of(layer, schema).partition(":")
@@ -93,6 +89,15 @@ class Conllu(Format):
         sentences = document.tokens()
         ids = map(origin.block.sentence_id, origin.sentence_lines(len(sentences)))
         return "".join(_sentence(id, tokens, schema) for id, tokens in zip(ids, sentences, strict=True) if tokens)
+
+
+def read_rows(block: Block) -> Cells:
+    """All ten fields of each word."""
+    try:
+        return rows.read_conllu(block.text)
+    except rows.BadLine as error:
+        index, expected_id = error.args
+        raise block.fault(index, _cause(block.lines[index].split("\t"), expected_id)) from None
 
 
 def _field(column: str | None, option_name: str) -> str | None:

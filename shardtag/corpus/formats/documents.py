@@ -57,7 +57,7 @@ class Documents(RecordReader):
         assert document.origin
         block = document.origin.block
         lines = []
-        for index, answer in enumerate(answer_records(document), document.origin.first):
+        for index, answer in enumerate(answer_records(document, schema), document.origin.first):
             if not (line := block.lines[index].strip()):
                 continue
             fields = {self.output_field: answer} if self.output_field else answer

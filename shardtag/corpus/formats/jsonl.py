@@ -10,6 +10,7 @@ from shardtag.corpus.formats.base import Fit, Format, RecordReader
 from shardtag.corpus.formats.documents import Documents
 from shardtag.corpus.formats.lists import Lists, has_lists
 from shardtag.corpus.formats.sentences import Sentences
+from shardtag.corpus.formats.spans import Spans, has_spans
 from shardtag.corpus.json_array import array_records
 from shardtag.corpus.sample import Sample
 from shardtag.corpus.schema import Schema
@@ -19,7 +20,7 @@ from shardtag.corpus.sources import Block
 _OBJECT = re.compile(r'\s*\{\s*(".*)?\}\s*')
 _ARRAY_START = re.compile(r'\s*\[\s*(\{\s*"|\[\s*(\[\s*|\{\s*)?")')
 
-READERS: tuple[RecordReader, ...] = (Sentences(), Lists(), Documents())
+READERS: tuple[RecordReader, ...] = (Sentences(), Lists(), Documents(), Spans())
 
 
 class Jsonl(Sentences):
@@ -39,7 +40,13 @@ class Jsonl(Sentences):
 
     def open_records(self, sample: Sample, schema: Schema, stored_as: str) -> tuple[Format, Iterator[Block]]:
         """Choose how to read a sample of JSON Lines."""
-        reader = Documents() if sample.source.text_field else Lists() if has_lists(sample, schema) else Sentences()
+        reader: RecordReader
+        if sample.source.text_field:
+            reader = Documents()
+        elif schema.entities and schema.gold and not sample.source.layout.has_columns and has_spans(sample):
+            reader = Spans()
+        else:
+            reader = Lists() if has_lists(sample, schema) else Sentences()
         return replace(reader, stored_as=stored_as).with_layout(sample, schema), map(without_marks, sample.blocks())
 
 

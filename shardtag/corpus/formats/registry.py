@@ -4,6 +4,7 @@ import logging
 from dataclasses import asdict, replace
 from typing import Any
 
+from shardtag.corpus.formats.analysed import Analysed
 from shardtag.corpus.formats.base import Fit, Format
 from shardtag.corpus.formats.columns import Columns
 from shardtag.corpus.formats.conllu import Conllu
@@ -11,8 +12,11 @@ from shardtag.corpus.formats.crfsuite import Crfsuite
 from shardtag.corpus.formats.csv import Csv
 from shardtag.corpus.formats.documents import Documents
 from shardtag.corpus.formats.jsonl import READERS, JsonArray, Jsonl, Parquet
+from shardtag.corpus.formats.page import Page
+from shardtag.corpus.formats.prose import Prose
 from shardtag.corpus.formats.tagged import Tagged, TaggedBar, TaggedHash, TaggedLines, TaggedUnderscore
 from shardtag.corpus.formats.text import Text, Words
+from shardtag.corpus.formats.treebank import Treebank
 from shardtag.corpus.layout import Layout
 from shardtag.corpus.sample import Sample
 from shardtag.corpus.schema import Schema
@@ -22,9 +26,9 @@ from shardtag.errors import DataError, Notice, ShardtagError, option
 log = logging.getLogger(__name__)
 
 _LINES = (Text(), Words(), Tagged(), TaggedUnderscore(), TaggedHash(), TaggedBar(), TaggedLines())
-_ALL = (*_LINES, Conllu(), Columns(), Csv(), Crfsuite(), Jsonl(), JsonArray(), Parquet())
+_ALL = (*_LINES, Conllu(), Columns(), Csv(), Crfsuite(), Jsonl(), JsonArray(), Parquet(), Page())
 FORMATS: dict[str, Format] = {format.name: format for format in _ALL}
-OUTPUTS = ("text", "jsonl", "conllu")  # those that a user may ask for, whatever the input
+OUTPUTS = ("text", "jsonl", "conllu", "html")  # those that a user may ask for, whatever the input
 
 
 def _possible(source: Source, schema: Schema) -> list[Format]:
@@ -74,13 +78,28 @@ def _object(path: str, apparent: Format, readable: Format, schema: Schema) -> No
 
 def output_format(read: Format, output: str | None, output_field: str | None, schema: Schema) -> Format:
     """The format in which to answer a file. Unless the user names one, it is the file's own."""
-    if isinstance(read, Documents):
+    if isinstance(read, Documents) and output != "html":
         return replace(read, output_field=output_field)
+    if output in ("jsonl", "html"):
+        return FORMATS[output]
+    if schema.entities or schema.finds_sentences:
+        return _for_running_text(read, output, schema)
     if output not in (None, "text"):
         return FORMATS[output]
     if read.name == "columns" or (output is None and read.name != "text"):
         return read
     return FORMATS["conllu" if schema.has_trees else "crfsuite" if schema.ready_made else "text"]
+
+
+def _for_running_text(read: Format, output: str | None, schema: Schema) -> Format:
+    if schema.entities:
+        return {"conllu": Analysed(), "text": Text(), None: FORMATS["jsonl"]}[output]
+    return read if isinstance(read, Treebank) or (output is None and read.writes_records) else Analysed()
+
+
+def for_task(format: Format, schema: Schema) -> Format:
+    """To a task that finds sentences, lines of text are running text, and CoNLL-U has its tokens and spaces too."""
+    return {"text": Prose(), "conllu": Treebank()}.get(format.name, format) if schema.finds_sentences else format
 
 
 def format_record(format: Format) -> list[Any]:
@@ -90,5 +109,7 @@ def format_record(format: Format) -> list[Any]:
 
 def format_of_record(record: list[Any]) -> Format:
     name, fields = record
-    kind = next(type(format) for format in (*FORMATS.values(), *READERS) if type(format).__name__ == name)
+    kind = next(
+        type(format) for format in (*FORMATS.values(), *READERS, Prose(), Treebank()) if type(format).__name__ == name
+    )
     return kind(**{**fields, "layout": Layout(**fields["layout"])})

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from shardtag.corpus.annotations import Entity, Word, entities_of, sentences_of, texts_of
 from shardtag.corpus.attributes import AttributeWriter
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.document import DEPREL, FEATURES, HEAD, TAG, WORD, Document, Known, Origin, column_layers
@@ -60,15 +61,30 @@ class Sentences(RecordReader):
         return iter([check_filled(document, schema) if schema.has_trees else document])
 
     def write(self, document: Document, schema: Schema) -> str:
-        return "".join(map(json_line, answer_records(document)))
+        records = answer_records(document, schema)
+        if schema.entities or schema.finds_sentences:
+            # The offsets would mean little without it.
+            records = [{"text": text} | record for text, record in zip(texts_of(document), records, strict=True)]
+        return "".join(map(json_line, records))
 
 
-def answer_records(document: Document) -> list[dict[str, Any]]:
-    """For each sentence, the fields that hold a model's answer."""
+def answer_records(document: Document, schema: Schema) -> list[dict[str, Any]]:
+    """For each text, the fields that hold a model's answer."""
+    if schema.entities:
+        names = Entity._fields[: 5 if document.probabilities else 4]
+        return [{"entities": [dict(zip(names, each, strict=False)) for each in own]} for own in entities_of(document)]
+    if schema.finds_sentences:
+        wanted = {"text", "start", "end", *schema.answers, *["probability"] * bool(document.probabilities)}
+        return [{"sentences": [_sentence(words, wanted) for words in own]} for own in sentences_of(document)]
     records: list[dict[str, Any]] = [{"tokens": _objects(tokens)} for tokens in document.tokens()]
     for record, candidates in zip(records, document.nbest or (), strict=False):
         record["nbest"] = [{"score": score, "tokens": _objects(tokens)} for score, tokens in candidates]
     return records
+
+
+def _sentence(words: list[Word], fields: set[str]) -> dict[str, Any]:
+    objects = [{name: value for name, value in word._asdict().items() if name in fields} for word in words]
+    return {"start": words[0].start, "end": words[-1].end, "words": objects}
 
 
 def _objects(tokens: list[Token]) -> list[dict[str, Any]]:

@@ -37,7 +37,9 @@ class Label(Task):
     def schema(self) -> Schema:
         inputs = _inputs(self.labels) if self.labels.columns else None
         token_a_line = self.labels.format == "columns"
-        return self.new_schema(inputs, (TAG,), token_a_line=token_a_line, labels=frozenset(self.labels.labels))
+        labels = self.labels
+        spans = {"spans": labels.scheme not in (None, "tags"), "spelling": labels.spelling}
+        return self.new_schema(inputs, (TAG,), token_a_line=token_a_line, labels=frozenset(labels.labels), **spans)
 
     def count_labels(self, examples: Cells) -> LabelCounts:
         return schemes.count_labels(examples)

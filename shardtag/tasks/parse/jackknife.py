@@ -5,8 +5,10 @@ those tags, and so learns how far to trust them.
 """
 
 from collections.abc import Iterable, Iterator
+from typing import Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.document import WORD, Document
@@ -23,6 +25,16 @@ from shardtag.tasks.stages import Chunk, Stage, Tables, Train
 FOLDS = 5
 
 
+class Jackknifed(Protocol):
+    def held_out(self, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[tuple[Chunk, Cells]]:
+        """Each chunk with its words and what is predicted of them by a model that never saw them."""
+
+
+def folds_of(gold: Document) -> NDArray[np.uint8]:
+    """Each sentence's fold. It follows from the words, so that copies of a sentence share a fold."""
+    return np.array([named_key(" ".join(words)) % FOLDS for words in gold.layers[WORD].column(0)], np.uint8)
+
+
 class JackknifedTagger(Tagger):
     """The folds' taggers keep their weights in one table, and so train side by side."""
 
@@ -33,9 +45,7 @@ class JackknifedTagger(Tagger):
         return [SequenceModel(self.model.options, self.model.labels, salt=f"fold {fold} ") for fold in range(FOLDS)]
 
     def encode(self, gold: Document) -> Chunk:
-        # By their words, so that copies of a sentence share a fold.
-        folds = [named_key(" ".join(words)) % FOLDS for words in gold.layers[WORD].column(0)]
-        return {**super().encode(gold), "folds": np.array(folds, np.uint8)}
+        return {**super().encode(gold), "folds": folds_of(gold)}
 
     def stages(self) -> list[Stage]:
         folds = Train("folds", self.model.labels.names, self._fold_searches, passes=FOLDS - 1, kept=False)

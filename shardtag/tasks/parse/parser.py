@@ -16,7 +16,7 @@ from shardtag.tasks.component import Annotator, Component, Probabilities
 from shardtag.tasks.explanation import Decision
 from shardtag.tasks.limits import check_nbest_fits
 from shardtag.tasks.options import Options
-from shardtag.tasks.parse.jackknife import JackknifedTagger
+from shardtag.tasks.parse.jackknife import Jackknifed
 from shardtag.tasks.parse.tree_model import BEAM_BYTES, Tree, TreeModel, check_lengths, trees_of
 from shardtag.tasks.settings import Settings
 from shardtag.tasks.stages import Chunk, Stage, Tables, Train, packed
@@ -30,9 +30,7 @@ class Parser(Component):
     name = "parser"
     writes = (HEAD, DEPREL)
 
-    def __init__(
-        self, options: Options, arcs: list[str], reads: tuple[str, ...], tagger: JackknifedTagger | None
-    ) -> None:
+    def __init__(self, options: Options, arcs: list[str], reads: tuple[str, ...], tagger: Jackknifed | None) -> None:
         self._model = TreeModel(options, arcs, len(reads))
         self._reads = reads
         self._tagger = tagger
@@ -75,7 +73,9 @@ class TrainedParser(Annotator):
         """A word's probability is that of its head and relation: the share of the best trees that have both."""
         parsed = self.annotate(document)
         votes = []
-        for tokens, candidates in zip(parsed.tokens(), self._candidates(document, WEIGHED_TREES), strict=True):
+        # Sentence by sentence, whatever texts they are part of.
+        rivals = self._candidates(Document(None, document.layers), WEIGHED_TREES)
+        for tokens, candidates in zip(Document(None, parsed.layers).tokens(), rivals, strict=True):
             agree = np.array([[a == b for a, b in zip(tokens, each.tokens, strict=True)] for each in candidates], float)
             lags = np.array([each.score - candidates[0].score for each in candidates])
             votes.append((lags, agree))
@@ -87,7 +87,7 @@ class TrainedParser(Annotator):
         return parsed, probabilities_at
 
     def explain(self, document: Document) -> list[list[Decision]]:
-        return self._model.explain(self._weights, self._input(document))
+        return document.joined_by_text(self._model.explain(self._weights, self._input(document)))
 
     def _candidates(self, document: Document, n: int) -> list[list[Candidate]]:
         outputs, scores = self._model.candidates(self._weights, self._input(document), n)

@@ -30,6 +30,7 @@ class Parse(Task):
 
     defaults: ClassVar[dict[str, Any]] = {**Label.defaults, "search": "beam", "beam": 4, "merge": True, "prune": 0.5}
     default_templates = ("label/template.txt", "parse/template.txt")
+    paper_templates = ("segtag/paper.txt", "parse/template.txt")
     usual_calibration = Calibration(0.85, 0.85)
     own_settings = ("gold_tags", "no_punct")
     label_columns: ClassVar[dict[str, int]] = {"tag": 1, "relation": -1}
@@ -62,18 +63,12 @@ class Parse(Task):
         return gold.with_layers(head=checked_heads(gold)).select(layers)
 
     def count_labels(self, examples: Cells) -> LabelCounts:
-        arcs = Counter(("arc", arc) for tree in trees_of(examples) for arc in learnable(tree)[1])
-        return arcs + Counter({("tag", tag): count for tag, count in count_cells(examples, 1).items()})
+        tags = Counter({("tag", tag): count for tag, count in count_cells(examples, 1).items()})
+        return count_arcs_of(examples) + tags
 
     def collect_labels(self, stats: CorpusStats, earlier: LabelSet | None = None) -> LabelSet:
-        tags = stats.names("tag")
-        arcs = stats.names("arc")
-        # Sentences of one word teach no way to join two.
-        if all(arc.startswith("root ") for arc in arcs):
-            arcs.insert(0, "right dep")
-        if earlier and earlier.arcs:
-            tags = sorted({*earlier.labels, *tags})
-            arcs = list(dict.fromkeys(earlier.arcs + arcs))
+        tags = sorted({*stats.names("tag"), *(earlier.labels if earlier else ())})
+        arcs = collect_arcs(stats, earlier)
         return LabelSet(tags, arcs, column=stats.tag_column(self.options.column or "upos"), layout=stats.layout)
 
     @cached_property
@@ -87,3 +82,16 @@ class Parse(Task):
 
     def scorer(self, tables: Tables) -> Scorer:
         return Scorer(partial(count_arcs, punctuation=not self.settings.no_punct), tree_scores, "las")
+
+
+def count_arcs_of(examples: Cells) -> LabelCounts:
+    return Counter(("arc", arc) for tree in trees_of(examples) for arc in learnable(tree)[1])
+
+
+def collect_arcs(stats: CorpusStats, earlier: LabelSet | None) -> list[str]:
+    """An earlier model's arcs keep their places."""
+    arcs = stats.names("arc")
+    # Sentences of one word teach no way to join two.
+    if all(arc.startswith("root ") for arc in arcs):
+        arcs.insert(0, "right dep")
+    return list(dict.fromkeys(earlier.arcs + arcs)) if earlier and earlier.arcs else arcs

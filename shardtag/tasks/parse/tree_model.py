@@ -51,11 +51,13 @@ def check_lengths(document: Document) -> None:
         raise document.fault(cause, int(sizes.argmax()))
 
 
-def checked_heads(gold: Document) -> Cells:
-    """The heads, without leading zeros, if every word leads to a root."""
+def checked_heads(gold: Document, optional: bool = False) -> Cells:
+    """The heads, without leading zeros, if every word leads to a root. An `optional` tree may be left blank."""
     check_lengths(gold)
     sentences = gold.layers[HEAD].column(0)
     for sentence, heads in enumerate(sentences):
+        if optional and {*heads} == {"_"}:
+            continue
         for word, head in enumerate(heads):
             if not (head.isascii() and head.isdigit() and len(head) < 10 and int(head) <= len(heads)):
                 raise gold.fault(f"the HEAD must be from 0 to {len(heads)}, not {head[:20]!r}", sentence, word)

@@ -76,7 +76,8 @@ def dictionary_text(tags: Mapping[str, str | None]) -> str:
             found = word if tag is None else {word: tag}
             raise ShardtagError(f"a dictionary is some words, or a dict of words and tags; this has {found!r:.40}")
         # Words may come straight from a file, line breaks and all.
-        lines.append(" ".join([*word.split(), "1", *(tag or "").split()]) if word.strip() else "")
+        fields = (" ".join(word.split()), "1", " ".join((tag or "").split()))
+        lines.append("\t".join(fields) if word.strip() else "")
     return "\n".join(lines)
 
 

@@ -1,0 +1,263 @@
+"""A Lattice makes one of very many choices at each token, such as its morphology or the rule that gives its lemma.
+
+A choice is a set of parts, such as NOUN and Case=Dat, and its score is the sum of theirs. So a rare choice learns from
+common ones. The best few choices of each token are kept, and Viterbi then finds the best path through those, in which
+the parts of one token's choice are features of the next. This is the pruning of Müller, Schmid and Schütze (2013).
+"""
+
+cimport cython
+from libc.stdint cimport INT64_MIN, int32_t, int64_t, uint16_t, uint64_t
+from libc.string cimport memset
+
+from shardtag.corpus.buffer cimport Buffer
+from shardtag.decoding.interrupts cimport poll
+from shardtag.decoding.search cimport BEST, Outcome, Rival, Search
+from shardtag.features.source cimport Features, FeatureSource
+from shardtag.features.store cimport ONE, Row, Store
+from shardtag.features.tally cimport Tally
+
+import numpy as np
+
+cdef enum:
+    KEPT = 6  # choices of a token
+    MOST_PARTS = 64  # of a choice
+    NONE = 0xFFFF
+
+UNKNOWN = NONE  # the gold choice of a token that teaches nothing
+
+cdef struct Node:
+    int64_t score  # of the token's own features, and then of the best path that ends here
+    int choice
+    int before  # the node of the token before
+
+cdef struct Column:
+    Node nodes[KEPT + 1]  # in training, the gold choice may be one more
+    int count
+
+
+@cython.final
+cdef class Lists:
+    """Some lists of numbers. List i is items[firsts[i]] up to items[firsts[i + 1]]."""
+
+    cdef const int64_t[::1] firsts
+    cdef const uint16_t[::1] items
+    cdef Py_ssize_t count, shortest, longest, highest
+
+    def __init__(self, lists):
+        self.fill([len(each) for each in lists], np.array([item for each in lists for item in each], np.uint16))
+
+    @staticmethod
+    def of_arrays(sizes, items):
+        cdef Lists lists = Lists.__new__(Lists)
+        lists.fill(sizes, items)
+        return lists
+
+    cdef int fill(self, sizes, items) except -1:
+        self.firsts, self.items = np.concatenate([[0], np.cumsum(sizes)]).astype(np.int64), items
+        self.count, self.highest = len(sizes), np.max(items, initial=0)
+        self.shortest, self.longest = np.min(sizes, initial=1), np.max(sizes, initial=0)
+        if self.shortest < 1 or self.firsts[self.count] != len(items):
+            raise ValueError("the sizes do not fit the items")
+        return 0
+
+
+cdef class Lattice(Search):
+    """Token t may take the choices in list `numbers[t]` of `allowed`. `parts` lists each choice's parts.
+
+    `context` has the key that each part is as a feature of the next token. Without it, tokens are independent.
+    """
+
+    cdef Store weights
+    cdef FeatureSource source
+    cdef Lists parts, allowed
+    cdef const uint64_t[::1] context
+    cdef const int32_t[::1] numbers
+    cdef const uint16_t[::1] gold
+    cdef Features features
+    cdef Column* columns
+    cdef int32_t* zeros
+    cdef int32_t* part_scores
+    cdef Buffer memory, column_memory, row_memory, path_memory
+
+    def __cinit__(
+        self,
+        Store weights not None,
+        FeatureSource source not None,
+        Lists parts not None,
+        context,
+        Lists allowed not None,
+        const int32_t[::1] numbers not None,
+        const uint16_t[::1] gold=None,
+    ):
+        self.weights, self.source, self.parts, self.allowed = weights, source, parts, allowed
+        self.context = None if context is None else np.array(context, np.uint64)
+        self.numbers, self.gold, self.examples = numbers, gold, source.sentences
+        if parts.highest >= weights.labels or parts.longest > MOST_PARTS or allowed.highest >= parts.count:
+            raise ValueError("the choices do not fit the weights")
+        if context is not None and len(context) != weights.labels:
+            raise ValueError("every part needs one key")
+        if numbers.shape[0] != source.tokens or any([not 0 <= number < allowed.count for number in np.unique(numbers)]):
+            raise ValueError("every token needs one list of choices")
+        if gold is not None:
+            if gold.shape[0] != source.tokens or any([parts.count <= choice < NONE for choice in np.unique(gold)]):
+                raise ValueError("every token needs one gold choice")
+        self.memory, self.column_memory, self.row_memory, self.path_memory = Buffer(), Buffer(), Buffer(), Buffer()
+        cdef size_t size = 2 * weights.width * sizeof(int32_t)
+        self.zeros = <int32_t*>memset(self.memory.reserve(size), 0, size)
+        self.part_scores = self.zeros + weights.width
+
+    def decode(self):
+        """The best choice of each token."""
+        cdef uint16_t[::1] path = np.empty(self.source.tokens, np.uint16)
+        cdef Py_ssize_t sentence
+        with nogil:
+            for sentence in range(self.examples):
+                self.source.load(sentence, &self.features)
+                self.best(&path[self.features.first_token], NULL, 0)
+        return path.base
+
+    cdef int best(self, uint16_t* path, const uint16_t* gold, int32_t margin) except -1 nogil:
+        """Find the best path. Any gold choice is kept in the lattice, and scores `margin` less."""
+        cdef Py_ssize_t token, length = self.features.length
+        cdef int node = 0
+        self.columns = <Column*>self.column_memory.reserve(length * sizeof(Column))
+        for token in range(length):
+            if token % 32 == 0:
+                poll()
+            self.prune(token, gold[token] if gold else NONE, margin)
+            if token and self.context is not None:
+                self.link(self.columns + token - 1, self.columns + token)
+        for token in reversed(range(length)):
+            if token == length - 1 or self.context is None:
+                node = best_node(self.columns + token)
+            path[token] = self.columns[token].nodes[node].choice
+            node = self.columns[token].nodes[node].before
+        return 0
+
+    cdef inline int64_t score_of(self, int choice) noexcept nogil:
+        cdef int64_t i, score = 0
+        for i in range(self.parts.firsts[choice], self.parts.firsts[choice + 1]):
+            score += self.part_scores[self.parts.items[i]]
+        return score
+
+    cdef int score_parts(self, const uint64_t* keys, Py_ssize_t count) except -1 nogil:
+        cdef Row* rows = <Row*>self.row_memory.reserve(count * sizeof(Row))
+        self.weights.find(keys, count, rows)
+        self.weights.sum(rows, count, self.zeros, self.part_scores)
+        return 0
+
+    cdef int prune(self, Py_ssize_t token, int gold, int32_t margin) except -1 nogil:
+        """Fill a token's column with its best choices, best first. Of equals, the earlier is the better."""
+        cdef Column* column = self.columns + token
+        cdef int32_t number = self.numbers[self.features.first_token + token]
+        cdef int64_t i, first = self.allowed.firsts[number], end = self.allowed.firsts[number + 1]
+        cdef int64_t start = self.features.starts[token]
+        cdef Node node
+        cdef int place
+        column.count = 0
+        if end - first == 1 and (gold == NONE or gold == self.allowed.items[first]):
+            column.nodes[0], column.count = Node(0, self.allowed.items[first], 0), 1
+            return 0
+        self.score_parts(self.features.keys + start, self.features.starts[token + 1] - start)
+        for i in range(first, end):
+            node = Node(self.score_of(self.allowed.items[i]), self.allowed.items[i], 0)
+            node.score -= margin * (node.choice == gold)
+            place = column.count
+            while place and column.nodes[place - 1].score < node.score:
+                column.nodes[place] = column.nodes[place - 1]
+                place -= 1
+            column.nodes[place] = node
+            column.count += column.count < KEPT
+        for place in range(column.count):
+            if column.nodes[place].choice == gold:
+                return 0
+        if gold != NONE:
+            column.nodes[column.count] = Node(self.score_of(gold) - margin, gold, 0)
+            column.count += 1
+        return 0
+
+    cdef inline int context_of(self, int choice, uint64_t* keys) noexcept nogil:
+        cdef int64_t i, first = self.parts.firsts[choice], count = self.parts.firsts[choice + 1] - first
+        for i in range(count):
+            keys[i] = self.context[self.parts.items[first + i]]
+        return count
+
+    cdef int link(self, const Column* before, Column* column) except -1 nogil:
+        """Give each node the best path that leads to it."""
+        cdef uint64_t keys[MOST_PARTS]
+        cdef int64_t arrivals[KEPT + 1]
+        cdef int64_t score
+        cdef int previous, node
+        for node in range(column.count):
+            arrivals[node] = INT64_MIN
+        for previous in range(before.count):
+            self.score_parts(keys, self.context_of(before.nodes[previous].choice, keys))
+            for node in range(column.count):
+                score = before.nodes[previous].score + self.score_of(column.nodes[node].choice)
+                if score > arrivals[node]:
+                    arrivals[node], column.nodes[node].before = score, previous
+        for node in range(column.count):
+            column.nodes[node].score += arrivals[node]
+        return 0
+
+    cdef const uint16_t* load_gold(self, Py_ssize_t example) except? NULL nogil:
+        if self.gold is None:
+            with gil:
+                raise ValueError("there are no gold choices")
+        self.source.load(example, &self.features)
+        return &self.gold[self.features.first_token]
+
+    cdef int find_rival(self, Py_ssize_t example, Rival rival, Tally difference, Outcome* outcome) except -1 nogil:
+        """A wrong token costs 1. A pruned search has no exact runner-up, so there the cost-augmented best stands in."""
+        cdef const uint16_t* gold = self.load_gold(example)
+        cdef Py_ssize_t token
+        cdef uint16_t* path = <uint16_t*>self.path_memory.reserve(self.features.length * sizeof(uint16_t))
+        self.best(path, gold, 0 if rival == BEST else ONE)
+        outcome.cost = 0
+        for token in range(self.features.length):
+            if gold[token] == NONE:
+                continue
+            if path[token] != gold[token]:
+                outcome.cost += 1
+                self.tally_token(token, gold[token], difference, 1)
+                self.tally_token(token, path[token], difference, -1)
+            if self.context is not None and token and gold[token - 1] != NONE:
+                if path[token] != gold[token] or path[token - 1] != gold[token - 1]:
+                    self.tally_context(gold[token - 1], gold[token], difference, 1)
+                    self.tally_context(path[token - 1], path[token], difference, -1)
+        outcome.wrong = outcome.cost > 0
+        return 0
+
+    cdef int tally(self, const uint64_t* keys, Py_ssize_t count, int choice, Tally tally, int sign) except -1 nogil:
+        cdef int64_t i, part
+        for i in range(count):
+            for part in range(self.parts.firsts[choice], self.parts.firsts[choice + 1]):
+                tally.add(keys[i], self.parts.items[part], sign, sign)
+        return 0
+
+    cdef int tally_token(self, Py_ssize_t token, int choice, Tally tally, int sign) except -1 nogil:
+        cdef int64_t start = self.features.starts[token]
+        return self.tally(self.features.keys + start, self.features.starts[token + 1] - start, choice, tally, sign)
+
+    cdef int tally_context(self, int previous, int choice, Tally tally, int sign) except -1 nogil:
+        cdef uint64_t keys[MOST_PARTS]
+        return self.tally(keys, self.context_of(previous, keys), choice, tally, sign)
+
+    cdef int count_gold(self, Py_ssize_t example, Tally counts) except -1 nogil:
+        cdef const uint16_t* gold = self.load_gold(example)
+        cdef uint64_t keys[MOST_PARTS]
+        cdef Py_ssize_t i, token
+        for i in range(self.features.starts[self.features.length]):
+            counts.add(self.features.keys[i], 0, 1, 1)
+        for token in range(self.features.length - 1 if self.context is not None else 0):
+            for i in range(self.context_of(gold[token], keys) if gold[token] != NONE else 0):
+                counts.add(keys[i], 0, 1, 1)
+        return 0
+
+
+cdef inline int best_node(const Column* column) noexcept nogil:
+    cdef int node, best = 0
+    for node in range(1, column.count):
+        if column.nodes[node].score > column.nodes[best].score:
+            best = node
+    return best

@@ -1,0 +1,26 @@
+"""The Document that Python programs get from `Model.annotate`."""
+
+import itertools
+from dataclasses import dataclass, field
+
+from shardtag.corpus.annotations import Entity, Word
+from shardtag.corpus.formats.analysed import conllu_of
+from shardtag.corpus.formats.page import STYLE, drawn, marked
+
+
+@dataclass(frozen=True)
+class Document:
+    """A text with all that a model says of it. Offsets count the code points of `text`. A notebook draws it."""
+
+    text: str
+    sentences: list[list[Word]]
+    entities: list[Entity]
+    _tag_column: str = field(default="upos", repr=False)
+    _marks_spans: bool = field(default=False, repr=False)
+
+    def to_conllu(self) -> str:
+        """The sentences, numbered from 1, with the spaces from which the text can be typed again."""
+        return conllu_of(self.text, self.sentences, map(str, itertools.count(1)), self._tag_column)
+
+    def _repr_html_(self) -> str:
+        return STYLE + (marked(self.text, self.entities) if self._marks_spans else "".join(map(drawn, self.sentences)))

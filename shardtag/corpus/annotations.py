@@ -1,0 +1,81 @@
+"""What a model says of texts, as the tuples that programs get. Pickles name these classes, so they stay here."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from shardtag.corpus.document import DEPREL, FEATS, HEAD, LEMMA, TAG, WORD, XPOS, Document
+from shardtag.corpus.schemes import read_segments, respelled
+
+
+class Word(NamedTuple):
+    """A word of a sentence. Its first seven fields are those of a Token, and `head` counts within the sentence.
+
+    The words of a multiword token, such as "de" and "le" of "du", share the token's `start` and `end`.
+    A field is None if the model does not predict it, or if the word has no such value.
+    """
+
+    text: str
+    tag: str | None
+    start: int
+    end: int
+    head: int | None = None
+    deprel: str | None = None
+    probability: float | None = None
+    lemma: str | None = None
+    xpos: str | None = None
+    feats: str | None = None
+
+
+class Entity(NamedTuple):
+    """A marked span. `text` is the input's slice from `start` to `end`, counted in code points."""
+
+    text: str
+    label: str
+    start: int
+    end: int
+    probability: float | None = None
+
+
+def texts_of(document: Document) -> list[str]:
+    return list(map(" ".join, document.layers[WORD].column(0))) if document.texts is None else document.texts
+
+
+def sentences_of(document: Document) -> list[list[list[Word]]]:
+    """For each text, the words of each of its sentences."""
+
+    def cells(layer: str) -> Iterator[Any]:
+        if layer not in document.layers:
+            return itertools.repeat(None)
+        return itertools.chain.from_iterable(document.layers[layer].column(0))
+
+    def values(layer: str) -> Iterable[str | None]:
+        return (None if cell in ("", "_") else cell for cell in cells(layer))
+
+    starts, ends = (offsets.tolist() for offsets in document.offsets())
+    heads = map(int, cells(HEAD)) if HEAD in document.layers else cells(HEAD)
+    probabilities = document.probabilities or itertools.repeat(None)
+    arcs = heads, cells(DEPREL), probabilities
+    words = map(Word, cells(WORD), values(TAG), starts, ends, *arcs, cells(LEMMA), values(XPOS), values(FEATS))
+    sentences = [list(itertools.islice(words, size)) for size in document.sizes().tolist()]
+    return [list(filter(None, group)) for group in document.by_text(sentences)]
+
+
+def entities_of(document: Document, spelling: str | None = None) -> list[list[Entity]]:
+    """For each text, the spans that its tags mark. One has the probability of its first token."""
+    texts = texts_of(document)
+    segments = read_segments(respelled(document.layers[TAG], spelling))
+    firsts = np.flatnonzero(segments.starts)
+    is_span = segments.letters[firsts] != "O"
+    lasts = (firsts + segments.sizes - 1)[is_span]
+    firsts = firsts[is_span]
+    starts, ends = document.offsets()
+    labels = [kind[1:] for kind in segments.kind_names]
+    columns = (firsts, document.text_numbers()[firsts], segments.kinds[firsts], starts[firsts], ends[lasts])
+    found: list[list[Entity]] = [[] for _ in texts]
+    for first, number, kind, start, end in zip(*(column.tolist() for column in columns), strict=True):
+        probability = document.probabilities[first] if document.probabilities else None
+        found[number].append(Entity(texts[number][start:end], labels[kind], start, end, probability))
+    return found

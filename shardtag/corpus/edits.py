@@ -1,0 +1,100 @@
+"""Edits: rules that turn a form into another string, such as its lemma, by changing its ends and its case."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from functools import lru_cache
+from typing import NamedTuple
+
+LOWER, KEEP, TITLE, UPPER = "lower", "keep", "title", "upper"
+_CASINGS = {LOWER: str.lower, KEEP: str, TITLE: str.capitalize, UPPER: str.upper}
+LONGEST_COMPARED = 200  # characters
+
+
+class Edit(NamedTuple):
+    """From "Gemacht" to "machen": take off "ge" and "t", put on "" and "en", and lower the case."""
+
+    old_start: str  # both in lower case
+    old_end: str
+    new_start: str
+    new_end: str
+    casing: str
+    whole: bool = False  # whether `old_end` must be the whole form
+
+    @property
+    def name(self) -> str:
+        """The form in which models store it."""
+        return json.dumps(self, ensure_ascii=False, separators=(",", ":"))
+
+    @staticmethod
+    def named(name: str) -> "Edit":
+        return Edit(*json.loads(name))
+
+    def apply(self, form: str) -> str:
+        stem = "" if self.whole else form[len(self.old_start) : len(form) - len(self.old_end)]
+        return _CASINGS[self.casing](self.new_start + stem + self.new_end)
+
+    def __str__(self) -> str:
+        if self.whole:
+            return f"{self.old_end}>{self.new_end}"
+        start, end = (f"{old}>{new}" if old or new else "" for old, new in (self[0:3:2], self[1:4:2]))
+        return f"{start}…{end}" + ("" if self.casing == KEEP else f" {self.casing}")
+
+
+def _folded(text: str) -> str:
+    """In lower case, character by character."""
+    lowered = text.lower()
+    return lowered if len(lowered) == len(text) else "".join(character.lower()[0] for character in text)
+
+
+@lru_cache(1 << 16)
+def edit_between(form: str, target: str, casing: str) -> Edit:
+    """The edit that keeps the most of the form. It has this `casing` if that will do."""
+    old, new = _folded(form), _folded(target)
+    shared = next(
+        (i for i, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1]), min(map(len, (old, new)))
+    )
+    start = new_start = 0
+    if shared < min(len(old), len(new)) <= max(len(old), len(new)) <= LONGEST_COMPARED:
+        match = SequenceMatcher(None, old, new, autojunk=False).find_longest_match()
+        if match.size > max(shared, 1):
+            start, new_start, shared = match
+    for each in (casing, *_CASINGS) if shared else ():
+        source = target if each == KEEP else new
+        edit = Edit(old[:start], old[start + shared :], source[:new_start], source[new_start + shared :], each)
+        if edit.apply(form) == target:
+            return edit
+    return Edit("", old, "", target, KEEP, whole=True)
+
+
+class Edits:
+    """Some numbered edits, among which it finds those that suit a form. `casing` is the usual one."""
+
+    def __init__(self, names: Sequence[str], casing: str) -> None:
+        self.edits = list(map(Edit.named, names))
+        self.numbers = {edit: number for number, edit in enumerate(self.edits)}
+        self.casing = casing
+        self.usual = self.numbers[Edit("", "", "", "", casing)]
+        self._longest = max(len(edit.old_end) for edit in self.edits)
+        self._by_end = defaultdict(list)
+        for number, edit in enumerate(self.edits):
+            if not edit.whole and edit.casing not in _CASINGS:
+                raise ValueError("an edit has no casing")
+            # To a form without capitals, lowering and keeping are the same.
+            added = edit.new_start + edit.new_end
+            needs_capitals = not edit.whole and edit.casing in {LOWER, KEEP} - {casing} and added == added.lower()
+            if number != self.usual:
+                self._by_end[edit.old_end].append((number, edit.old_start, edit.whole, needs_capitals))
+        self.suiting = lru_cache(1 << 17)(self._suiting)
+
+    def _suiting(self, form: str) -> list[int]:
+        """The numbers of the edits that can apply. The first changes nothing but the case."""
+        folded = _folded(form)
+        found = [self.usual]
+        for stem in range(max(len(form) - self._longest, 0), len(form) + 1):
+            for number, start, whole, needs_capitals in self._by_end.get(folded[stem:], ()):
+                fits = not stem if whole else len(start) < stem and folded.startswith(start)
+                if fits and not (needs_capitals and form == folded):
+                    found.append(number)
+        return found

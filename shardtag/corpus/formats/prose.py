@@ -1,0 +1,92 @@
+"""Running text, in which a blank line ends a paragraph and any other line break is a space."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+
+from shardtag.corpus.cutting import PARAGRAPH_BREAK
+from shardtag.corpus.document import Document, Origin
+from shardtag.corpus.formats.base import Fit, Format
+from shardtag.corpus.sample import Sample
+from shardtag.corpus.schema import Schema
+from shardtag.corpus.sources import Block, Source, count_lines
+
+WINDOW = 1 << 16  # characters of a paragraph that are taken at once
+LOOK_AHEAD = 200  # and at the end of those, the ones that only give context
+_VISIBLE = re.compile(r"\S")
+_PARAGRAPH_END = re.compile(rf"(?<=\S)[^\S\r\n]*(?:{PARAGRAPH_BREAK.pattern})\s*")
+
+
+class Prose(Format):
+    """It is the format `text` as a model reads it that finds sentences. A text of the Document is a paragraph."""
+
+    name = "text"
+    description = "plain text"
+    multiline = True
+    independent_lines = False
+
+    def serves(self, schema: Schema) -> bool:
+        return schema.finds_sentences and not schema.gold
+
+    def fit(self, sample: Sample, schema: Schema) -> Fit:
+        return Fit.NO
+
+    def open(self, sample: Sample, schema: Schema) -> tuple[Format, Iterator[Block]]:
+        """Its blocks are yet to go through `whole_paragraphs`, which needs the model."""
+        return self, sample.blocks()
+
+    def read(self, block: Block, schema: Schema) -> Iterator[Document]:
+        text = _own_text(block)
+        ends = [match.end() for match in _PARAGRAPH_END.finditer(text)]
+        paragraphs = [text[start:end] for start, end in zip([0, *ends], [*ends, len(text)], strict=True)]
+        yield Document([each for each in paragraphs if each.strip()], origin=Origin(block, self.name))
+
+    def write(self, document: Document, schema: Schema) -> str:
+        raise AssertionError("running text is answered as CoNLL-U")
+
+
+def _own_text(block: Block) -> str:
+    return block.text[:-1] if block.padded else block.text
+
+
+def whole_paragraphs(
+    blocks: Iterable[Block], source: Source, sentence_starts: Callable[[str], list[int]]
+) -> Iterator[Block]:
+    """The blocks, cut again where a paragraph starts.
+
+    A paragraph that is longer than the window is cut where a sentence starts, so the cuts follow from its text alone.
+    """
+    held = Block(source.name, 1, "", source.place[0])  # its text has no padding
+    for block in blocks:
+        # The next file must not run into this one's last word.
+        text = held.text + (block.text if source.place[0] < source.place[1] else _own_text(block))
+        done = 0
+        for cut, within in _cuts(text, source.live, sentence_starts):
+            part = text[done:cut]
+            yield replace(held, text=part + "\n", padded=True)
+            line_start = max(part.rfind("\n"), part.rfind("\r")) + 1
+            column = len(part) - line_start if line_start else held.first_column + len(part)
+            held = replace(held, first_line=held.first_line + count_lines(part), first_column=column, continues=within)
+            done = cut
+        held = replace(held, text=text[done:])
+    yield replace(held, text=held.text + "\n", padded=True)
+
+
+def _cuts(text: str, live: bool, sentence_starts: Callable[[str], list[int]]) -> Iterator[tuple[int, bool]]:
+    """Where the text may be cut, and whether that is within a paragraph.
+
+    More whitespace may follow a blank line at the end, so that is a cut only if the writer may be waiting.
+    """
+    start = last = 0
+    ends = [match.end() for match in _PARAGRAPH_END.finditer(text)]
+    for end in [*ends, len(text)]:
+        while _VISIBLE.search(text, start + WINDOW, end):
+            starts = sentence_starts(text[start : start + WINDOW])[1:]
+            if not (early := [at for at in starts if at < WINDOW - LOOK_AHEAD] or starts):
+                break
+            start = last = start + early[-1]
+            yield start, True
+        if end < len(text) or (live and end in ends[-1:]):
+            start = end
+    if start > last:
+        yield start, False

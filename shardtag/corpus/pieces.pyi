@@ -1,0 +1,14 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from shardtag.corpus.cells import Cells
+
+LETTERS: int
+DIGITS: int
+UNSPACED: int
+SIGN: int
+
+def kind_of(character: str) -> int: ...
+def pieces_of(
+    cells: Cells, by_character: bool
+) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.uint8], NDArray[np.int64]]: ...

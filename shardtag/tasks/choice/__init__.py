@@ -1,0 +1,1 @@
+"""Making one of very many choices at each token."""

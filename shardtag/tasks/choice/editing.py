@@ -1,0 +1,81 @@
+"""The EditModel: it rewrites each token by the best of the edits that suit it."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from shardtag.corpus.cells import Cells
+from shardtag.corpus.edits import Edit, Edits, edit_between
+from shardtag.corpus.numbering import numbered
+from shardtag.corpus.segments import LabelCounts
+from shardtag.decoding.lattice import UNKNOWN, Lattice
+from shardtag.features.arrays import Labels
+from shardtag.features.store import Store
+from shardtag.tasks.choice.model import MOST_CHOICES, ChoiceModel, allowing
+from shardtag.tasks.explanation import Decision
+from shardtag.tasks.options import Options
+from shardtag.tasks.stages import Chunk
+from shardtag.tasks.stats import CorpusStats
+
+
+def count_edits(kind: str, pairs: Iterable[tuple[str, str]], casing: str) -> LabelCounts:
+    """The edits that turn some forms into their targets."""
+    counts: LabelCounts = Counter()
+    for pair, count in Counter(pairs).items():
+        counts[kind, edit_between(*pair, casing).name] += count
+    return counts
+
+
+def collect_edits(kind: str, stats: CorpusStats, earlier: Sequence[str] | None, casing: str) -> list[str] | None:
+    """The names of the edits to learn, if there are any."""
+    names = {*stats.commonest(kind, MOST_CHOICES), *(earlier or ())}
+    return sorted({*names, Edit("", "", "", "", casing).name}) if names else None
+
+
+def _parts(edit: Edit) -> list[str]:
+    length = "all" if edit.whole else min(len(edit.old_end), 5)
+    shared = [f"takes {length}", f"casing {edit.casing}", *([] if edit.whole else [f"adds {edit.new_end}"])]
+    return [f"ends {edit._replace(casing='').name}", *shared]
+
+
+class EditModel:
+    """It has no weights of its own. The forms are in the first column of the cells that it reads."""
+
+    def __init__(self, options: Options, names: Sequence[str], casing: str, columns: int) -> None:
+        self._edits = Edits(names, casing)
+        self._model = ChoiceModel(options, list(map(_parts, self._edits.edits)), columns)
+        self.parts = self._model.parts
+
+    def encode(self, forms: Cells, targets: Iterable[str | None]) -> Chunk:
+        """A target of None teaches nothing."""
+        edits = self._edits
+        pairs = zip((form for sentence in forms.column(0) for form in sentence), targets, strict=True)
+        gold = [
+            UNKNOWN if to is None else edits.numbers.get(edit_between(of, to, edits.casing), UNKNOWN)
+            for of, to in pairs
+        ]
+        return {**self._allowed(forms), "gold": np.array(gold, np.uint16)}
+
+    def _allowed(self, cells: Cells) -> Chunk:
+        forms, numbers = numbered(cells, 0)
+        return allowing(list(map(self._edits.suiting, forms)), numbers)
+
+    def search(self, weights: Store, cells: Cells, arrays: Chunk, seed: int | None) -> Lattice:
+        return self._model.lattice(weights, cells, arrays, arrays["gold"], seed)
+
+    def choose(self, weights: Store, cells: Cells) -> Labels:
+        """The number of each token's edit."""
+        return self._model.lattice(weights, cells, self._allowed(cells)).decode()
+
+    def edit(self, number: int) -> Edit:
+        return self._edits.edits[number]
+
+    @property
+    def usual(self) -> int:
+        """The number of the edit that changes nothing but the case."""
+        return self._edits.usual
+
+    def explain(self, weights: Store, cells: Cells) -> list[list[Decision]]:
+        names = [" ".join(str(edit).split()) for edit in self._edits.edits]
+        return self._model.explain(weights, cells, self._allowed(cells), names)

@@ -1,0 +1,1 @@
+"""The task `ner`: entities in raw text."""

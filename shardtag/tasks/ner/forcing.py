@@ -1,0 +1,76 @@
+"""Entities that must be found: those that are known, and those of a list of names."""
+
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from shardtag.corpus.annotations import texts_of
+from shardtag.corpus.cells import Cells
+from shardtag.corpus.document import Document, Known
+from shardtag.tasks.ner.names import Names
+from shardtag.tasks.text.pieces import divided
+
+
+class Forced(NamedTuple):
+    """An entity, as the document's tokens from `first` up to `end`. The type "O" says that they are in none."""
+
+    first: int
+    end: int
+    type: str | None
+
+
+def force(document: Document, names: Names | None) -> tuple[Document, list[Forced]]:
+    """The document with its tokens cut at the edges of the entities that are forced, and those."""
+    texts = texts_of(document)
+    before = np.cumsum([0, *map(len, texts)])
+    spans = [
+        Known(before[number] + start, before[number] + end, tag)
+        for number, text in enumerate(texts)
+        for start, end, tag in _spans(document, number, text, names)
+    ]
+    if not spans:
+        return document, []
+    starts, ends = (offsets + before[document.text_numbers()] for offsets in document.offsets())
+    sizes = document.sizes().astype(np.int64)
+    sentence_starts = starts[(np.cumsum(sizes) - sizes)[sizes > 0]]
+    edges = np.unique([span[:2] for span in spans])
+    within = edges[np.searchsorted(starts, edges) > np.searchsorted(ends, edges, "right")]
+    text = "".join(texts)
+    # A token may hold a space, which belongs to neither half.
+    halves = zip(np.union1d(starts, within).tolist(), np.union1d(ends, within).tolist(), strict=True)
+    starts, ends = (
+        np.array([(s, e) for s, e, _ in (_trimmed(text, Known(*half)) for half in halves) if s < e], np.int64)
+        .reshape(-1, 2)
+        .T.copy()
+    )
+    opens = np.isin(starts, sentence_starts)
+    forced = [
+        Forced(int(np.searchsorted(starts, s)), int(np.searchsorted(starts, e)), tag) for s, e, tag in spans if s < e
+    ]
+    for first, end, _ in forced:
+        opens[first + 1 : end] = False
+    as_texts = Document(texts, origin=document.origin)
+    return divided(as_texts, Cells.of_strings([text]), starts, ends, opens), forced
+
+
+def _spans(document: Document, number: int, text: str, names: Names | None) -> list[Known]:
+    """One text's spans in order. A name gives way to what is known."""
+    place = Document(origin=document.origin)
+    known: Sequence[Known] = document.known[number] if document.known else ()
+    for start, end, _ in known:
+        if not 0 <= start <= end <= len(text):
+            raise place.fault(f"the slice {start}:{end} is not within the text", number)
+    spans = sorted({_trimmed(text, span) for span in known}, key=lambda span: span[:2])
+    for left, right in itertools.pairwise(spans):
+        if right.start < left.end:
+            raise place.fault(f"the slices {left.start}:{left.end} and {right.start}:{right.end} overlap", number)
+    matches = names.matches(text) if names else ()
+    return spans + [match for match in matches if all(match.end <= s or e <= match.start for s, e, _ in spans)]
+
+
+def _trimmed(text: str, span: Known) -> Known:
+    marked = text[span.start : span.end]
+    start = span.end - len(marked.lstrip())
+    return Known(start, start + len(marked.strip()), span.tag)

@@ -1,0 +1,117 @@
+"""The Recogniser: it labels each token with its place in an entity, or as outside all."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from shardtag.corpus.cells import Cells
+from shardtag.corpus.document import SPACE, TAG, WORD, Document
+from shardtag.corpus.numbering import numbered
+from shardtag.corpus.schemes import Scheme
+from shardtag.corpus.spacing import PARAGRAPH_END
+from shardtag.features.arrays import Floats, Labels
+from shardtag.tasks.component import Annotator, Probabilities
+from shardtag.tasks.explanation import Decision
+from shardtag.tasks.label.tagger import Tagger
+from shardtag.tasks.ner.forcing import Forced, force
+from shardtag.tasks.ner.names import Names
+from shardtag.tasks.options import Options
+from shardtag.tasks.sequence.constraints import FREE, MaskMaker, Masks
+from shardtag.tasks.sequence.decoder import Decoder
+from shardtag.tasks.settings import Settings
+from shardtag.tasks.stages import Chunk, Tables
+from shardtag.tasks.text.pieces import Marks, bounded, sizes_of
+
+LONGEST_LEARNT = 100  # tokens; a longer text is learnt in parts, since each is one update
+STOPS = frozenset(".!?。！？")
+OUTSIDE = "=O"  # the kind of segment that is no entity
+
+
+class Recogniser(Tagger):
+    """It reads whole paragraphs, so it learns from sentences that follow others as well as from single ones."""
+
+    def __init__(self, options: Options, types: Sequence[str]) -> None:
+        labels = ["O", *(f"{letter}-{name}" for name in types for letter in "BI")]
+        super().__init__(options, Scheme("BIO", labels), (WORD,))
+        self._types = types
+
+    def encode(self, gold: Document) -> Chunk:
+        labels = self.scheme.encode(gold.layers[TAG])
+        starts_segment = self.model.labels.starts_segment[labels]
+        firsts = np.cumsum(gold.sizes(), dtype=np.int64) - gold.sizes()
+        opens = _after(gold.layers[SPACE], {PARAGRAPH_END}) & starts_segment
+        opens[firsts[np.arange(len(firsts)) % 3 != 1]] = True
+        opens = bounded(opens, LONGEST_LEARNT, lambda: _after(gold.layers[WORD], STOPS) & starts_segment)
+        opens &= starts_segment
+        return {**self.model.encode(gold.layers[WORD].regrouped(sizes_of(opens))), "gold": labels}
+
+    def annotator(self, tables: Tables, settings: Settings) -> Annotator:
+        names = Names(settings.dictionary, self._types) if settings.dictionary else None
+        return TrainedRecogniser(Decoder(self.model, tables[self.name]), self.scheme, names)
+
+
+def _after(cells: Cells, values: frozenset[str] | set[str]) -> Marks:
+    names, numbers = numbered(cells, 0)
+    return np.roll(np.array([name in values for name in names])[numbers], 1)
+
+
+class TrainedRecogniser(Annotator):
+    def __init__(self, decoder: Decoder, scheme: Scheme, names: Names | None) -> None:
+        self._decoder = decoder
+        self._labels = scheme.segment_labels
+        self._tags = scheme.names
+        self._names = names
+
+    def annotate(self, document: Document) -> Document:
+        document, forced, masks = self._prepare(document)
+        return self._tagged(document, self._decoder.decode(document.layers[WORD], masks), forced)
+
+    def weigh(self, document: Document) -> tuple[Document, Probabilities]:
+        """Each token has the probability of its whole entity, with those bounds and that type."""
+        document, forced, masks = self._prepare(document)
+        words = document.layers[WORD]
+        labels = self._decoder.decode(words, masks)
+        opens = self._labels.starts_segment[labels]
+
+        def probabilities_at(temperature: float) -> Floats:
+            marginals, onward = self._decoder.posterior(words, masks, labels, temperature)
+            onward[opens] = marginals[opens, labels[opens]]
+            return np.repeat(np.multiply.reduceat(onward, np.flatnonzero(opens)), sizes_of(opens))
+
+        return self._tagged(document, labels, forced), probabilities_at
+
+    def explain(self, document: Document) -> list[list[Decision]]:
+        cut, _, masks = self._prepare(document)
+        words = cut.layers[WORD]
+        sentences = self._decoder.explain(words, self._decoder.decode(words, masks), self._tags)
+        return cut.joined_by_text(sentences)
+
+    def _prepare(self, document: Document) -> tuple[Document, list[Forced], Masks]:
+        document, forced = force(document, self._names) if self._names or document.known else (document, [])
+        if not forced:
+            return document, forced, FREE
+        free = np.zeros(document.layers[WORD].tokens, np.int32)
+        maker = MaskMaker(document, free, self._decoder.model.structure.masks, self._allowed)
+        for first, end, type in forced:
+            size = end - first
+            for token, place in enumerate("S" * size if size == 1 or type == "O" else f"B{'M' * (size - 2)}E", first):
+                maker.restrict(token, place, type)
+        return document, forced, maker.masks()
+
+    def _allowed(self, place: str, type: str | None) -> Marks:
+        if type == "O" or f"-{type}" in self._labels.kinds:
+            return self._labels.having(place, OUTSIDE if type == "O" else f"-{type}")
+        return self._labels.having(place) & ~self._labels.having(place, OUTSIDE)
+
+    def _tagged(self, document: Document, labels: Labels, forced: list[Forced]) -> Document:
+        """A forced entity has its own type, even one that the model lacks."""
+        numbers = {tag: number for number, tag in enumerate(self._tags)}
+        tags = list(self._tags)
+        labels = labels.copy()
+        for first, end, type in forced:
+            for token in range(first, end) if type not in (None, "O") else ():
+                if (tag := f"{'BI'[token > first]}-{type}") not in numbers:
+                    numbers[tag] = len(tags)
+                    tags.append(tag)
+                labels[token] = numbers[tag]
+        return document.with_layers(tag=document.layers[WORD].labelled(Cells.of_strings(tags), labels))

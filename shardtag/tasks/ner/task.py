@@ -1,0 +1,131 @@
+"""Entities in raw text: a tokenizer that cuts as the corpus was cut, and a tagger."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shardtag.corpus.alignment import sentence_ends
+from shardtag.corpus.annotations import entities_of
+from shardtag.corpus.cells import Cells
+from shardtag.corpus.document import SPACE, TAG, TOKEN, WORD, Document
+from shardtag.corpus.formats.spans import DROPPED
+from shardtag.corpus.numbering import count_cells, numbered
+from shardtag.corpus.schema import Schema
+from shardtag.corpus.schemes import as_bio
+from shardtag.corpus.scores import Scorer, count_entities, entity_scores
+from shardtag.corpus.segments import LabelCounts
+from shardtag.corpus.spacing import typed, typed_spaces
+from shardtag.errors import ShardtagError, option
+from shardtag.features.template import parse_template
+from shardtag.tasks.component import Component
+from shardtag.tasks.label.task import Label
+from shardtag.tasks.label_set import LabelSet
+from shardtag.tasks.ner.recogniser import Recogniser
+from shardtag.tasks.sections import exact, sections_of
+from shardtag.tasks.stages import Tables
+from shardtag.tasks.stats import CorpusStats
+from shardtag.tasks.task import Task
+from shardtag.tasks.text import pieces
+from shardtag.tasks.text.expander import Expander
+from shardtag.tasks.text.gold import collect_cutting, count_cutting
+from shardtag.tasks.text.tokenizer import Tokenizer
+
+log = logging.getLogger(__name__)
+
+LAYERS = (WORD, TOKEN, SPACE, DROPPED, TAG)
+SECTIONS = {"tokenizer": pieces.COLUMNS, "expander": 1, "words": 1, "characters": 1}  # with their columns
+FEWEST_JUDGED = 50  # tokens
+
+
+class Ner(Task):
+    """It learns from labelled tokens, whatever their scheme, or from spans. Its own labels are BIO."""
+
+    defaults: ClassVar[dict[str, Any]] = {**Label.defaults}
+    default_templates = paper_templates = ("text/template.txt", "ner/template.txt")
+    usual_calibration = Label.usual_calibration
+    own_settings = ("dictionary",)
+    has_nbest = False
+
+    @classmethod
+    def check_template(cls, text: str, source: str) -> None:
+        for name, section in sections_of(text, list(SECTIONS), "ner", source).items():
+            parse_template(section, SECTIONS[name], source, lexicon=name != "expander")
+
+    @cached_property
+    def schema(self) -> Schema:
+        return self.new_schema((WORD,), (TAG,), labels=frozenset(self.labels.labels), spans=True, entities=True)
+
+    @cached_property
+    def input_schema(self) -> Schema:
+        return Schema("ner", (), (WORD, TAG), "misc:NER", spans=True, entities=True, gold=False)
+
+    def layers_of(self, offered: tuple[str, ...]) -> tuple[str, ...]:
+        return LAYERS
+
+    def examples_of(self, gold: Document, layers: tuple[str, ...]) -> Cells:
+        words = gold.layers[WORD]
+        if SPACE not in gold.layers:
+            sentences = [[" ".join(word.split()) or "_" for word in sentence] for sentence in words.column(0)]
+            words = Cells.of_columns(sentences)
+            gold = gold.with_layers(space=Cells.of_columns(list(map(typed_spaces, sentences))), dropped=_blank(words))
+        return gold.with_layers(word=words, token=words, tag=as_bio(gold.layers[TAG])).select(layers)
+
+    def document_of(self, examples: Cells) -> Document:
+        return typed(Document.of_cells(examples, LAYERS), [1] * examples.sentences)
+
+    def output_examples(self, annotated: Document) -> Cells:
+        words = annotated.layers[WORD]
+        return annotated.with_layers(token=words, space=_blank(words), dropped=_blank(words)).select(LAYERS)
+
+    def texts_of(self, examples: Cells) -> Sequence[Sequence[str]]:
+        return ["".join("".join(words).split()) for words in examples.column(0)]
+
+    def mark(self, predicted: Document, key: Document) -> tuple[NDArray[np.bool_], NDArray[np.intp] | slice]:
+        """What is calibrated is each entity, by its first token."""
+        texts = zip(entities_of(predicted), map(set, entities_of(key)), strict=True)
+        names, numbers = numbered(predicted.layers[TAG], 0)
+        firsts = np.flatnonzero(np.array([name.startswith("B") for name in names])[numbers])
+        return np.array([entity in right for found, right in texts for entity in found], bool), firsts
+
+    def count_labels(self, examples: Cells) -> LabelCounts:
+        gold = Document.of_cells(examples, LAYERS)
+        counts = Counter({("label", label): count for label, count in count_cells(examples, -1).items()})
+        counts["spans", "dropped"] = int(gold.layers[DROPPED].lengths().sum())
+        return counts + count_cutting(gold)
+
+    def collect_labels(self, stats: CorpusStats, earlier: LabelSet | None = None) -> LabelSet:
+        labels = sorted({*stats.names("label"), *(earlier.labels if earlier else ())})
+        guessed = [file for file in stats.files if file.examples and not file.is_named]
+        if labels == ["O"] or (guessed and "O" not in labels and stats.tokens >= FEWEST_JUDGED):
+            cause = "no token is in an entity" if "O" in labels else "every token is in an entity"
+            advice = f"if the labels are in another column, name it with {option('label_column')}"
+            raise ShardtagError(f"{(guessed or stats.files)[0].name}: {cause}; {advice}")
+        if dropped := stats.labels["spans", "dropped"]:
+            log.warning("spans left out because they overlap a longer or an earlier one: %s", f"{dropped:,}")
+        cutting, expansions = collect_cutting(stats, earlier)
+        column = stats.tag_column(self.options.column)
+        return LabelSet(labels, column=column, layout=stats.layout, cutting=cutting, expansions=expansions)
+
+    @cached_property
+    def components(self) -> list[Component]:
+        labels = self.labels
+        assert labels.cutting
+        sections = sections_of(self.options.template, list(SECTIONS), "ner")
+        components: list[Component] = [Tokenizer(exact(self.options, sections["tokenizer"]), labels.cutting)]
+        if labels.expansions:
+            components.append(Expander(exact(self.options, sections["expander"]), labels.expansions))
+        tagging = replace(self.options, template=sections["characters" if labels.cutting.short else "words"])
+        return [*components, Recogniser(tagging, sorted({label[2:] for label in labels.labels if label != "O"}))]
+
+    def scorer(self, tables: Tables) -> Scorer:
+        return Scorer(count_entities, entity_scores, "f1", sentence_ends)
+
+
+def _blank(words: Cells) -> Cells:
+    return words.labelled(Cells.of_strings([""]), np.zeros(words.tokens, np.uint16))

@@ -1,0 +1,1 @@
+"""The components that cut raw text into tokens, sentences and words."""

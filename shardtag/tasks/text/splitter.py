@@ -1,0 +1,91 @@
+"""The Splitter: it finds the tokens of a paragraph that end its sentences."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from shardtag.corpus.cells import Cells
+from shardtag.corpus.document import WORD, Document
+from shardtag.corpus.segments import SegmentLabels
+from shardtag.decoding.search import Search
+from shardtag.features.store import Store
+from shardtag.tasks.component import Annotator, Component
+from shardtag.tasks.explanation import Decision
+from shardtag.tasks.options import Options
+from shardtag.tasks.sequence.decoder import Decoder
+from shardtag.tasks.sequence.model import SequenceModel
+from shardtag.tasks.settings import Settings
+from shardtag.tasks.stages import Chunk, Stage, Tables, Train, packed
+from shardtag.tasks.text.gold import gold_forms, paragraph_sizes
+from shardtag.tasks.text.pieces import Marks, bounded, divided
+
+COLUMNS = 2  # the token, and the space after it
+LABELS = SegmentLabels(["S-goes on", "S-ends the sentence"])
+ENDS, GOES_ON = 0, 1
+LONGEST_SENTENCE = 1000  # tokens
+EPOCHS = 12
+
+
+def _cells(tokens: Cells, has_space: Marks) -> Cells:
+    return Cells.join([tokens, tokens.labelled(Cells.of_strings(["", " "]), has_space.astype(np.uint16))])
+
+
+class Splitter(Component):
+    name = "splitter"
+    writes = (WORD,)
+
+    def __init__(self, options: Options) -> None:
+        self._model = SequenceModel(options, LABELS, COLUMNS)
+
+    def encode(self, gold: Document) -> Chunk:
+        forms, spaces, _ = gold_forms(gold)
+        tokens = Cells.of_columns(forms)
+        ends = np.cumsum(tokens.sizes(), dtype=np.int64)
+        labels = np.full(tokens.tokens, GOES_ON, np.uint16)
+        labels[ends - 1] = ENDS
+        sizes = np.diff(ends[np.cumsum(paragraph_sizes(spaces)) - 1], prepend=0)
+        cells = _cells(tokens, Cells.of_columns(spaces).lengths() > 0).regrouped(sizes)
+        return {"cells": packed(cells), "gold": labels}
+
+    def stages(self) -> list[Stage]:
+        return [Train(self.name, LABELS.names, self._searches, epochs=EPOCHS)]
+
+    def _searches(self, weights: Store, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[Search]:
+        chain = self._model.chain(weights)
+        for chunk in chunks:
+            arrays = chunk[self.name]
+            yield self._model.search(chain, self._model.features_in(arrays), arrays["gold"], chunk.get("seed"))
+
+    def annotator(self, tables: Tables, settings: Settings) -> Annotator:
+        return TrainedSplitter(Decoder(self._model, tables[self.name]))
+
+
+class TrainedSplitter(Annotator):
+    """Sentences that are given stay as they are."""
+
+    def __init__(self, decoder: Decoder) -> None:
+        self._decoder = decoder
+
+    def annotate(self, document: Document) -> Document:
+        if not document.division:
+            return document
+        words, (_, starts, ends) = document.layers[WORD], document.division
+        opens = np.roll(self._decoder.decode(self._input(document)) == ENDS, 1)
+        opens[np.cumsum(words.sizes(), dtype=np.int64) - words.sizes()] = True
+        opens = bounded(opens, LONGEST_SENTENCE, lambda: starts > np.roll(ends, 1))
+        return divided(document, words, starts, ends, opens)
+
+    def explain(self, document: Document) -> list[list[Decision]]:
+        if not document.division:
+            return [[] for _ in document.sizes()]
+        cells = self._input(document)
+        names = [name[2:] for name in LABELS.names]
+        return document.joined_by_text(self._decoder.explain(cells, self._decoder.decode(cells), names))
+
+    def _input(self, document: Document) -> Cells:
+        assert document.division
+        _, starts, ends = document.division
+        has_space = np.roll(starts, -1) != ends
+        # So that a paragraph's last token does not depend on the next text.
+        has_space[np.cumsum(document.sizes(), dtype=np.int64) - 1] = True
+        return _cells(document.layers[WORD], has_space)

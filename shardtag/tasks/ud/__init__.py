@@ -1,0 +1,1 @@
+"""The task `ud`: raw text to the whole of CoNLL-U."""

@@ -1,0 +1,127 @@
+"""The Analyser: it gives each word its UPOS, XPOS and features, as one of the analyses that the treebank has."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from shardtag.corpus.cells import Cells
+from shardtag.corpus.document import FEATS, TAG, WORD, XPOS, Document
+from shardtag.corpus.packing import unpack_sentences
+from shardtag.decoding.lattice import UNKNOWN
+from shardtag.decoding.search import Search
+from shardtag.features.arrays import Labels
+from shardtag.features.store import Store
+from shardtag.tasks.choice.model import ChoiceModel
+from shardtag.tasks.component import Annotator, Component
+from shardtag.tasks.explanation import Decision
+from shardtag.tasks.options import Options
+from shardtag.tasks.parse.jackknife import FOLDS, folds_of
+from shardtag.tasks.settings import Settings
+from shardtag.tasks.stages import Chunk, Stage, Tables, Train, packed
+
+# Later components read some features on their own too: those that show a word's role, and those in which words agree.
+GROUPS = {"role": ("Case", "VerbForm", "Mood", "PronType", "Voice"), "agreement": ("Gender", "Number", "Person")}
+LAYERS = (WORD, TAG, XPOS, FEATS, *GROUPS)
+EPOCHS = 12
+
+
+def analyses_in(gold: Document) -> Iterator[str]:
+    for sentence in zip(*(gold.layers[layer].column(0) for layer in (TAG, XPOS, FEATS)), strict=True):
+        yield from map("\t".join, zip(*sentence, strict=True))
+
+
+def _parts(analysis: str) -> list[str]:
+    upos, xpos, feats = analysis.split("\t")
+    features = feats.split("|")[:40]
+    whole = [analysis] if feats != "_" or xpos != "_" else []
+    return [f"UPOS {upos}", *([f"XPOS {xpos}"] * (xpos != "_")), *(item for item in features if item != "_"), *whole]
+
+
+def _values(analysis: str) -> list[str]:
+    """An analysis's cell in each layer but the word's."""
+    fields = analysis.split("\t")
+    items = fields[2].split("|")
+    return [
+        *fields,
+        *("|".join(item for item in items if item.partition("=")[0] in group) for group in GROUPS.values()),
+    ]
+
+
+class Analyser(Component):
+    """Like a JackknifedTagger, it can analyse its own training data with as many mistakes as new text will have."""
+
+    name = "tagger"
+    writes = (TAG, XPOS, FEATS)
+
+    def __init__(self, options: Options, analyses: Sequence[str], is_read: bool) -> None:
+        self._options = options
+        self._is_read = is_read  # by a later component
+        self.analyses = analyses
+        self._choices = list(map(_parts, analyses))
+        self.model = ChoiceModel(options, self._choices, columns=1)
+        self._names = [Cells.of_strings(list(column)) for column in zip(*map(_values, analyses), strict=True)]
+
+    def encode(self, gold: Document) -> Chunk:
+        numbers = {analysis: number for number, analysis in enumerate(self.analyses)}
+        choices = np.array([numbers.get(analysis, UNKNOWN) for analysis in analyses_in(gold)], np.uint16)
+        return {"cells": packed(gold.layers[WORD]), "gold": choices, "folds": folds_of(gold)}
+
+    def stages(self) -> list[Stage]:
+        if not self._is_read:
+            return [Train(self.name, self.model.parts, self._searches)]
+        folds = Train("folds", self.model.parts, self._fold_searches, passes=FOLDS - 1, kept=False, epochs=EPOCHS // 2)
+        return [Train(self.name, self.model.parts, self._searches, epochs=EPOCHS), folds]
+
+    def _searches(self, weights: Store, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[Search]:
+        for chunk in chunks:
+            arrays = chunk[self.name]
+            yield self.model.lattice(
+                weights, unpack_sentences(arrays["cells"]), None, arrays["gold"], chunk.get("seed")
+            )
+
+    def _fold_models(self) -> list[ChoiceModel]:
+        return [ChoiceModel(self._options, self._choices, 1, salt=f"fold {fold} ") for fold in range(FOLDS)]
+
+    def _fold_searches(self, weights: Store, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[Search]:
+        models = self._fold_models()
+        for chunk in chunks:
+            arrays = chunk[self.name]
+            words = unpack_sentences(arrays["cells"])
+            for fold, model in enumerate(models):
+                others = arrays["folds"] != fold
+                gold = arrays["gold"][np.repeat(others, words.sizes())]
+                yield model.lattice(weights, words.where(others), None, gold, chunk.get("seed"))
+
+    def held_out(self, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[tuple[Chunk, Cells]]:
+        """Each chunk with its words and their held-out analyses, as the columns of LAYERS."""
+        weights = Store(tables["folds"], len(self.model.parts))
+        models = self._fold_models()
+        for chunk in chunks:
+            arrays = chunk[self.name]
+            words = unpack_sentences(arrays["cells"])
+            choices = np.empty(words.tokens, np.uint16)
+            for fold, model in enumerate(models):
+                own = arrays["folds"] == fold
+                choices[np.repeat(own, words.sizes())] = model.lattice(weights, words.where(own), None).decode()
+            yield chunk, Cells.join([words, *self.layers(words, choices).values()])
+
+    def layers(self, words: Cells, choices: Labels) -> dict[str, Cells]:
+        return {layer: words.labelled(names, choices) for layer, names in zip(LAYERS[1:], self._names, strict=True)}
+
+    def annotator(self, tables: Tables, settings: Settings) -> Annotator:
+        return TrainedAnalyser(self, Store(tables[self.name], len(self.model.parts)))
+
+
+class TrainedAnalyser(Annotator):
+    def __init__(self, analyser: Analyser, weights: Store) -> None:
+        self._analyser = analyser
+        self._weights = weights
+
+    def annotate(self, document: Document) -> Document:
+        words = document.layers[WORD]
+        choices = self._analyser.model.lattice(self._weights, words, None).decode()
+        return document.with_layers(**self._analyser.layers(words, choices))
+
+    def explain(self, document: Document) -> list[list[Decision]]:
+        names = [" ".join(field for field in each.split("\t") if field != "_") for each in self._analyser.analyses]
+        return document.joined_by_text(self._analyser.model.explain(self._weights, document.layers[WORD], None, names))
