@@ -11,17 +11,22 @@ from pathlib import Path
 from ufal import udpipe
 
 
-def train(treebank: str, model: str) -> None:
+def trained(treebank: str, tokenizer: str, tagger: str, parser: str) -> bytes:
+    """A model with these options for its three parts."""
     reader, sentences = udpipe.InputFormat.newConlluInputFormat(), udpipe.Sentences()
     reader.setText(Path(treebank).read_text("utf-8"))
     while reader.nextSentence(sentence := udpipe.Sentence()):
         sentences.push_back(sentence)
-    started, error = time.perf_counter(), udpipe.ProcessingError()
-    data = udpipe.Trainer.train(
-        "morphodita_parsito", sentences, udpipe.Sentences(), "none", "none", "iterations=1", error
-    )
+    error = udpipe.ProcessingError()
+    data = udpipe.Trainer.train("morphodita_parsito", sentences, udpipe.Sentences(), tokenizer, tagger, parser, error)
     if error.occurred():
         sys.exit(error.message)
+    return bytes(data)
+
+
+def train(treebank: str, model: str) -> None:
+    started = time.perf_counter()
+    data = trained(treebank, "none", "none", "iterations=1")
     print(time.perf_counter() - started)
     Path(model).write_bytes(data)
 

@@ -9,10 +9,11 @@ from libc.string cimport memset
 
 from shardtag.corpus.buffer cimport Buffer
 from shardtag.decoding.parser_state cimport FIRST, HEAD, L1, L2, LAST, LL, PARTS, R1, R2, RR, State, StateReader, Tree
+from shardtag.decoding.state_scorer cimport StateScorer
 from shardtag.decoding.system cimport ILLEGAL, Item, System, empty_prefix, extended
 from shardtag.features.keys cimport combine, survives_dropout
 from shardtag.features.source cimport Features, FeatureSource
-from shardtag.features.store cimport Row, Store
+from shardtag.features.store cimport Store
 from shardtag.features.tally cimport Tally
 
 import numpy as np
@@ -24,7 +25,7 @@ cdef enum:
 cdef class ArcStandard(System):
     """The arc-standard transition system. `source` gives the tokens' attributes, and `arcs` the moves."""
 
-    cdef Store weights
+    cdef StateScorer scorer
     cdef StateReader reader
     cdef FeatureSource source
     cdef Features tokens  # of the current sentence
@@ -33,11 +34,10 @@ cdef class ArcStandard(System):
     cdef int first_moves[KINDS + 1]  # a kind of arc has the moves from its first up to the next kind's
     cdef const int32_t[::1] gold_heads  # counted from 1
     cdef const uint16_t[::1] gold_arcs
-    cdef uint64_t seed, draw, dropout_threshold
+    cdef uint64_t seed
     cdef uint64_t* atoms
     cdef int features
-    cdef int32_t* zeros
-    cdef Buffer memory, key_memory, row_memory
+    cdef Buffer memory, key_memory
 
     def __cinit__(
         self, Store weights not None, StateReader reader not None, FeatureSource source not None, arcs, bint merge
@@ -47,15 +47,14 @@ cdef class ArcStandard(System):
         cdef size_t atoms = reader.atoms.shape[0] + 1
         if len(kinds) != weights.labels or kinds[KINDS:] != sorted(kinds[KINDS:]) or ROOT not in kinds[KINDS:]:
             raise ValueError("the moves do not fit the weights")
-        self.weights, self.reader, self.source, self.merge = weights, reader, source, merge
+        self.scorer, self.reader, self.source, self.merge = StateScorer(weights, reader), reader, source, merge
         self.examples, self.total_steps = source.sentences, 2 * source.tokens
         self.moves, self.width, self.item_size = weights.labels, weights.width, sizeof(State)
         for kind in range(KINDS + 1):
             self.first_moves[kind] = KINDS + sum([other < kind for other in kinds[KINDS:]])
         self.features = reader.seeds.shape[0]
-        self.memory, self.key_memory, self.row_memory = Buffer(), Buffer(), Buffer()
-        self.atoms = <uint64_t*>self.memory.reserve((atoms + self.width) * sizeof(uint64_t))
-        self.zeros = <int32_t*>memset(self.atoms + atoms, 0, self.width * sizeof(int32_t))
+        self.memory, self.key_memory = Buffer(), Buffer()
+        self.atoms = <uint64_t*>self.memory.reserve(atoms * sizeof(uint64_t))
 
     def teach(self, const int32_t[::1] heads, const uint16_t[::1] arcs, double dropout, uint64_t seed):
         """Ready the system for training, with each token's gold head and the move that attaches it."""
@@ -63,7 +62,7 @@ cdef class ArcStandard(System):
             raise ValueError("every token needs one gold head and arc")
         self.gold_heads, self.gold_arcs = heads, arcs
         self.seed = seed
-        self.dropout_threshold = <uint64_t>(dropout * 2.0 ** 32)
+        self.scorer.dropout_threshold = <uint64_t>(dropout * 2.0 ** 32)
 
     def replay(self, Py_ssize_t example, const uint16_t[::1] moves):
         """For each of an example's moves: the keys of the features before it, and whether each move was legal."""
@@ -92,7 +91,8 @@ cdef class ArcStandard(System):
         if self.tokens.starts[self.tokens.length] != self.tokens.length * self.reader.attributes:
             raise ValueError("the tokens lack the template's attributes")
         self.first_step, self.steps = 2 * self.tokens.first_token, 2 * self.tokens.length
-        self.draw = combine(combine(self.seed, example), 1)
+        self.scorer.draw = combine(combine(self.seed, example), 1)
+        self.scorer.forget()
         return 0
 
     cdef inline int kind_of(self, int move) noexcept nogil:
@@ -127,22 +127,16 @@ cdef class ArcStandard(System):
         return not SHIFT < move < KINDS and self.allows_kind(<const State*>item, self.kind_of(move))
 
     cdef inline void read(self, const Item* item, uint64_t* keys) noexcept nogil:
-        cdef uint64_t draw = self.draw, threshold = self.dropout_threshold
+        cdef uint64_t draw = self.scorer.draw, threshold = self.scorer.dropout_threshold
         cdef int i
         self.reader.read(<const State*>item, &self.tokens, self.atoms, keys)
         for i in range(self.features if threshold else 0):
             keys[i] *= survives_dropout(keys[i], draw, threshold)  # key 0 never gets a weight
 
     cdef int score(self, const Item** items, int count, int32_t* scores) except -1 nogil:
-        # All the look-ups at once, so that their cache misses overlap.
-        cdef uint64_t* keys = <uint64_t*>self.key_memory.reserve(count * self.features * sizeof(uint64_t))
-        cdef Row* rows = <Row*>self.row_memory.reserve(count * self.features * sizeof(Row))
         cdef int i
+        self.scorer.score(<const State**>items, count, &self.tokens, scores)
         for i in range(count):
-            self.read(items[i], keys + i * self.features)
-        self.weights.find(keys, count * self.features, rows)
-        for i in range(count):
-            self.weights.sum(rows + i * self.features, self.features, self.zeros, scores + i * self.width)
             self.add_kinds(items[i], scores + i * self.width)
         return 0
 

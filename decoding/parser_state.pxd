@@ -2,6 +2,7 @@ cimport cython
 from libc.stdint cimport int32_t, uint16_t, uint64_t
 
 from shardtag.decoding.system cimport Item
+from shardtag.features.keys cimport combine
 from shardtag.features.source cimport Features
 
 # In the order of the names in features/parser_template.py.
@@ -33,8 +34,19 @@ cdef class StateReader:
     cdef const int32_t[:, ::1] atoms, kernel  # each is a depth, a part and an attribute
     cdef const int32_t[:, ::1] features  # each is MOST_ATOMS numbers of atoms, from 1, padded with 0
     cdef const uint64_t[::1] seeds
+    # Group g has group_features[first_features[g]] up to the next group's first, and likewise its atoms.
+    cdef const int32_t[::1] group_features, first_features, group_atoms, first_atoms
     cdef int actions, attributes
     cdef int placed  # how many trees, from the top, have the place of their head read
 
+    cdef void read_atoms(self, const State* state, const Features* tokens, uint64_t* atoms) noexcept nogil
     cdef void read(self, const State* state, const Features* tokens, uint64_t* atoms, uint64_t* keys) noexcept nogil
     cdef uint64_t signature(self, const State* state, const Features* tokens) noexcept nogil
+
+    cdef inline uint64_t key(self, int feature, const uint64_t* atoms) noexcept nogil:
+        cdef const int32_t* used = &self.features[feature, 0]
+        cdef uint64_t total = 0
+        cdef int i
+        for i in range(MOST_ATOMS):
+            total += atoms[used[i]]
+        return combine(self.seeds[feature], total)

@@ -6,7 +6,7 @@ from shardtag.features.keys cimport combine, key_of
 
 import numpy as np
 
-from shardtag.features.parser_template import QUEUE
+from shardtag.features.parser_template import QUEUE, feature_groups
 
 cdef enum:
     NO_TREE = 99  # unlike any bucket
@@ -47,6 +47,11 @@ cdef inline void find_trees(const State* state, const Tree** trees) noexcept nog
         state = state.below
 
 
+def flattened(lists):
+    """All the items, and where each list starts among them."""
+    return np.array(sum(lists, []), np.int32), np.cumsum([0, *map(len, lists)], dtype=np.int32)
+
+
 @cython.final
 cdef class StateReader:
     """A parser template in compiled form. It never changes, so threads can share it."""
@@ -58,6 +63,10 @@ cdef class StateReader:
         self.atoms = np.array(atoms, np.int32)
         self.features = np.array([row + [0] * (MOST_ATOMS - len(row)) for row in numbers], np.int32)
         self.seeds = np.array([key_of(feature.name) for feature in features], np.uint64)
+        groups = feature_groups(template)
+        group_atoms = [sorted({number for feature in group for number in numbers[feature]}) for group in groups]
+        self.group_features, self.first_features = flattened(groups)
+        self.group_atoms, self.first_atoms = flattened(group_atoms)
         self.actions, self.attributes = len(template.actions), len(template.tokens.rules)
         # Shifts push a tree down the stack, so whatever is read at some depth matters at every lesser one.
         stack = [atom for atom in atoms if atom.depth != QUEUE and atom.attribute not in (DISTANCE, GAP)]
@@ -65,25 +74,25 @@ cdef class StateReader:
         self.kernel = np.array(sorted(kernel), np.int32).reshape(-1, 3)
         self.placed = 1 + max([1] + [atom.depth for atom in atoms if atom.attribute in (DISTANCE, GAP)])
 
-    cdef void read(self, const State* state, const Features* tokens, uint64_t* atoms, uint64_t* keys) noexcept nogil:
-        """Write a key for each feature. `atoms` is scratch memory, one longer than `self.atoms`."""
+    cdef void read_atoms(self, const State* state, const Features* tokens, uint64_t* atoms) noexcept nogil:
+        """Write a 0, and then a hash for each of `self.atoms`."""
         cdef const Tree* trees[DEPTHS]
         cdef const int32_t* atom = &self.atoms[0, 0]
-        cdef const int32_t* used = &self.features[0, 0]
-        cdef const uint64_t* seeds = &self.seeds[0]
-        cdef int i, k, width = self.attributes
-        cdef uint64_t total
+        cdef int i, width = self.attributes
+        cdef uint64_t salt
         find_trees(state, trees)
         atoms[0] = 0
         for i in range(self.atoms.shape[0]):
             # Salted by what they are, atoms can simply be summed.
-            total = (atom[3 * i] + 2) << 8 | atom[3 * i + 1] << 4 | min(atom[3 * i + 2], TOKEN_ATTRIBUTES)
-            atoms[i + 1] = combine(total * 0x9E3779B97F4A7C15ULL, atom_of(trees, tokens, width, atom + 3 * i))
+            salt = (atom[3 * i] + 2) << 8 | atom[3 * i + 1] << 4 | min(atom[3 * i + 2], TOKEN_ATTRIBUTES)
+            atoms[i + 1] = combine(salt * 0x9E3779B97F4A7C15ULL, atom_of(trees, tokens, width, atom + 3 * i))
+
+    cdef void read(self, const State* state, const Features* tokens, uint64_t* atoms, uint64_t* keys) noexcept nogil:
+        """Write a key for each feature. `atoms` is scratch memory, one longer than `self.atoms`."""
+        cdef int i
+        self.read_atoms(state, tokens, atoms)
         for i in range(self.seeds.shape[0]):
-            total = 0
-            for k in range(MOST_ATOMS):
-                total += atoms[used[i * MOST_ATOMS + k]]
-            keys[i] = combine(seeds[i], total)
+            keys[i] = self.key(i, atoms)
 
     cdef uint64_t signature(self, const State* state, const Features* tokens) noexcept nogil:
         """The same for states of one step that no feature or cost can tell apart until their top trees are gone."""

@@ -16,6 +16,7 @@ DEEPEST, FURTHEST = 3, 3  # s3 in the stack, and q3 in the queue
 MOST_ATOMS = 6
 QUEUE = -1
 
+_DISTANCE = TREE_ATTRIBUTES.index("distance")
 _ATOM = re.compile(r"([sq])([0-9])(?:\.(\w+))?\.(\w+)")
 
 
@@ -69,6 +70,24 @@ def parse_parser_template(text: str, columns: int, source: str = "template") -> 
         raise ShardtagError(f"{source}: a parser needs L lines{which}: see `shardtag template parse`")
     tokens = Template(tuple(filter(None, attributes.values())), pair_rules=(), transitions=False)
     return ParserTemplate(tokens, features["A"], features["L"])
+
+
+def feature_groups(template: ParserTemplate) -> list[list[int]]:
+    """The numbers of the features, in groups that read the same parts of a state, and so change together."""
+
+    def scope(atom: Atom) -> str:
+        if atom.depth not in (0, 1):
+            return "queue" if atom.depth == QUEUE else "deep"
+        is_of_head = not atom.part and (atom.attribute >= len(TREE_ATTRIBUTES) or atom.attribute == _DISTANCE)
+        return f"{'head' if is_of_head else 'tree'} {atom.depth}"
+
+    groups: dict[tuple[bool, frozenset[str]], list[int]] = {}
+    for number, feature in enumerate(template.actions + template.labels):
+        scopes = frozenset(map(scope, feature.atoms))
+        if not scopes <= {"head 0", "head 1", "queue"}:
+            scopes -= {"head 0", "head 1"}
+        groups.setdefault((number < len(template.actions), scopes), []).append(number)
+    return list(groups.values())
 
 
 def _attribute(line: str, known: dict[str, Rule | None], columns: int) -> tuple[str, Rule]:

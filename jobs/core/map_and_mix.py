@@ -151,7 +151,8 @@ def _learn(
         weights = (spare or []).pop()
     except IndexError:
         weights = Store(broadcast.weights, len(stage.labels))
-    learner = Learner(weights, TRIGGERS[options.trigger], options.learner == "perceptron", options.C, vocabulary)
+    rival = TRIGGERS[stage.trigger or options.trigger]
+    learner = Learner(weights, rival, options.learner == "perceptron", options.C, vocabulary)
     seeds = (named_key(f"{options.seed} {broadcast.epoch} {shard} {draw}") for draw in itertools.count())
     for search in stage.searches(weights, broadcast.tables, ({**chunk, "seed": next(seeds)} for chunk in chunks)):
         order = np.arange(search.examples, dtype=np.uint64)

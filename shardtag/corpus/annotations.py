@@ -1,12 +1,13 @@
 """What a model says of texts, as the tuples that programs get. Pickles name these classes, so they stay here."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from shardtag.corpus.document import DEPREL, FEATS, HEAD, LEMMA, TAG, WORD, XPOS, Document
+from shardtag.corpus.numbering import numbered
 from shardtag.corpus.schemes import read_segments, respelled
 
 
@@ -46,19 +47,19 @@ def texts_of(document: Document) -> list[str]:
 def sentences_of(document: Document) -> list[list[list[Word]]]:
     """For each text, the words of each of its sentences."""
 
-    def cells(layer: str) -> Iterator[Any]:
+    def cells(layer: str, value: Callable[[str], Any] = str) -> Iterator[Any]:
         if layer not in document.layers:
             return itertools.repeat(None)
-        return itertools.chain.from_iterable(document.layers[layer].column(0))
+        names, numbers = numbered(document.layers[layer], 0)
+        return map(list(map(value, names)).__getitem__, numbers.tolist())
 
-    def values(layer: str) -> Iterable[str | None]:
-        return (None if cell in ("", "_") else cell for cell in cells(layer))
+    def filled(cell: str) -> str | None:
+        return None if cell in ("", "_") else cell
 
     starts, ends = (offsets.tolist() for offsets in document.offsets())
-    heads = map(int, cells(HEAD)) if HEAD in document.layers else cells(HEAD)
-    probabilities = document.probabilities or itertools.repeat(None)
-    arcs = heads, cells(DEPREL), probabilities
-    words = map(Word, cells(WORD), values(TAG), starts, ends, *arcs, cells(LEMMA), values(XPOS), values(FEATS))
+    arcs = cells(HEAD, int), cells(DEPREL), document.probabilities or itertools.repeat(None)
+    morphology = cells(LEMMA), cells(XPOS, filled), cells(FEATS, filled)
+    words = map(Word._make, zip(cells(WORD), cells(TAG, filled), starts, ends, *arcs, *morphology, strict=False))
     sentences = [list(itertools.islice(words, size)) for size in document.sizes().tolist()]
     return [list(filter(None, group)) for group in document.by_text(sentences)]
 

@@ -13,6 +13,7 @@ from shardtag.corpus.shapes import Column, commonest, is_number, is_wordy, mostl
 DELIMITERS = "\t,;|"
 SPACES = " "  # as a delimiter: any run of spaces and tabs
 MOST_TITLE_LINES = 20
+MOST_COLUMNS = 1000  # of a header
 # A spreadsheet would run a cell that starts so, unless an apostrophe comes first.
 _FORMULA = re.compile(r"'*[-+=@\t\r]")
 
@@ -79,7 +80,11 @@ def find_dialect(sample: Sample, layouts: Sequence[Layout], gold: bool) -> Diale
 def _named_header(rows: list[list[str]], names: set[str], gold: bool, sample: Sample) -> int | None:
     """The index of a first row that names the words and, if they are needed, the labels."""
     for index, row in enumerate(rows[:MOST_TITLE_LINES]):
+        if len(row) > MOST_COLUMNS:
+            continue
         words = [cell for cell in row if plain_name(cell) in WORD_NAMES]
+        if not words and names.isdisjoint(map(str.casefold, row)):
+            continue
         labels = [cell for cell in row if is_label_name(cell)]
         # A name that comes again below it is a value, unless a whole header does.
         values = {cell for later in rows[index + 1 :] if later != row for cell in later}

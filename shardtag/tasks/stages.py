@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shardtag.corpus.cells import Cells
-from shardtag.corpus.packing import pack_sentences
+from shardtag.corpus.packing import pack_sentences, unpack_sentences
 from shardtag.decoding.search import Search
 from shardtag.features.store import Store
 from shardtag.features.table import Table
@@ -35,6 +35,7 @@ class Train:
     bytes_per_token: int = 32  # about what a shard sends in its first epoch
     kept: bool = True  # in the model
     epochs: int | None = None  # unless it is the last stage; None to train until convergence
+    trigger: str | None = None  # in place of the option
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,11 @@ Stage = Train | Gather
 def packed(cells: Cells) -> NDArray[np.uint8]:
     """Cells as an array for a chunk. `unpack_sentences` gives them back."""
     return np.frombuffer(b"".join(pack_sentences(cells)), np.uint8)
+
+
+def touching(cells: Cells) -> Cells:
+    """The cells as a shard has them, with nothing between one and the next. A lexicon matches only such."""
+    return unpack_sentences(packed(cells)) if cells.tokens else cells
 
 
 def with_vocabulary(stage: Train, least: int) -> list[Stage]:

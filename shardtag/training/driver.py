@@ -89,7 +89,7 @@ class Driver:
         if not done:
             state = replace(state, weights=starting_weights(self.task.options.average, self.initial.get(stage.name)))
         examples = stage.passes * self.stats.examples
-        by_loss = self.task.options.trigger == "cost"
+        by_loss = (stage.trigger or self.task.options.trigger) == "cost"
         # Each checkpoint is written while the next epoch runs.
         with ThreadPoolExecutor(1) as writer:
             saving: Future[None] = writer.submit(lambda: None)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from shardtag.corpus.annotations import Word, sentences_of, texts_of
 from shardtag.corpus.cutting import PARAGRAPH_BREAK
 from shardtag.corpus.document import Document
-from shardtag.corpus.formats.conllu import FIELDS, Conllu
+from shardtag.corpus.formats.conllu import Conllu, with_tag_moved
 from shardtag.corpus.formats.prose import Prose
 from shardtag.corpus.schema import Schema
 from shardtag.corpus.sources import Block, count_lines
@@ -65,36 +65,24 @@ def conllu_of(
 
 
 def _rows(text: str, words: list[Word], before: str, end: int, tag_column: str) -> Iterator[str]:
-    field, _, key = tag_column.partition(":")
-    tokens = [list(group) for _, group in itertools.groupby(words, lambda word: word.start)]
-    number = 1
-    for token, following in zip(tokens, [*(token[0].start for token in tokens[1:]), end], strict=True):
-        form = text[token[0].start : token[0].end]
-        misc = _spacing(before, form, text[token[0].end : following])
-        before = ""
-        if len(token) > 1:
-            yield "\t".join([f"{number}-{number + len(token) - 1}", form, *"_______", "|".join(misc) or "_"])
-            misc = []
-        for word in token:
-            head = "_" if word.head is None else str(word.head)
-            row = [
-                str(number),
-                " ".join(word.text.split()),
-                word.lemma,
-                "",
-                word.xpos,
-                word.feats,
-                head,
-                word.deprel,
-                "",
-                "|".join(misc),
-            ]
-            if key:
-                row[-1] = "|".join([f"{key}={word.tag}", *misc])
-            else:
-                row[FIELDS.index(field)] = word.tag
-            yield "\t".join([cell or "_" for cell in row])
-            number += 1
+    followers = [*(word.start for word in words[1:]), end]
+    last = 0  # the number of the latest token's last word
+    for number, (form, tag, start, stop, head, deprel, _, lemma, xpos, feats) in enumerate(words, 1):
+        misc = "_"
+        if number > last:
+            last = number
+            while followers[last - 1] == start:
+                last += 1
+            token, after = text[start:stop], text[stop : followers[last - 1]]
+            if after != " " or before or not token.isalnum():
+                misc = "|".join(_spacing(before, token, after)) or "_"
+                form, before = " ".join(form.split()), ""
+            if last > number:
+                yield f"{number}-{last}\t{token}\t_\t_\t_\t_\t_\t_\t_\t{misc}"
+                misc = "_"
+        tags = f"{lemma or '_'}\t{tag or '_'}\t{xpos or '_'}\t{feats or '_'}"
+        row = f"{number}\t{form}\t{tags}\t{'_' if head is None else head}\t{deprel or '_'}\t_\t{misc}"
+        yield row if tag_column == "upos" else with_tag_moved(row, tag_column)
 
 
 def _spacing(before: str, form: str, after: str) -> list[str]:
@@ -102,7 +90,7 @@ def _spacing(before: str, form: str, after: str) -> list[str]:
     items = [] if after == " " else [f"SpacesAfter={_escaped(after)}" if after else "SpaceAfter=No"]
     if before:
         items.append(f"SpacesBefore={_escaped(before)}")
-    if not form.isalnum() and form != " ".join(form.split()):
+    if form != " ".join(form.split()):
         items.append(f"SpacesInToken={_escaped(form)}")
     return items
 

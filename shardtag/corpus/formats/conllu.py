@@ -139,6 +139,15 @@ def _with_value(key: str, cell: str, value: str) -> str:
     return "|".join(items.values()) or "_"
 
 
+def with_tag_moved(line: str, tag_column: str) -> str:
+    """A word's line with its tag moved from UPOS to another field, or to a key of one."""
+    row = dict(zip(FIELDS, line.split("\t"), strict=True))
+    tag, row["upos"] = row["upos"], "_"
+    field, _, key = tag_column.partition(":")
+    row[field] = _with_value(key, row[field], tag) if key else tag
+    return "\t".join(row.values())
+
+
 def check_filled(document: Document, schema: Schema) -> Document:
     """The document, if none of its tags and arcs is left blank."""
     for layer, cells in document.layers.items():

@@ -62,11 +62,12 @@ class Csv(Format):
     def fit(self, sample: Sample, schema: Schema) -> Fit:
         if sample.source.text_field:
             return Fit.POSSIBLE
-        if not (dialect := _dialect(sample, schema)):
-            return Fit.NO
         is_named = sample.has_ending(self.endings)
-        if not schema.gold and not schema.labels_tokens:
-            return Fit.LIKELY if is_named and dialect.width > 1 and dialect.delimiter != SPACES else Fit.NO
+        reads_text = not schema.gold and not schema.labels_tokens
+        if (reads_text and not is_named) or not (dialect := _dialect(sample, schema)):
+            return Fit.NO
+        if reads_text:
+            return Fit.LIKELY if dialect.width > 1 and dialect.delimiter != SPACES else Fit.NO
         if dialect.header is not None:
             return Fit.SURE if schema.gold or is_named or dialect.delimiter != SPACES else Fit.NO
         if not schema.labels_tokens:

@@ -14,7 +14,7 @@ from shardtag.corpus.sources import Block, Source, count_lines
 WINDOW = 1 << 16  # characters of a paragraph that are taken at once
 LOOK_AHEAD = 200  # and at the end of those, the ones that only give context
 _VISIBLE = re.compile(r"\S")
-_PARAGRAPH_END = re.compile(rf"(?<=\S)[^\S\r\n]*(?:{PARAGRAPH_BREAK.pattern})\s*")
+_PARAGRAPH_END = re.compile(rf"(?:{PARAGRAPH_BREAK.pattern})\s*")
 
 
 class Prose(Format):
@@ -37,12 +37,17 @@ class Prose(Format):
 
     def read(self, block: Block, schema: Schema) -> Iterator[Document]:
         text = _own_text(block)
-        ends = [match.end() for match in _PARAGRAPH_END.finditer(text)]
+        ends = _paragraph_ends(text)
         paragraphs = [text[start:end] for start, end in zip([0, *ends], [*ends, len(text)], strict=True)]
         yield Document([each for each in paragraphs if each.strip()], origin=Origin(block, self.name))
 
     def write(self, document: Document, schema: Schema) -> str:
         raise AssertionError("running text is answered as CoNLL-U")
+
+
+def _paragraph_ends(text: str) -> list[int]:
+    """A paragraph has all the whitespace after it, and the first has that before it too."""
+    return [match.end() for match in _PARAGRAPH_END.finditer(text, len(text) - len(text.lstrip()))]
 
 
 def _own_text(block: Block) -> str:
@@ -78,7 +83,7 @@ def _cuts(text: str, live: bool, sentence_starts: Callable[[str], list[int]]) ->
     More whitespace may follow a blank line at the end, so that is a cut only if the writer may be waiting.
     """
     start = last = 0
-    ends = [match.end() for match in _PARAGRAPH_END.finditer(text)]
+    ends = _paragraph_ends(text)
     for end in [*ends, len(text)]:
         while _VISIBLE.search(text, start + WINDOW, end):
             starts = sentence_starts(text[start : start + WINDOW])[1:]

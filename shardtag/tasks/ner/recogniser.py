@@ -12,14 +12,14 @@ from shardtag.corpus.spacing import PARAGRAPH_END
 from shardtag.features.arrays import Floats, Labels
 from shardtag.tasks.component import Annotator, Probabilities
 from shardtag.tasks.explanation import Decision
-from shardtag.tasks.label.tagger import Tagger
 from shardtag.tasks.ner.forcing import Forced, force
 from shardtag.tasks.ner.names import Names
 from shardtag.tasks.options import Options
+from shardtag.tasks.sequence.component import SequenceComponent
 from shardtag.tasks.sequence.constraints import FREE, MaskMaker, Masks
 from shardtag.tasks.sequence.decoder import Decoder
 from shardtag.tasks.settings import Settings
-from shardtag.tasks.stages import Chunk, Tables
+from shardtag.tasks.stages import Chunk, Tables, packed, touching
 from shardtag.tasks.text.pieces import Marks, bounded, sizes_of
 
 LONGEST_LEARNT = 100  # tokens; a longer text is learnt in parts, since each is one update
@@ -27,27 +27,32 @@ STOPS = frozenset(".!?。！？")
 OUTSIDE = "=O"  # the kind of segment that is no entity
 
 
-class Recogniser(Tagger):
+class Recogniser(SequenceComponent):
     """It reads whole paragraphs, so it learns from sentences that follow others as well as from single ones."""
+
+    name = "tagger"
+    lexicon_name = "entities"
+    writes = (TAG,)
 
     def __init__(self, options: Options, types: Sequence[str]) -> None:
         labels = ["O", *(f"{letter}-{name}" for name in types for letter in "BI")]
-        super().__init__(options, Scheme("BIO", labels), (WORD,))
+        self.scheme = Scheme("BIO", labels)
+        super().__init__(options, self.scheme.segment_labels)
         self._types = types
 
     def encode(self, gold: Document) -> Chunk:
         labels = self.scheme.encode(gold.layers[TAG])
-        starts_segment = self.model.labels.starts_segment[labels]
+        starts_segment = self.labels.starts_segment[labels]
         firsts = np.cumsum(gold.sizes(), dtype=np.int64) - gold.sizes()
         opens = _after(gold.layers[SPACE], {PARAGRAPH_END}) & starts_segment
         opens[firsts[np.arange(len(firsts)) % 3 != 1]] = True
         opens = bounded(opens, LONGEST_LEARNT, lambda: _after(gold.layers[WORD], STOPS) & starts_segment)
         opens &= starts_segment
-        return {**self.model.encode(gold.layers[WORD].regrouped(sizes_of(opens))), "gold": labels}
+        return {"cells": packed(gold.layers[WORD].regrouped(sizes_of(opens))), "gold": labels}
 
     def annotator(self, tables: Tables, settings: Settings) -> Annotator:
         names = Names(settings.dictionary, self._types) if settings.dictionary else None
-        return TrainedRecogniser(Decoder(self.model, tables[self.name]), self.scheme, names)
+        return TrainedRecogniser(self.decoder(tables), self.scheme, names)
 
 
 def _after(cells: Cells, values: frozenset[str] | set[str]) -> Marks:
@@ -64,12 +69,12 @@ class TrainedRecogniser(Annotator):
 
     def annotate(self, document: Document) -> Document:
         document, forced, masks = self._prepare(document)
-        return self._tagged(document, self._decoder.decode(document.layers[WORD], masks), forced)
+        return self._tagged(document, self._decoder.decode(self._input(document), masks), forced)
 
     def weigh(self, document: Document) -> tuple[Document, Probabilities]:
         """Each token has the probability of its whole entity, with those bounds and that type."""
         document, forced, masks = self._prepare(document)
-        words = document.layers[WORD]
+        words = self._input(document)
         labels = self._decoder.decode(words, masks)
         opens = self._labels.starts_segment[labels]
 
@@ -82,9 +87,12 @@ class TrainedRecogniser(Annotator):
 
     def explain(self, document: Document) -> list[list[Decision]]:
         cut, _, masks = self._prepare(document)
-        words = cut.layers[WORD]
+        words = self._input(cut)
         sentences = self._decoder.explain(words, self._decoder.decode(words, masks), self._tags)
         return cut.joined_by_text(sentences)
+
+    def _input(self, document: Document) -> Cells:
+        return touching(document.layers[WORD]) if self._decoder.model.lexicon else document.layers[WORD]
 
     def _prepare(self, document: Document) -> tuple[Document, list[Forced], Masks]:
         document, forced = force(document, self._names) if self._names or document.known else (document, [])

@@ -46,7 +46,7 @@ FEWEST_JUDGED = 50  # tokens
 class Ner(Task):
     """It learns from labelled tokens, whatever their scheme, or from spans. Its own labels are BIO."""
 
-    defaults: ClassVar[dict[str, Any]] = {**Label.defaults}
+    defaults: ClassVar[dict[str, Any]] = {**Label.defaults, "trigger": "cost", "dropout": 0.4}
     default_templates = paper_templates = ("text/template.txt", "ner/template.txt")
     usual_calibration = Label.usual_calibration
     own_settings = ("dictionary",)

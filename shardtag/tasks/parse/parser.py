@@ -32,6 +32,7 @@ class Parser(Component):
 
     def __init__(self, options: Options, arcs: list[str], reads: tuple[str, ...], tagger: Jackknifed | None) -> None:
         self._model = TreeModel(options, arcs, len(reads))
+        self._trigger = options.trigger
         self._reads = reads
         self._tagger = tagger
 
@@ -40,7 +41,7 @@ class Parser(Component):
         return arrays if self._tagger else {**arrays, "cells": packed(gold.select(self._reads))}
 
     def stages(self) -> list[Stage]:
-        return [Train(self.name, self._model.names, self._searches, bytes_per_token=500)]
+        return [Train(self.name, self._model.names, self._searches, bytes_per_token=500, trigger=self._trigger)]
 
     def _searches(self, weights: Store, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[Search]:
         if self._tagger:

@@ -1,6 +1,5 @@
 """The Segmenter: it finds words and their tags by giving each grapheme cluster a label such as B-noun."""
 
-from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -8,71 +7,30 @@ import numpy as np
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.document import TAG, WORD, Document, Known
 from shardtag.corpus.numbering import numbered
-from shardtag.corpus.packing import unpack_sentences
-from shardtag.corpus.segments import SegmentLabels
 from shardtag.corpus.tokens import Candidate, best_candidates
 from shardtag.corpus.words import WordJoiner
-from shardtag.decoding.search import Search
 from shardtag.features.arrays import Floats, Labels
-from shardtag.features.lexicon import LEXICON_FOLDS, Lexicon, count_lexicon
-from shardtag.features.store import Store
-from shardtag.features.tally import Tally
-from shardtag.tasks.component import Annotator, Component, Probabilities
+from shardtag.tasks.component import Annotator, Probabilities
 from shardtag.tasks.explanation import Decision
-from shardtag.tasks.options import Options
 from shardtag.tasks.segtag.constraints import Constraints, constrain
 from shardtag.tasks.segtag.dictionary import Dictionary
+from shardtag.tasks.sequence.component import SequenceComponent
 from shardtag.tasks.sequence.decoder import Decoder
-from shardtag.tasks.sequence.model import SequenceModel
 from shardtag.tasks.settings import Settings
-from shardtag.tasks.stages import Chunk, Gather, Stage, Tables, Train, packed
+from shardtag.tasks.stages import Chunk, Tables, packed
 
 
-class Segmenter(Component):
-    """If its template reads a lexicon, it first gathers one: the corpus's words, with their tags."""
-
+class Segmenter(SequenceComponent):
     name = "segmenter"
     writes = (WORD, TAG)
 
-    def __init__(self, options: Options, labels: SegmentLabels) -> None:
-        self._options = options
-        self._labels = labels
-        self._learning_model: SequenceModel | None = None
-
     def encode(self, gold: Document) -> Chunk:
         clusters, sizes = gold.layers[WORD].clusters()
-        return {"cells": packed(clusters), "gold": self._labels.encode(sizes, *numbered(gold.layers[TAG], 0))}
-
-    def stages(self) -> list[Stage]:
-        train = Train("tagger", self._labels.names, self._searches)
-        if not SequenceModel(self._options, self._labels).template.reads_lexicon:
-            return [train]
-        counted = ["longer", *(f"{fold} {kind}" for kind in self._labels.kinds for fold in range(LEXICON_FOLDS))]
-        return [Gather("lexicon", counted, self._count_words, bytes_per_token=4), train]
-
-    def _count_words(self, tables: Tables, chunks: Iterable[Chunk]) -> Tally:
-        counts = Tally()
-        kinds = self._labels.closing_kinds()
-        for chunk in chunks:
-            arrays = chunk[self.name]
-            count_lexicon(unpack_sentences(arrays["cells"]), kinds[arrays["gold"]], counts)
-        return counts
-
-    def _searches(self, weights: Store, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[Search]:
-        # A process may map many shards, and all have the same lexicon.
-        model = self._learning_model = self._learning_model or self._model(tables, held_out=True)
-        chain = model.chain(weights)
-        for chunk in chunks:
-            arrays = chunk[self.name]
-            yield model.search(chain, model.features_in(arrays), arrays["gold"], chunk.get("seed"))
-
-    def _model(self, tables: Tables, held_out: bool) -> SequenceModel:
-        lexicon = Lexicon(tables["lexicon"], self._labels.kinds, held_out) if "lexicon" in tables else None
-        return SequenceModel(self._options, self._labels, lexicon=lexicon)
+        return {"cells": packed(clusters), "gold": self.labels.encode(sizes, *numbered(gold.layers[TAG], 0))}
 
     def annotator(self, tables: Tables, settings: Settings) -> Annotator:
-        dictionary = Dictionary(settings.dictionary, self._labels.kinds) if settings.dictionary else None
-        return TrainedSegmenter(Decoder(self._model(tables, held_out=False), tables["tagger"]), dictionary)
+        dictionary = Dictionary(settings.dictionary, self.labels.kinds) if settings.dictionary else None
+        return TrainedSegmenter(self.decoder(tables), dictionary)
 
 
 class TrainedSegmenter(Annotator):

@@ -38,13 +38,11 @@ from shardtag.tasks.stages import Chunk, packed
 class SequenceModel:
     """It has no weights of its own. Models with different salts can keep theirs in one table."""
 
-    def __init__(
-        self, options: Options, labels: SegmentLabels, columns: int = 1, salt: str = "", lexicon: Lexicon | None = None
-    ) -> None:
+    def __init__(self, options: Options, labels: SegmentLabels, columns: int = 1, salt: str = "") -> None:
         self.options = options
         self.labels = labels
         self.size = len(labels.names)
-        self.lexicon = lexicon
+        self.lexicon: Lexicon | None = None  # for its owner to set, if the template reads one
         self.template = parse_template(options.template, columns, lexicon=True)
         self._extractor = Extractor(self.template, salt)
         self._chain_class = self._choose_search()

@@ -1,21 +1,17 @@
 """The Splitter: it finds the tokens of a paragraph that end its sentences."""
 
-from collections.abc import Iterable, Iterator
-
 import numpy as np
 
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.document import WORD, Document
 from shardtag.corpus.segments import SegmentLabels
-from shardtag.decoding.search import Search
-from shardtag.features.store import Store
-from shardtag.tasks.component import Annotator, Component
+from shardtag.tasks.component import Annotator
 from shardtag.tasks.explanation import Decision
 from shardtag.tasks.options import Options
+from shardtag.tasks.sequence.component import SequenceComponent
 from shardtag.tasks.sequence.decoder import Decoder
-from shardtag.tasks.sequence.model import SequenceModel
 from shardtag.tasks.settings import Settings
-from shardtag.tasks.stages import Chunk, Stage, Tables, Train, packed
+from shardtag.tasks.stages import Chunk, Tables, packed
 from shardtag.tasks.text.gold import gold_forms, paragraph_sizes
 from shardtag.tasks.text.pieces import Marks, bounded, divided
 
@@ -23,19 +19,19 @@ COLUMNS = 2  # the token, and the space after it
 LABELS = SegmentLabels(["S-goes on", "S-ends the sentence"])
 ENDS, GOES_ON = 0, 1
 LONGEST_SENTENCE = 1000  # tokens
-EPOCHS = 12
 
 
 def _cells(tokens: Cells, has_space: Marks) -> Cells:
     return Cells.join([tokens, tokens.labelled(Cells.of_strings(["", " "]), has_space.astype(np.uint16))])
 
 
-class Splitter(Component):
-    name = "splitter"
+class Splitter(SequenceComponent):
+    name = weights_name = "splitter"
+    epochs = 12
     writes = (WORD,)
 
     def __init__(self, options: Options) -> None:
-        self._model = SequenceModel(options, LABELS, COLUMNS)
+        super().__init__(options, LABELS, COLUMNS)
 
     def encode(self, gold: Document) -> Chunk:
         forms, spaces, _ = gold_forms(gold)
@@ -47,17 +43,8 @@ class Splitter(Component):
         cells = _cells(tokens, Cells.of_columns(spaces).lengths() > 0).regrouped(sizes)
         return {"cells": packed(cells), "gold": labels}
 
-    def stages(self) -> list[Stage]:
-        return [Train(self.name, LABELS.names, self._searches, epochs=EPOCHS)]
-
-    def _searches(self, weights: Store, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[Search]:
-        chain = self._model.chain(weights)
-        for chunk in chunks:
-            arrays = chunk[self.name]
-            yield self._model.search(chain, self._model.features_in(arrays), arrays["gold"], chunk.get("seed"))
-
     def annotator(self, tables: Tables, settings: Settings) -> Annotator:
-        return TrainedSplitter(Decoder(self._model, tables[self.name]))
+        return TrainedSplitter(self.decoder(tables))
 
 
 class TrainedSplitter(Annotator):

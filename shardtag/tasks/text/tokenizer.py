@@ -1,33 +1,26 @@
 """The Tokenizer: it joins a text's pieces into tokens, as its corpus had them. Its sentences are the paragraphs."""
 
 import itertools
-from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.document import SPACE, TOKEN, WORD, Document
-from shardtag.corpus.packing import unpack_sentences
 from shardtag.corpus.segments import SegmentLabels
 from shardtag.corpus.spacing import typed, typed_spaces
-from shardtag.decoding.search import Search
-from shardtag.features.lexicon import LEXICON_FOLDS, Lexicon, count_lexicon
-from shardtag.features.store import Store
-from shardtag.features.tally import Tally
-from shardtag.tasks.component import Annotator, Component
+from shardtag.tasks.component import Annotator
 from shardtag.tasks.explanation import Decision
 from shardtag.tasks.label_set import Cutting
 from shardtag.tasks.options import Options
+from shardtag.tasks.sequence.component import SequenceComponent
 from shardtag.tasks.sequence.decoder import Decoder
-from shardtag.tasks.sequence.model import SequenceModel
 from shardtag.tasks.settings import Settings
-from shardtag.tasks.stages import Chunk, Gather, Stage, Tables, Train, packed
+from shardtag.tasks.stages import Chunk, Stage, Tables, packed, touching
 from shardtag.tasks.text.gold import paragraph_sizes
 from shardtag.tasks.text.pieces import COLUMNS, Pieces, divided, sizes_of
 
 LABELS = SegmentLabels(["B-", "M-", "E-", "S-"])
-EPOCHS = 12
 
 
 def _doubtful(pieces: Pieces, cutting: Cutting) -> tuple[NDArray[np.intp], Cells]:
@@ -35,18 +28,19 @@ def _doubtful(pieces: Pieces, cutting: Cutting) -> tuple[NDArray[np.intp], Cells
     opens = pieces.opens_paragraph if cutting.spaced else pieces.opens_paragraph | pieces.after_space
     chosen = np.flatnonzero(~(opens & np.roll(opens, -1)))
     cells = pieces.cells(chosen, sizes_of(opens[chosen]))
-    # The lexicon matches only cells that touch, as packed ones do.
-    return chosen, unpack_sentences(packed(cells)) if cutting.spaced and len(chosen) else cells
+    return chosen, touching(cells) if cutting.spaced else cells
 
 
-class Tokenizer(Component):
+class Tokenizer(SequenceComponent):
     """If no token of the corpus has several pieces, there is nothing to learn."""
 
-    name = "tokenizer"
+    name = weights_name = "tokenizer"
+    lexicon_name = "tokens"
+    epochs = 12
     writes = (WORD,)
 
     def __init__(self, options: Options, cutting: Cutting) -> None:
-        self._options = options
+        super().__init__(options, LABELS, COLUMNS)
         self._cutting = cutting
 
     def encode(self, gold: Document) -> Chunk:
@@ -67,34 +61,10 @@ class Tokenizer(Component):
         return {"cells": packed(cells), "gold": LABELS.encode(sizes, [""], np.zeros(len(sizes), np.intp))}
 
     def stages(self) -> list[Stage]:
-        if not self._cutting.joins:
-            return []
-        counted = ["longer", *map(str, range(LEXICON_FOLDS))]
-        lexicon = Gather("lexicon", counted, self._count_tokens, bytes_per_token=4)
-        return [lexicon, Train(self.name, LABELS.names, self._searches, epochs=EPOCHS)]
-
-    def _filled(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
-        return (chunk for chunk in chunks if len(chunk[self.name]["gold"]))
-
-    def _count_tokens(self, tables: Tables, chunks: Iterable[Chunk]) -> Tally:
-        counts = Tally()
-        for arrays in (chunk[self.name] for chunk in self._filled(chunks)):
-            count_lexicon(unpack_sentences(arrays["cells"]), LABELS.closing_kinds()[arrays["gold"]], counts)
-        return counts
-
-    def _searches(self, weights: Store, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[Search]:
-        model = self._model(tables, held_out=True)
-        chain = model.chain(weights)
-        for chunk in self._filled(chunks):
-            arrays = chunk[self.name]
-            yield model.search(chain, model.features_in(arrays), arrays["gold"], chunk.get("seed"))
-
-    def _model(self, tables: Tables, held_out: bool) -> SequenceModel:
-        return SequenceModel(self._options, LABELS, COLUMNS, lexicon=Lexicon(tables["lexicon"], [""], held_out))
+        return super().stages() if self._cutting.joins else []
 
     def annotator(self, tables: Tables, settings: Settings) -> Annotator:
-        decoder = Decoder(self._model(tables, held_out=False), tables[self.name]) if self._cutting.joins else None
-        return TrainedTokenizer(decoder, self._cutting)
+        return TrainedTokenizer(self.decoder(tables) if self._cutting.joins else None, self._cutting)
 
 
 class TrainedTokenizer(Annotator):

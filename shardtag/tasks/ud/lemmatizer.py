@@ -3,9 +3,12 @@
 import itertools
 from collections.abc import Iterable, Iterator
 
+import numpy as np
+
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.document import LEMMA, WORD, Document
 from shardtag.corpus.edits import LOWER
+from shardtag.corpus.numbering import numbered
 from shardtag.decoding.search import Search
 from shardtag.features.store import Store
 from shardtag.tasks.choice.editing import EditModel
@@ -54,12 +57,17 @@ class TrainedLemmatizer(Annotator):
         self._weights = weights
 
     def annotate(self, document: Document) -> Document:
-        edits = map(self._model.edit, self._model.choose(self._weights, document.select(LAYERS)).tolist())
-        lemmas = [
-            [" ".join(edit.apply(form).split()) or form for form, edit in zip(forms, edits, strict=False)]
-            for forms in document.layers[WORD].column(0)
-        ]
-        return document.with_layers(**{LEMMA: Cells.of_columns(lemmas)})
+        edits = self._model.choose(self._weights, document.select(LAYERS))
+        forms, numbers = numbered(document.layers[WORD], 0)
+        # Each different pair of a form and an edit is worked out once.
+        pairs, places = np.unique(numbers << 16 | edits, return_inverse=True)
+        lemmas = Cells.of_strings([self._lemma(forms[pair >> 16], pair & 0xFFFF) for pair in pairs.tolist()])
+        starts = lemmas.starts()
+        ends = starts + lemmas.lengths()
+        return document.with_layers(**{LEMMA: lemmas.slices(starts[places], ends[places], document.sizes())})
+
+    def _lemma(self, form: str, edit: int) -> str:
+        return " ".join((self._model.edit(edit).apply(form).strip() or form).split())
 
     def explain(self, document: Document) -> list[list[Decision]]:
         return document.joined_by_text(self._model.explain(self._weights, document.select(LAYERS)))

@@ -54,7 +54,7 @@ SECTIONS = {
 class Ud(Task):
     """A component is left out if the treebank has nothing for it to learn."""
 
-    defaults: ClassVar[dict[str, Any]] = {**Parse.defaults}
+    defaults: ClassVar[dict[str, Any]] = {**Parse.defaults, "trigger": "cost", "beam": 6, "prune": 0.25}
     default_templates = paper_templates = ("text/template.txt", "ud/template.txt")
     usual_calibration = Parse.usual_calibration
     has_nbest = False
@@ -154,7 +154,9 @@ class Ud(Task):
         if labels.lemma_edits:
             components.append(Lemmatizer(options["lemmatizer"], labels.lemma_edits, analyser))
         if labels.arcs:
-            parsing = replace(self.options, template=sections["parser"])
+            # Cost-augmented search gains the taggers a point, but costs the parser four.
+            trigger = "mistake" if self.options.trigger == "cost" else self.options.trigger
+            parsing = replace(self.options, template=sections["parser"], trigger=trigger)
             components.append(Parser(parsing, labels.arcs, morphology.LAYERS, analyser))
         return components
 

@@ -1,0 +1,63 @@
+"""The SequenceComponent: a component that learns a SequenceModel, and first any lexicon that its template reads."""
+
+from collections.abc import Iterable, Iterator
+from typing import ClassVar
+
+from shardtag.corpus.packing import unpack_sentences
+from shardtag.corpus.segments import SegmentLabels
+from shardtag.decoding.search import Search
+from shardtag.features.lexicon import LEXICON_FOLDS, Lexicon, count_lexicon
+from shardtag.features.store import Store
+from shardtag.features.tally import Tally
+from shardtag.tasks.component import Component
+from shardtag.tasks.options import Options
+from shardtag.tasks.sequence.decoder import Decoder
+from shardtag.tasks.sequence.model import SequenceModel
+from shardtag.tasks.stages import Chunk, Gather, Stage, Tables, Train
+
+
+class SequenceComponent(Component):
+    """A subclass encodes the packed "cells" and their "gold" labels. The lexicon is the corpus's segments."""
+
+    weights_name: ClassVar[str] = "tagger"  # of its two tables
+    lexicon_name: ClassVar[str] = "lexicon"
+    epochs: ClassVar[int | None] = None
+
+    def __init__(self, options: Options, labels: SegmentLabels, columns: int = 1) -> None:
+        self.labels = labels
+        self._options = options
+        self._columns = columns
+        self._learning_model: SequenceModel | None = None
+
+    def stages(self) -> list[Stage]:
+        train = Train(self.weights_name, self.labels.names, self._searches, epochs=self.epochs)
+        if not SequenceModel(self._options, self.labels, self._columns).template.reads_lexicon:
+            return [train]
+        counted = ["longer", *(f"{fold} {kind}" for kind in self.labels.kinds for fold in range(LEXICON_FOLDS))]
+        return [Gather(self.lexicon_name, counted, self._count_segments, bytes_per_token=4), train]
+
+    def decoder(self, tables: Tables) -> Decoder:
+        return Decoder(self._model(tables, held_out=False), tables[self.weights_name])
+
+    def _count_segments(self, tables: Tables, chunks: Iterable[Chunk]) -> Tally:
+        counts = Tally()
+        kinds = self.labels.closing_kinds()
+        for chunk in chunks:
+            arrays = chunk[self.name]
+            count_lexicon(unpack_sentences(arrays["cells"]), kinds[arrays["gold"]], counts)
+        return counts
+
+    def _searches(self, weights: Store, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[Search]:
+        # A process may map many shards, and all have the same lexicon.
+        model = self._learning_model = self._learning_model or self._model(tables, held_out=True)
+        chain = model.chain(weights)
+        for chunk in chunks:
+            arrays = chunk[self.name]
+            if len(arrays["gold"]):
+                yield model.search(chain, model.features_in(arrays), arrays["gold"], chunk.get("seed"))
+
+    def _model(self, tables: Tables, held_out: bool) -> SequenceModel:
+        model = SequenceModel(self._options, self.labels, self._columns)
+        if model.template.reads_lexicon:
+            model.lexicon = Lexicon(tables[self.lexicon_name], self.labels.kinds, held_out)
+        return model
