@@ -42,9 +42,9 @@ class Run(NamedTuple):
 
 def split(corpus: Path) -> tuple[Path, Path | None, Path]:
     """A folder's train, dev and test files."""
-    train, dev, test = (min(corpus.glob(f"{name}.*"), default=None) for name in ("train", "dev", "test"))
+    train, dev, test = (min(corpus.glob(f"*{name}.*"), default=None) for name in ("train", "dev", "test"))
     if train is None or test is None:
-        sys.exit(f"{corpus} needs files named train.* and test.*")
+        sys.exit(f"{corpus} needs files named *train.* and *test.*")
     return train, dev, test
 
 

@@ -80,7 +80,7 @@ def rules_of(line: str, columns: int | None, lexicon: bool = False) -> list[Rule
         raise ValueError(f"a line has at most {MOST_MACROS} macros")
     for macro in macros:
         if macro.view in LEXICON_VIEWS and not lexicon:
-            raise ValueError(f"%{macro.view} reads a lexicon, which only segtag and seg have")
+            raise ValueError(f"%{macro.view} reads a lexicon, which only a segmenter, a tokenizer and ner have")
     if all(macro.column != EXTRA for macro in macros):
         return [Rule(name, tuple(macros))]
     return [

@@ -149,3 +149,31 @@ def as_columns(sentences):
 def as_conllu(trees):
     row = "{}\t{}\t_\t{}\t_\t_\t{}\t{}\t_\t_\n".format
     return ["".join(row(number, *word) for number, word in enumerate(tree, 1)) for tree in trees]
+
+
+def treebank(count, seed=0):
+    """Made-up French with multiword tokens, tokens that meet within a word, and a word with a space."""
+    rng = random.Random(seed)
+    nouns = {"chats": "chat", "journaux": "journal", "amis": "ami", "rois": "roi"}
+
+    def sentence(number):
+        subject, thing = rng.choices([*nouns], k=2)
+        amount = rng.choice(["10 000", "3,5", "20 000"])
+        verb = rng.choice(["parlent", "rêvent"])
+        rows = [
+            ("1", "Les", "le", "DET", "Number=Plur", 2, "det", "_"),
+            ("2", subject, nouns[subject], "NOUN", "Number=Plur", 3, "nsubj", "_"),
+            ("3", verb, verb[:-2] + "r", "VERB", "Mood=Ind|Number=Plur", 0, "root", "_"),
+            ("4-5", "aux", "_", "_", "_", "_", "_", "_"),
+            ("4", "à", "à", "ADP", "_", 7, "case", "_"),
+            ("5", "les", "le", "DET", "Number=Plur", 7, "det", "_"),
+            ("6", amount, amount, "NUM", "_", 7, "nummod", "_"),
+            ("7", thing, nouns[thing], "NOUN", "Number=Plur", 3, "obl", "SpaceAfter=No"),
+            *[("8", "ci", "ci", "ADV", "_", 7, "advmod", "SpaceAfter=No")] * (near := rng.random() < 0.3),
+            (str(8 + near), ".", ".", "PUNCT", "_", 3, "punct", "_"),
+        ]
+        text = f"Les {subject} {verb} aux {amount} {thing}{'ci' * near}."
+        lines = ["\t".join(map(str, (*row[:4], "_", *row[4:7], "_", row[7]))) + "\n" for row in rows]
+        return "# newpar\n" * (number % 5 == 0) + f"# sent_id = {number}\n# text = {text}\n" + "".join(lines)
+
+    return [sentence(number) for number in range(count)]

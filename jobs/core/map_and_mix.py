@@ -129,7 +129,7 @@ def map_shard(
 
     stage = broadcast.stage
     if isinstance(stage, Gather):
-        changes = stage.count(broadcast.tables, counted()).take()
+        changes = stage.count(broadcast.tables, counted())
         changes = changes.with_arrays(count=changes["count"])
     else:
         learner = _learn(broadcast, stage, shard, counted(), spare)
@@ -152,7 +152,9 @@ def _learn(
     except IndexError:
         weights = Store(broadcast.weights, len(stage.labels))
     rival = TRIGGERS[stage.trigger or options.trigger]
-    learner = Learner(weights, rival, options.learner == "perceptron", options.C, vocabulary)
+    room = None if stage.room is None else (stage.room - len(broadcast.weights)) // broadcast.shards
+    admissions = named_key(f"{options.seed} {broadcast.epoch} {shard}")
+    learner = Learner(weights, rival, options.learner == "perceptron", options.C, vocabulary, room, admissions)
     seeds = (named_key(f"{options.seed} {broadcast.epoch} {shard} {draw}") for draw in itertools.count())
     for search in stage.searches(weights, broadcast.tables, ({**chunk, "seed": next(seeds)} for chunk in chunks)):
         order = np.arange(search.examples, dtype=np.uint64)

@@ -2,13 +2,13 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import NamedTuple
 
 LOWER, KEEP, TITLE, UPPER = "lower", "keep", "title", "upper"
-_CASINGS = {LOWER: str.lower, KEEP: str, TITLE: str.capitalize, UPPER: str.upper}
+_CASINGS: dict[str, Callable[[str], str]] = {LOWER: str.lower, KEEP: str, TITLE: str.capitalize, UPPER: str.upper}
 LONGEST_COMPARED = 200  # characters
 
 
@@ -58,7 +58,7 @@ def edit_between(form: str, target: str, casing: str) -> Edit:
     start = new_start = 0
     if shared < min(len(old), len(new)) <= max(len(old), len(new)) <= LONGEST_COMPARED:
         match = SequenceMatcher(None, old, new, autojunk=False).find_longest_match()
-        if match.size > max(shared, 1):
+        if match.size > max(2 * shared, 1):  # most languages change the end
             start, new_start, shared = match
     for each in (casing, *_CASINGS) if shared else ():
         source = target if each == KEEP else new

@@ -79,7 +79,7 @@ def respelled(examples: Cells, spelling: str | None) -> Cells:
 
 
 def as_bio(tags: Cells) -> Cells:
-    """The same spans in BIO, from any scheme and spelling. A run of a label without a letter, such as PERSON, is one."""
+    """The same spans in BIO, from any scheme and spelling. A run of a bare label, such as PERSON, is one."""
 
     def standard(label: str) -> str:
         for spelling in SPELLINGS.values():

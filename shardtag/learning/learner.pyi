@@ -12,7 +12,14 @@ class Learner:
     non_violations: int
     loss: float
     def __init__(
-        self, weights: Store, rival: Rival, perceptron: bool, aggressiveness: float, vocabulary: Store | None = None
+        self,
+        weights: Store,
+        rival: Rival,
+        perceptron: bool,
+        aggressiveness: float,
+        vocabulary: Store | None = None,
+        room: int | None = None,
+        seed: int = 0,
     ) -> None: ...
     def learn(self, search: Search, order: NDArray[np.uint64]) -> None: ...
     def undo(self) -> None: ...

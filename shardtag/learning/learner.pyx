@@ -1,9 +1,10 @@
 """Makes one online pass over a shard, with the Passive-Aggressive or the perceptron update, for any Search."""
 
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint64_t
 
 from shardtag.corpus.buffer cimport Buffer
 from shardtag.decoding.search cimport COST_AUGMENTED, Outcome, Rival, Search
+from shardtag.features.keys cimport combine, survives_dropout
 from shardtag.features.store cimport MAX_WEIGHT, ONE, Row, Store, saturated
 from shardtag.features.tally cimport Entry, Tally
 
@@ -11,6 +12,8 @@ import numpy as np
 
 cdef enum:
     LOOK_AHEAD = 16  # how many weights ahead `undo` prefetches
+
+cdef uint64_t TURNED_AWAY = 3 << 30  # in 2^32 new weights, when room is short
 
 
 cdef inline int64_t rounded(double value) noexcept nogil:
@@ -26,6 +29,8 @@ cdef class Learner:
     cdef Rival rival
     cdef bint perceptron
     cdef double aggressiveness  # C
+    cdef int64_t room
+    cdef uint64_t seed
     cdef Tally difference  # dPhi
     cdef Tally changes  # `count` sums a weight's changes, and `value` each change times the examples before it
     cdef Buffer key_memory, row_memory, place_memory
@@ -33,8 +38,17 @@ cdef class Learner:
     cdef readonly double loss
 
     def __cinit__(
-        self, Store weights not None, Rival rival, bint perceptron, double aggressiveness, Store vocabulary=None
+        self,
+        Store weights not None,
+        Rival rival,
+        bint perceptron,
+        double aggressiveness,
+        Store vocabulary=None,
+        room=None,
+        uint64_t seed=0,
     ):
+        """Once it has changed `room` weights, a feature that has none gets one only now and then."""
+        self.room, self.seed = INT64_MAX if room is None else room, seed
         self.weights, self.vocabulary = weights, vocabulary
         self.rival, self.perceptron, self.aggressiveness = rival, perceptron, aggressiveness
         self.difference, self.changes = Tally(), Tally()
@@ -70,6 +84,8 @@ cdef class Learner:
         cdef Entry* entries = self.difference.entries
         cdef Py_ssize_t i, count = self.filter_difference()
         cdef int32_t** places = self.locate(entries, count)
+        if self.changes.size >= self.room:
+            count = self.admit_few(entries, places, count)
         cdef double margin = 0, squared_norm = 0
         for i in range(count):
             margin += entries[i].value * (places[i][0] if places[i] else 0)
@@ -96,6 +112,19 @@ cdef class Learner:
             if self.vocabulary is None or self.vocabulary.get(entries[i].key, 0):
                 count += entries[i].value != 0
         return count
+
+    cdef Py_ssize_t admit_few(self, Entry* entries, int32_t** places, Py_ssize_t count) noexcept nogil:
+        """Drop most entries whose weight is 0, and count the rest.
+
+        Most features come only once. One that comes often is soon admitted (McMahan et al. 2013).
+        """
+        cdef uint64_t draw = combine(self.seed, self.examples)
+        cdef Py_ssize_t i, kept = 0
+        for i in range(count):
+            entries[kept], places[kept] = entries[i], places[i]
+            if (places[i] != NULL and places[i][0] != 0) or survives_dropout(entries[i].key, draw, TURNED_AWAY):
+                kept += 1
+        return kept
 
     cdef int32_t** locate(self, const Entry* entries, Py_ssize_t count) except NULL nogil:
         """The address of each entry's weight, or NULL if it has none yet."""

@@ -36,6 +36,7 @@ class Train:
     kept: bool = True  # in the model
     epochs: int | None = None  # unless it is the last stage; None to train until convergence
     trigger: str | None = None  # in place of the option
+    room: int | None = None  # beyond so many weights, new ones are admitted sparingly
 
 
 @dataclass(frozen=True)
@@ -44,10 +45,11 @@ class Gather:
 
     name: str
     labels: Sequence[str]
-    count: Callable[[Tables, Iterable[Chunk]], Tally]
+    count: Callable[[Tables, Iterable[Chunk]], Table]
     least: int = 1
     bytes_per_token: int = 32
     kept: bool = True
+    replaces: str | None = None  # an earlier table, which no later stage reads
 
 
 Stage = Train | Gather
@@ -66,11 +68,11 @@ def touching(cells: Cells) -> Cells:
 def with_vocabulary(stage: Train, least: int) -> list[Stage]:
     """The stage, limited to the features that the gold outputs have at least `least` times."""
 
-    def count(tables: Tables, chunks: Iterable[Chunk]) -> Tally:
+    def count(tables: Tables, chunks: Iterable[Chunk]) -> Table:
         tally = Tally()
         for search in stage.searches(Store(Table.empty("weight"), len(stage.labels)), tables, chunks):
             search.count_features(tally)
-        return tally
+        return tally.take()
 
     name = f"{stage.name} features"
     return [Gather(name, [""], count, least, stage.bytes_per_token, kept=False), replace(stage, vocabulary=name)]

@@ -56,10 +56,13 @@ class Driver:
                 continue  # it was done before the checkpoint
             if isinstance(stage, Gather):
                 table = self._gather(state, stage)
+                state = replace(
+                    state, tables={name: each for name, each in state.tables.items() if name != stage.replaces}
+                )
             else:
                 # Most of the time is for the last stage.
                 deadline = time.monotonic() + (limits.deadline - time.monotonic()) / 5
-                state = self._train(state, stage, Limits(stage.epochs, deadline=deadline), dev=None)
+                state = self._train(state, stage, Limits(stage.epochs, deadline=deadline, fixed=True), dev=None)
                 table = _final_weights(state)
             weights = starting_weights(self.task.options.average)
             state = replace(state, stage=following.name, tables={**state.tables, stage.name: table}, weights=weights)

@@ -18,6 +18,7 @@ class Limits:
     epochs: int | None = None  # exactly this many, converged or not
     max_epochs: int = 150
     deadline: float = math.inf  # on the monotonic clock
+    fixed: bool = False  # whether `epochs` is the stage's own choice
 
 
 def reason_to_stop(epochs: list[Epoch], limits: Limits, best_epoch: int, examples: int, by_loss: bool) -> str | None:
@@ -28,7 +29,7 @@ def reason_to_stop(epochs: list[Epoch], limits: Limits, best_epoch: int, example
     if not epochs:
         return None
     if len(epochs) == limits.epochs:
-        return f"{option('epochs', len(epochs))} is reached"
+        return "this stage always takes so many" if limits.fixed else f"{option('epochs', len(epochs))} is reached"
     if time.monotonic() + epochs[-1].seconds > limits.deadline:
         return f"another epoch would pass {option('max_time')}"
     if limits.epochs is not None:

@@ -107,7 +107,9 @@ def _surfaces(block: Block) -> Iterator[tuple[list[str], list[str]]]:
 
 def _tokens(lines: list[str]) -> tuple[list[str], list[str], list[int]]:
     """For each token: its form, the space after it, and how many words it has."""
-    forms, spaces, sizes = [], [], []
+    forms: list[str] = []
+    spaces: list[str] = []
+    sizes: list[int] = []
     covered = 0  # the last word of the latest multiword token
     for row in (line.split("\t") for line in lines if not line.startswith("#")):
         first, dash, last = row[0].partition("-")

@@ -15,6 +15,7 @@ from shardtag.corpus.document import WORD, Document
 from shardtag.corpus.packing import unpack_sentences
 from shardtag.corpus.schemes import Scheme
 from shardtag.decoding.search import Search
+from shardtag.features.arrays import Keys
 from shardtag.features.keys import named_key
 from shardtag.features.store import Store
 from shardtag.tasks.label.tagger import Tagger
@@ -30,9 +31,13 @@ class Jackknifed(Protocol):
         """Each chunk with its words and what is predicted of them by a model that never saw them."""
 
 
+def sentence_keys(gold: Document) -> Keys:
+    return np.array([named_key(" ".join(words)) for words in gold.layers[WORD].column(0)], np.uint64)
+
+
 def folds_of(gold: Document) -> NDArray[np.uint8]:
     """Each sentence's fold. It follows from the words, so that copies of a sentence share a fold."""
-    return np.array([named_key(" ".join(words)) % FOLDS for words in gold.layers[WORD].column(0)], np.uint8)
+    return (sentence_keys(gold) % FOLDS).astype(np.uint8)
 
 
 class JackknifedTagger(Tagger):

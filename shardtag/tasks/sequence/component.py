@@ -8,6 +8,7 @@ from shardtag.corpus.segments import SegmentLabels
 from shardtag.decoding.search import Search
 from shardtag.features.lexicon import LEXICON_FOLDS, Lexicon, count_lexicon
 from shardtag.features.store import Store
+from shardtag.features.table import Table
 from shardtag.features.tally import Tally
 from shardtag.tasks.component import Component
 from shardtag.tasks.options import Options
@@ -39,13 +40,13 @@ class SequenceComponent(Component):
     def decoder(self, tables: Tables) -> Decoder:
         return Decoder(self._model(tables, held_out=False), tables[self.weights_name])
 
-    def _count_segments(self, tables: Tables, chunks: Iterable[Chunk]) -> Tally:
+    def _count_segments(self, tables: Tables, chunks: Iterable[Chunk]) -> Table:
         counts = Tally()
         kinds = self.labels.closing_kinds()
         for chunk in chunks:
             arrays = chunk[self.name]
             count_lexicon(unpack_sentences(arrays["cells"]), kinds[arrays["gold"]], counts)
-        return counts
+        return counts.take()
 
     def _searches(self, weights: Store, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[Search]:
         # A process may map many shards, and all have the same lexicon.

@@ -34,7 +34,8 @@ def gold_forms(gold: Document) -> Forms:
     opens = iter(np.isin(document.division.starts, piece_starts).tolist())
     found = Forms([], [], [])
     for sentence in zip(*(gold.layers[layer].column(0) for layer in (WORD, TOKEN, SPACE)), strict=True):
-        forms, spaces, expansions = [], [], []
+        forms: list[str] = []
+        spaces, expansions = [], []
         for word, token, space, starts_piece in zip(*sentence, opens, strict=False):
             if (token and starts_piece) or not forms:
                 forms.append(token)

@@ -1,28 +1,32 @@
 """The Analyser: it gives each word its UPOS, XPOS and features, as one of the analyses that the treebank has."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.document import FEATS, TAG, WORD, XPOS, Document
 from shardtag.corpus.packing import unpack_sentences
 from shardtag.decoding.lattice import UNKNOWN
 from shardtag.decoding.search import Search
-from shardtag.features.arrays import Labels
+from shardtag.features.arrays import Keys, Labels
 from shardtag.features.store import Store
+from shardtag.features.table import Table
 from shardtag.tasks.choice.model import ChoiceModel
 from shardtag.tasks.component import Annotator, Component
 from shardtag.tasks.explanation import Decision
 from shardtag.tasks.options import Options
-from shardtag.tasks.parse.jackknife import FOLDS, folds_of
+from shardtag.tasks.parse.jackknife import FOLDS, folds_of, sentence_keys
 from shardtag.tasks.settings import Settings
-from shardtag.tasks.stages import Chunk, Stage, Tables, Train, packed
+from shardtag.tasks.stages import Chunk, Gather, Stage, Tables, Train, packed
 
 # Later components read some features on their own too: those that show a word's role, and those in which words agree.
 GROUPS = {"role": ("Case", "VerbForm", "Mood", "PronType", "Voice"), "agreement": ("Gender", "Number", "Person")}
 LAYERS = (WORD, TAG, XPOS, FEATS, *GROUPS)
 EPOCHS = 12
+ROOM = 2_000_000  # weights
 
 
 def analyses_in(gold: Document) -> Iterator[str]:
@@ -47,6 +51,12 @@ def _values(analysis: str) -> list[str]:
     ]
 
 
+def _word_keys(sentences: Keys, sizes: NDArray[np.uint32]) -> Keys:
+    """A key for each word, from its sentence's key and its place there."""
+    places = np.arange(sizes.sum(), dtype=np.uint64) - np.repeat(np.cumsum(sizes, dtype=np.uint64) - sizes, sizes)
+    return np.asarray(np.repeat(sentences, sizes) + places * np.uint64(0x9E3779B97F4A7C15))
+
+
 class Analyser(Component):
     """Like a JackknifedTagger, it can analyse its own training data with as many mistakes as new text will have."""
 
@@ -64,13 +74,20 @@ class Analyser(Component):
     def encode(self, gold: Document) -> Chunk:
         numbers = {analysis: number for number, analysis in enumerate(self.analyses)}
         choices = np.array([numbers.get(analysis, UNKNOWN) for analysis in analyses_in(gold)], np.uint16)
-        return {"cells": packed(gold.layers[WORD]), "gold": choices, "folds": folds_of(gold)}
+        return {
+            "cells": packed(gold.layers[WORD]),
+            "gold": choices,
+            "folds": folds_of(gold),
+            "keys": sentence_keys(gold),
+        }
 
     def stages(self) -> list[Stage]:
+        tagger = Train(self.name, self.model.parts, self._searches, epochs=EPOCHS, room=ROOM)
         if not self._is_read:
-            return [Train(self.name, self.model.parts, self._searches)]
-        folds = Train("folds", self.model.parts, self._fold_searches, passes=FOLDS - 1, kept=False, epochs=EPOCHS // 2)
-        return [Train(self.name, self.model.parts, self._searches, epochs=EPOCHS), folds]
+            return [tagger]
+        folds = replace(tagger, name="folds", searches=self._fold_searches, passes=FOLDS - 1, epochs=EPOCHS // 2)
+        held_out = Gather("held-out tags", self.analyses, self._analyse_folds, kept=False, replaces=folds.name)
+        return [tagger, replace(folds, kept=False, room=2 * ROOM), held_out]
 
     def _searches(self, weights: Store, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[Search]:
         for chunk in chunks:
@@ -92,18 +109,30 @@ class Analyser(Component):
                 gold = arrays["gold"][np.repeat(others, words.sizes())]
                 yield model.lattice(weights, words.where(others), None, gold, chunk.get("seed"))
 
-    def held_out(self, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[tuple[Chunk, Cells]]:
-        """Each chunk with its words and their held-out analyses, as the columns of LAYERS."""
+    def _analyse_folds(self, tables: Tables, chunks: Iterable[Chunk]) -> Table:
+        """Each word's held-out analysis, under its key. The folds' weights are too large to keep for that."""
         weights = Store(tables["folds"], len(self.model.parts))
         models = self._fold_models()
+        keys, choices = [], []
         for chunk in chunks:
             arrays = chunk[self.name]
             words = unpack_sentences(arrays["cells"])
-            choices = np.empty(words.tokens, np.uint16)
             for fold, model in enumerate(models):
                 own = arrays["folds"] == fold
-                choices[np.repeat(own, words.sizes())] = model.lattice(weights, words.where(own), None).decode()
-            yield chunk, Cells.join([words, *self.layers(words, choices).values()])
+                keys.append(_word_keys(arrays["keys"][own], words.sizes()[own]))
+                choices.append(model.lattice(weights, words.where(own), None).decode())
+        distinct, firsts = np.unique(np.concatenate(keys), return_index=True)
+        ones = np.ones(len(distinct), np.int32)
+        return Table(distinct, ones.astype(np.uint16), np.concatenate(choices)[firsts], {"count": ones})
+
+    def held_out(self, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[tuple[Chunk, Cells]]:
+        """Each chunk with its words and their held-out analyses, as the columns of LAYERS."""
+        table = tables["held-out tags"]
+        choices = table.labels[np.cumsum(table.sizes, dtype=np.int64) - 1]
+        for chunk in chunks:
+            words = unpack_sentences(chunk[self.name]["cells"])
+            rows = np.searchsorted(table.keys, _word_keys(chunk[self.name]["keys"], words.sizes()))
+            yield chunk, Cells.join([words, *self.layers(words, choices[rows]).values()])
 
     def layers(self, words: Cells, choices: Labels) -> dict[str, Cells]:
         return {layer: words.labelled(names, choices) for layer, names in zip(LAYERS[1:], self._names, strict=True)}

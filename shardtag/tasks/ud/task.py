@@ -49,6 +49,7 @@ SECTIONS = {
     "tagger": 1,
     "lemmatizer": len(morphology.LAYERS),
 }
+PARSER_ROOM = 2_500_000  # weights
 
 
 class Ud(Task):
@@ -147,7 +148,10 @@ class Ud(Task):
         sections = sections_of(self.options.template, [*SECTIONS, "parser"], "ud")
         options = {name: exact(self.options, sections[name]) for name in SECTIONS}
         analyser = morphology.Analyser(options["tagger"], labels.analyses, bool(labels.lemma_edits or labels.arcs))
-        components = [Tokenizer(options["tokenizer"], labels.cutting), splitter.Splitter(options["splitter"])]
+        components: list[Component] = [
+            Tokenizer(options["tokenizer"], labels.cutting),
+            splitter.Splitter(options["splitter"]),
+        ]
         if labels.expansions:
             components.append(Expander(options["expander"], labels.expansions))
         components.append(analyser)
@@ -157,7 +161,7 @@ class Ud(Task):
             # Cost-augmented search gains the taggers a point, but costs the parser four.
             trigger = "mistake" if self.options.trigger == "cost" else self.options.trigger
             parsing = replace(self.options, template=sections["parser"], trigger=trigger)
-            components.append(Parser(parsing, labels.arcs, morphology.LAYERS, analyser))
+            components.append(Parser(parsing, labels.arcs, morphology.LAYERS, analyser, PARSER_ROOM))
         return components
 
     def scorer(self, tables: Tables) -> Scorer:
