@@ -72,11 +72,14 @@ def entities_of(document: Document, spelling: str | None = None) -> list[list[En
     is_span = segments.letters[firsts] != "O"
     lasts = (firsts + segments.sizes - 1)[is_span]
     firsts = firsts[is_span]
-    starts, ends = document.offsets()
+    token_starts, token_ends = document.offsets()
     labels = [kind[1:] for kind in segments.kind_names]
-    columns = (firsts, document.text_numbers()[firsts], segments.kinds[firsts], starts[firsts], ends[lasts])
-    found: list[list[Entity]] = [[] for _ in texts]
-    for first, number, kind, start, end in zip(*(column.tolist() for column in columns), strict=True):
-        probability = document.probabilities[first] if document.probabilities else None
-        found[number].append(Entity(texts[number][start:end], labels[kind], start, end, probability))
-    return found
+    numbers = document.text_numbers()[firsts]
+    starts, ends = token_starts[firsts].tolist(), token_ends[lasts].tolist()
+    slices = map(str.__getitem__, map(texts.__getitem__, numbers.tolist()), map(slice, starts, ends))
+    kinds = map(labels.__getitem__, segments.kinds[firsts].tolist())
+    probabilities = (
+        np.array(document.probabilities)[firsts].tolist() if document.probabilities else itertools.repeat(None)
+    )
+    entities = map(Entity._make, zip(slices, kinds, starts, ends, probabilities, strict=False))
+    return [list(itertools.islice(entities, count)) for count in np.bincount(numbers, minlength=len(texts)).tolist()]

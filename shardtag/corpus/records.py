@@ -20,6 +20,8 @@ Result = TypeVar("Result")
 BAD_RECORD = "\ufdd3"  # a noncharacter; it starts a line that has a fault's cause in place of a record
 _HELD_AT_ONCE = 512
 
+json_text = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
+
 
 @dataclass(frozen=True)
 class _HeldBlock(Block):
@@ -160,8 +162,11 @@ def known_in(record: Record) -> list[Known]:
 
 
 def json_line(value: Any) -> str:
-    line = json.dumps(value, ensure_ascii=False)
-    # JSON allows these unescaped, but many line readers would cut a record at them.
+    return on_one_line(json_text(value)) + "\n"
+
+
+def on_one_line(text: str) -> str:
+    """JSON allows some line separators unescaped, but many line readers would cut a record at them."""
     for character in "\x85\u2028\u2029":
-        line = line.replace(character, f"\\u{ord(character):04x}")
-    return line + "\n"
+        text = text.replace(character, f"\\u{ord(character):04x}")
+    return text

@@ -34,7 +34,7 @@ class Train:
     passes: int = 1  # how many times an epoch sees each example
     bytes_per_token: int = 32  # about what a shard sends in its first epoch
     kept: bool = True  # in the model
-    epochs: int | None = None  # unless it is the last stage; None to train until convergence
+    epochs: int | None = None  # for the last stage, the most that it takes unless the user says how many
     trigger: str | None = None  # in place of the option
     room: int | None = None  # beyond so many weights, new ones are admitted sparingly
 

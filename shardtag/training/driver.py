@@ -68,6 +68,8 @@ class Driver:
             state = replace(state, stage=following.name, tables={**state.tables, stage.name: table}, weights=weights)
         last = plan[-1]
         assert isinstance(last, Train)
+        if last.epochs and not limits.epochs and last.epochs < limits.max_epochs:
+            limits = replace(limits, max_epochs=last.epochs, fixed=True)
         model = self._model(self._train(state, last, limits, self.dev))
         if self.dev is None or len(last.labels) > posterior.MOST_LABELS:
             return model

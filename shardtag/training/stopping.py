@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from shardtag.errors import option
 from shardtag.training.history import Epoch
 
+OWN_LIMIT = "this stage takes no more"
 DEV_PATIENCE = 5
 ERROR_PATIENCE = 3
 LEAST_FALL = 0.01  # of the examples, over ERROR_PATIENCE epochs
@@ -18,7 +19,7 @@ class Limits:
     epochs: int | None = None  # exactly this many, converged or not
     max_epochs: int = 150
     deadline: float = math.inf  # on the monotonic clock
-    fixed: bool = False  # whether `epochs` is the stage's own choice
+    fixed: bool = False  # whether the limit is the stage's own, and not the user's
 
 
 def reason_to_stop(epochs: list[Epoch], limits: Limits, best_epoch: int, examples: int, by_loss: bool) -> str | None:
@@ -29,7 +30,7 @@ def reason_to_stop(epochs: list[Epoch], limits: Limits, best_epoch: int, example
     if not epochs:
         return None
     if len(epochs) == limits.epochs:
-        return "this stage always takes so many" if limits.fixed else f"{option('epochs', len(epochs))} is reached"
+        return OWN_LIMIT if limits.fixed else f"{option('epochs', len(epochs))} is reached"
     if time.monotonic() + epochs[-1].seconds > limits.deadline:
         return f"another epoch would pass {option('max_time')}"
     if limits.epochs is not None:
@@ -48,4 +49,6 @@ def reason_to_stop(epochs: list[Epoch], limits: Limits, best_epoch: int, example
         still_learning = recent[-1].errors > examples / 2 and recent[-1].loss < 0.9 * earlier[-1].loss
         if not by_loss and fall < LEAST_FALL * examples and not still_learning:
             return "the training errors have stopped falling"
-    return f"{option('max_epochs', len(epochs))} is reached" if len(epochs) >= limits.max_epochs else None
+    if len(epochs) < limits.max_epochs:
+        return None
+    return OWN_LIMIT if limits.fixed else f"{option('max_epochs', len(epochs))} is reached"

@@ -1,13 +1,15 @@
 """A user's records, each with a text in one field. Each comes out as it came in, with the model's fields added."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from shardtag.corpus.answers import answer_fields, joined_fields
 from shardtag.corpus.document import Document, Origin
 from shardtag.corpus.formats.base import Format, RecordReader
-from shardtag.corpus.formats.sentences import Input, answer_records, documents_to_predict, input_of
-from shardtag.corpus.records import json_line, parse_record, readable_records
+from shardtag.corpus.formats.sentences import Input, documents_to_predict, input_of
+from shardtag.corpus.records import json_line, json_text, on_one_line, parse_record, readable_records
 from shardtag.corpus.sample import Sample, Wait
 from shardtag.corpus.schema import Schema
 from shardtag.corpus.sources import Block
@@ -56,20 +58,23 @@ class Documents(RecordReader):
         """Our fields go into each record's own text, so that no number or escape of the user's changes."""
         assert document.origin
         block = document.origin.block
+        answers = answer_fields(document, schema)
+        names = {self.output_field} if self.output_field else {*answers}
+        nest = f"{json_text(self.output_field)}: {{" if self.output_field else ""
+        # Parsing a line again is slow, and needless if it has no such name, plain or escaped.
+        suspect = re.compile("|".join([r"\\u00", *(name if name.isalnum() else "" for name in names)]))
         lines = []
-        for index, answer in enumerate(answer_records(document, schema), document.origin.first):
+        for index, fields in enumerate(joined_fields(answers), document.origin.first):
             if not (line := block.lines[index].strip()):
                 continue
-            fields = {self.output_field: answer} if self.output_field else answer
-            # Parsing the line again is slow, and needless if it has no such name, plain or escaped.
-            if "\\u00" in line or any(name in line or not name.isalnum() for name in fields):
-                self._refuse_clash(fields, block, index)
+            if suspect.search(line):
+                self._refuse_clash(names, block, index)
             start = line[:-1].rstrip()
-            lines.append(f"{start}{'' if start == '{' else ', '}{json_line(fields)[1:]}")
-        return "".join(lines)
+            lines.append(f"{start}{'' if start == '{' else ', '}{nest}{fields}{'}' if nest else ''}}}\n")
+        return on_one_line("".join(lines))
 
-    def _refuse_clash(self, fields: dict[str, Any], block: Block, index: int) -> None:
-        if taken := fields.keys() & parse_record(block.lines[index], whole=False).keys():
+    def _refuse_clash(self, names: set[str], block: Block, index: int) -> None:
+        if taken := names & parse_record(block.lines[index], whole=False).keys():
             advice = f"put ours under another name with {option('output_field')}"
             raise block.fault(index, f"the record has a field {min(taken)!r} already: {advice}")
 

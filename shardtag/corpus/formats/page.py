@@ -29,6 +29,7 @@ STYLE = """<style>
 </style>
 """
 LEVEL = 22  # pixels from one arc to the next above it
+NEAR = 70  # from a word to its arc's label, at most, so that both are in view
 MARGIN = 14  # between two words
 
 
@@ -95,10 +96,11 @@ def _tree(words: Sequence[Word]) -> str:
         # An arc leaves its head a little to the side, so that it clears the arrow that comes in.
         head = centres[word.head - 1] if word.head else centre
         start = head + 5 * ((centre > head) - (centre < head))
+        label_at = centre + max(-NEAR, min((start - centre) // 2, NEAR))
         details = escape(" ".join(filter(None, (word.lemma, word.xpos, word.feats))))
         shapes += [
             f'<path class="arc" d="M{start} {floor}V{top}H{centre}V{floor}"/><path d="M{centre} {floor}l-3 -7h6z"/>',
-            f'<text class="small" x="{(start + centre) // 2}" y="{top - 4}">{escape(word.deprel or "")}</text>',
+            f'<text class="small" x="{label_at}" y="{top - 4}">{escape(word.deprel or "")}</text>',
             f'<text x="{centre}" y="{floor + 18}">{escape(word.text)}<title>{details}</title></text>',
             f'<text class="small" x="{centre}" y="{floor + 34}">{escape(word.tag or "")}</text>',
         ]

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from shardtag.corpus.annotations import Entity, Word, entities_of, sentences_of, texts_of
+from shardtag.corpus.annotations import texts_of
+from shardtag.corpus.answers import answer_fields, joined_fields
 from shardtag.corpus.attributes import AttributeWriter
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.document import DEPREL, FEATURES, HEAD, TAG, WORD, Document, Known, Origin, column_layers
@@ -17,9 +18,10 @@ from shardtag.corpus.records import (
     Record,
     cell_of,
     checked_label,
-    json_line,
+    json_text,
     known_in,
     list_in,
+    on_one_line,
     read_records,
     readable_records,
     rows_in,
@@ -28,7 +30,6 @@ from shardtag.corpus.sample import HEAD_LINES, Sample
 from shardtag.corpus.schema import Schema
 from shardtag.corpus.shapes import commonest
 from shardtag.corpus.sources import Block
-from shardtag.corpus.tokens import Token
 from shardtag.errors import option
 
 Input = tuple[Any, list[Known]]  # a text or some tokens, and what is known of them
@@ -61,37 +62,11 @@ class Sentences(RecordReader):
         return iter([check_filled(document, schema) if schema.has_trees else document])
 
     def write(self, document: Document, schema: Schema) -> str:
-        records = answer_records(document, schema)
+        answers = answer_fields(document, schema)
         if schema.entities or schema.finds_sentences:
             # The offsets would mean little without it.
-            records = [{"text": text} | record for text, record in zip(texts_of(document), records, strict=True)]
-        return "".join(map(json_line, records))
-
-
-def answer_records(document: Document, schema: Schema) -> list[dict[str, Any]]:
-    """For each text, the fields that hold a model's answer."""
-    if schema.entities:
-        names = Entity._fields[: 5 if document.probabilities else 4]
-        return [{"entities": [dict(zip(names, each, strict=False)) for each in own]} for own in entities_of(document)]
-    if schema.finds_sentences:
-        wanted = {"text", "start", "end", *schema.answers, *["probability"] * bool(document.probabilities)}
-        return [{"sentences": [_sentence(words, wanted) for words in own]} for own in sentences_of(document)]
-    records: list[dict[str, Any]] = [{"tokens": _objects(tokens)} for tokens in document.tokens()]
-    for record, candidates in zip(records, document.nbest or (), strict=False):
-        record["nbest"] = [{"score": score, "tokens": _objects(tokens)} for score, tokens in candidates]
-    return records
-
-
-def _sentence(words: list[Word], fields: set[str]) -> dict[str, Any]:
-    objects = [{name: value for name, value in word._asdict().items() if name in fields} for word in words]
-    return {"start": words[0].start, "end": words[-1].end, "words": objects}
-
-
-def _objects(tokens: list[Token]) -> list[dict[str, Any]]:
-    if tokens and tokens[0].probability is not None:
-        return [{k: v for k, v in token._asdict().items() if v is not None or k == "tag"} for token in tokens]
-    fields = Token._fields[: 6 if tokens and tokens[0].head is not None else 4]
-    return [dict(zip(fields, token, strict=False)) for token in tokens]
+            answers = {"text": list(map(json_text, texts_of(document))), **answers}
+        return on_one_line("".join([f"{{{fields}}}\n" for fields in joined_fields(answers)]))
 
 
 def _widths(sample: Sample) -> Iterator[int]:

@@ -46,7 +46,7 @@ FEWEST_JUDGED = 50  # tokens
 class Ner(Task):
     """It learns from labelled tokens, whatever their scheme, or from spans. Its own labels are BIO."""
 
-    defaults: ClassVar[dict[str, Any]] = {**Label.defaults, "trigger": "cost", "dropout": 0.4}
+    defaults: ClassVar[dict[str, Any]] = {**Label.defaults, "trigger": "cost", "dropout": 0.5, "prune": 0.5}
     default_templates = paper_templates = ("text/template.txt", "ner/template.txt")
     usual_calibration = Label.usual_calibration
     own_settings = ("dictionary",)
@@ -120,7 +120,10 @@ class Ner(Task):
         components: list[Component] = [Tokenizer(exact(self.options, sections["tokenizer"]), labels.cutting)]
         if labels.expansions:
             components.append(Expander(exact(self.options, sections["expander"]), labels.expansions))
-        tagging = replace(self.options, template=sections["characters" if labels.cutting.short else "words"])
+        tagging = replace(self.options, template=sections["words"])
+        if labels.cutting.short:
+            # A character has no affixes or shapes to stand in for the features that dropout hides.
+            tagging = replace(self.options, template=sections["characters"], dropout=self.options.dropout / 4)
         return [*components, Recogniser(tagging, sorted({label[2:] for label in labels.labels if label != "O"}))]
 
     def scorer(self, tables: Tables) -> Scorer:

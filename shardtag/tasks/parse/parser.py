@@ -30,17 +30,8 @@ class Parser(Component):
     name = "parser"
     writes = (HEAD, DEPREL)
 
-    def __init__(
-        self,
-        options: Options,
-        arcs: list[str],
-        reads: tuple[str, ...],
-        tagger: Jackknifed | None,
-        room: int | None = None,
-    ) -> None:
+    def __init__(self, options: Options, arcs: list[str], reads: tuple[str, ...], tagger: Jackknifed | None) -> None:
         self._model = TreeModel(options, arcs, len(reads))
-        self._room = room
-        self._trigger = options.trigger
         self._reads = reads
         self._tagger = tagger
 
@@ -49,16 +40,7 @@ class Parser(Component):
         return arrays if self._tagger else {**arrays, "cells": packed(gold.select(self._reads))}
 
     def stages(self) -> list[Stage]:
-        return [
-            Train(
-                self.name,
-                self._model.names,
-                self._searches,
-                bytes_per_token=500,
-                trigger=self._trigger,
-                room=self._room,
-            )
-        ]
+        return [Train(self.name, self._model.names, self._searches, bytes_per_token=500)]
 
     def _searches(self, weights: Store, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[Search]:
         if self._tagger:

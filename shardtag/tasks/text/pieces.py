@@ -54,7 +54,9 @@ class Pieces:
         self.starts, self.ends, self._kinds, self._chunks = pieces_of(self.text, by_character)
         self.after_space: Marks = np.diff(self._chunks, prepend=-1) > 0
         self.text_starts = np.cumsum([0, *map(len, texts)])
-        opens = self._first_after(self.text_starts) | self._first_after_match(PARAGRAPH_BREAK)
+        opens = self._first_after(self.text_starts)
+        if any(character in self._joined for character in "\r\n\u2029"):  # much quicker than the search
+            opens |= self._first_after_match(PARAGRAPH_BREAK)
         self.opens_paragraph = bounded(opens, LONGEST_PARAGRAPH, lambda: self._first_after_match(STOP))
 
     def _first_after(self, offsets: Offsets) -> Marks:

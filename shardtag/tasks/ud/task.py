@@ -27,7 +27,6 @@ from shardtag.tasks.choice.editing import collect_edits, count_edits
 from shardtag.tasks.choice.model import MOST_CHOICES
 from shardtag.tasks.component import Component
 from shardtag.tasks.label_set import LabelSet
-from shardtag.tasks.parse.parser import Parser
 from shardtag.tasks.parse.task import Parse, collect_arcs, count_arcs_of
 from shardtag.tasks.parse.tree_model import checked_heads
 from shardtag.tasks.sections import exact, sections_of
@@ -40,6 +39,7 @@ from shardtag.tasks.text.gold import collect_cutting, count_cutting
 from shardtag.tasks.text.tokenizer import Tokenizer
 from shardtag.tasks.ud import morphology
 from shardtag.tasks.ud.lemmatizer import Lemmatizer, lemmas_in
+from shardtag.tasks.ud.parser import BoundedParser
 
 # The sections of the template but the parser's, and how many columns each may read.
 SECTIONS = {
@@ -49,7 +49,6 @@ SECTIONS = {
     "tagger": 1,
     "lemmatizer": len(morphology.LAYERS),
 }
-PARSER_ROOM = 2_500_000  # weights
 
 
 class Ud(Task):
@@ -158,10 +157,7 @@ class Ud(Task):
         if labels.lemma_edits:
             components.append(Lemmatizer(options["lemmatizer"], labels.lemma_edits, analyser))
         if labels.arcs:
-            # Cost-augmented search gains the taggers a point, but costs the parser four.
-            trigger = "mistake" if self.options.trigger == "cost" else self.options.trigger
-            parsing = replace(self.options, template=sections["parser"], trigger=trigger)
-            components.append(Parser(parsing, labels.arcs, morphology.LAYERS, analyser, PARSER_ROOM))
+            components.append(BoundedParser(replace(self.options, template=sections["parser"]), labels.arcs, analyser))
         return components
 
     def scorer(self, tables: Tables) -> Scorer:

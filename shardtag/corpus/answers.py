@@ -1,0 +1,53 @@
+"""A model's answers as the fields of JSON records."""
+
+from collections.abc import Iterator
+from json.encoder import encode_basestring
+from typing import Any
+
+from shardtag.corpus.annotations import Entity, Word, entities_of, sentences_of
+from shardtag.corpus.document import Document
+from shardtag.corpus.records import json_text
+from shardtag.corpus.schema import Schema
+from shardtag.corpus.tokens import Token
+
+Fields = dict[str, list[str]]  # for each name, the JSON of its value in each record
+
+
+def answer_fields(document: Document, schema: Schema) -> Fields:
+    """There is a record for each text."""
+    if schema.entities:
+        return {"entities": [f"[{', '.join(map(_entity, own))}]" for own in entities_of(document)]}
+    if schema.finds_sentences:
+        wanted = {"text", "start", "end", *schema.answers, *["probability"] * bool(document.probabilities)}
+        return {"sentences": [json_text([_sentence(words, wanted) for words in own]) for own in sentences_of(document)]}
+    fields = {"tokens": [json_text(_objects(tokens)) for tokens in document.tokens()]}
+    if document.nbest is not None:
+        ranked = ([{"score": score, "tokens": _objects(tokens)} for score, tokens in own] for own in document.nbest)
+        fields["nbest"] = list(map(json_text, ranked))
+    return fields
+
+
+def joined_fields(fields: Fields) -> Iterator[str]:
+    """Each record's text without its braces."""
+    template = ", ".join(f'"{name}": %s' for name in fields)
+    return (template % values for values in zip(*fields.values(), strict=True))
+
+
+def _entity(entity: Entity) -> str:
+    """Written by hand, since the library's encoder would take a quarter of the task's time."""
+    text, label, start, end, probability = entity
+    more = "" if probability is None else f', "probability": {probability}'
+    text, label = encode_basestring(text), encode_basestring(label)
+    return f'{{"text": {text}, "label": {label}, "start": {start}, "end": {end}{more}}}'
+
+
+def _sentence(words: list[Word], fields: set[str]) -> dict[str, Any]:
+    objects = [{name: value for name, value in word._asdict().items() if name in fields} for word in words]
+    return {"start": words[0].start, "end": words[-1].end, "words": objects}
+
+
+def _objects(tokens: list[Token]) -> list[dict[str, Any]]:
+    if tokens and tokens[0].probability is not None:
+        return [{k: v for k, v in token._asdict().items() if v is not None or k == "tag"} for token in tokens]
+    fields = Token._fields[: 6 if tokens and tokens[0].head is not None else 4]
+    return [dict(zip(fields, token, strict=False)) for token in tokens]
