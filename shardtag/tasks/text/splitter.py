@@ -1,9 +1,12 @@
 """The Splitter: it finds the tokens of a paragraph that end its sentences."""
 
+import unicodedata
+
 import numpy as np
 
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.document import WORD, Document
+from shardtag.corpus.numbering import numbered
 from shardtag.corpus.segments import SegmentLabels
 from shardtag.tasks.component import Annotator
 from shardtag.tasks.explanation import Decision
@@ -15,14 +18,27 @@ from shardtag.tasks.stages import Chunk, Tables, packed
 from shardtag.tasks.text.gold import gold_forms, paragraph_sizes
 from shardtag.tasks.text.pieces import Marks, bounded, divided
 
-COLUMNS = 2  # the token, and the space after it
+COLUMNS = 3  # the token, the space after it, and its kind
 LABELS = SegmentLabels(["S-goes on", "S-ends the sentence"])
 ENDS, GOES_ON = 0, 1
 LONGEST_SENTENCE = 1000  # tokens
 
 
+KINDS = ("other", "stop", "quote", "dash", "opening", "closing", "capital", "small", "digit")
+_KIND_OF_CATEGORY = {"Pi": 2, "Pf": 2, "Pd": 3, "Ps": 4, "Pe": 5, "Lu": 6, "Lt": 6, "Ll": 7, "Nd": 8}
+
+
+def _kind(token: str) -> int:
+    """So that a rare stop learns from the common one."""
+    if not token.strip(".!?…。！？؟।"):
+        return KINDS.index("stop")
+    return KINDS.index("quote") if token[0] in "\"'„`" else _KIND_OF_CATEGORY.get(unicodedata.category(token[0]), 0)
+
+
 def _cells(tokens: Cells, has_space: Marks) -> Cells:
-    return Cells.join([tokens, tokens.labelled(Cells.of_strings(["", " "]), has_space.astype(np.uint16))])
+    names, numbers = numbered(tokens, 0)
+    kinds = tokens.labelled(Cells.of_strings([*KINDS]), np.array(list(map(_kind, names)), np.uint16)[numbers])
+    return Cells.join([tokens, tokens.labelled(Cells.of_strings(["", " "]), has_space.astype(np.uint16)), kinds])
 
 
 class Splitter(SequenceComponent):
