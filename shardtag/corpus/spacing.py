@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 
 from shardtag.corpus.cells import Cells
-from shardtag.corpus.document import SPACE, TOKEN, Division, Document
+from shardtag.corpus.document import SPACE, TOKEN, Division, Document, Offsets
 from shardtag.corpus.pieces import UNSPACED, kind_of
 
 PARAGRAPH_END = "\n\n"
@@ -45,6 +45,12 @@ def _touches(token: str) -> tuple[bool, bool]:
 def _is_unspaced(character: str) -> bool:
     is_wide_sign = "\u3000" < character <= "\u303f" or "\uff00" < character <= "\uff65"
     return kind_of(character) == UNSPACED or is_wide_sign
+
+
+def cut_at(starts: Offsets, ends: Offsets, edges: Offsets) -> tuple[list[int], list[int]]:
+    """The starts and the ends of some tokens, once each is cut at any edges within it."""
+    within = edges[np.searchsorted(starts, edges) > np.searchsorted(ends, edges, "right")]
+    return np.union1d(starts, within).tolist(), np.union1d(ends, within).tolist()
 
 
 def typed(gold: Document, counts: Sequence[int]) -> Document:

@@ -9,7 +9,7 @@ from shardtag.corpus.document import Document, Origin
 from shardtag.corpus.formats.base import Fit, Format
 from shardtag.corpus.sample import Sample
 from shardtag.corpus.schema import Schema
-from shardtag.corpus.sources import Block, Source, count_lines
+from shardtag.corpus.sources import LONGEST_RECORD, Block, Source, count_lines
 
 WINDOW = 1 << 16  # characters of a paragraph that are taken at once
 LOOK_AHEAD = 200  # and at the end of those, the ones that only give context
@@ -66,7 +66,8 @@ def whole_paragraphs(
         # The next file must not run into this one's last word.
         text = held.text + (block.text if source.place[0] < source.place[1] else _own_text(block))
         done = 0
-        for cut, within in _cuts(text, source.live, sentence_starts):
+        is_idle = block.text.isspace() and not source.live  # a long run of blank lines is not searched again and again
+        for cut, within in () if is_idle else _cuts(text, source.live, sentence_starts):
             part = text[done:cut]
             yield replace(held, text=part + "\n", padded=True)
             line_start = max(part.rfind("\n"), part.rfind("\r")) + 1
@@ -74,6 +75,8 @@ def whole_paragraphs(
             held = replace(held, first_line=held.first_line + count_lines(part), first_column=column, continues=within)
             done = cut
         held = replace(held, text=text[done:])
+        if len(held.text) > LONGEST_RECORD:
+            raise held.fault(0, f"no sentence starts within the limit of {LONGEST_RECORD:,} characters")
     yield replace(held, text=held.text + "\n", padded=True)
 
 

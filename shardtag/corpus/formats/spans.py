@@ -1,6 +1,5 @@
 """Texts with spans marked by their offsets, as doccano, Prodigy, Label Studio and spaCy export them."""
 
-import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
@@ -17,7 +16,7 @@ from shardtag.corpus.records import Record, checked_label, read_records, readabl
 from shardtag.corpus.sample import Sample
 from shardtag.corpus.schema import Schema
 from shardtag.corpus.sources import Block
-from shardtag.corpus.spacing import PARAGRAPH_END
+from shardtag.corpus.spacing import PARAGRAPH_END, cut_at
 
 DROPPED = "dropped"  # a layer: for each token, a character for each span that starts there and lost to another
 _FIELDS = ("entities", "spans", "label", "labels", "annotations", "ner")
@@ -149,13 +148,11 @@ def _token_columns(record: Record) -> tuple[list[str], ...]:
         else:
             dropped.append(span.start)
     piece_starts, piece_ends, _, _ = pieces_of(Cells.of_strings([text]), False)
-    edges = np.flatnonzero(np.diff(owners)) + 1
-    within = edges[np.searchsorted(piece_starts, edges) > np.searchsorted(piece_ends, edges, "right")]
-    starts, ends = (np.union1d(offsets, within).tolist() for offsets in (piece_starts, piece_ends))
+    starts, ends = cut_at(piece_starts, piece_ends, np.flatnonzero(np.diff(owners)) + 1)
     tokens = zip(starts, owners[starts].tolist(), strict=True)
     labels = ["O" if n < 0 else f"{'BI'[start > spans[n].start]}-{spans[n].label}" for start, n in tokens]
     gaps = [text[end:start] for end, start in zip(ends, [*starts[1:], len(text)], strict=False)]
     spaces = [PARAGRAPH_END if len(gap) > 1 and PARAGRAPH_BREAK.search(gap) else " " * bool(gap) for gap in gaps]
     losses = np.bincount(np.searchsorted(ends, dropped, "right"), minlength=len(starts)).tolist()
-    words = list(map(text.__getitem__, itertools.starmap(slice, zip(starts, ends, strict=True))))
+    words = [text[start:end] for start, end in zip(starts, ends, strict=True)]
     return words, spaces, labels, ["x" * count for count in losses]

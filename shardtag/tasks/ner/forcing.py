@@ -9,6 +9,7 @@ import numpy as np
 from shardtag.corpus.annotations import texts_of
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.document import Document, Known
+from shardtag.corpus.spacing import cut_at
 from shardtag.tasks.ner.names import Names
 from shardtag.tasks.text.pieces import divided
 
@@ -35,20 +36,15 @@ def force(document: Document, names: Names | None) -> tuple[Document, list[Force
     starts, ends = (offsets + before[document.text_numbers()] for offsets in document.offsets())
     sizes = document.sizes().astype(np.int64)
     sentence_starts = starts[(np.cumsum(sizes) - sizes)[sizes > 0]]
-    edges = np.unique([span[:2] for span in spans])
-    within = edges[np.searchsorted(starts, edges) > np.searchsorted(ends, edges, "right")]
     text = "".join(texts)
+    edges = np.unique([span[:2] for span in spans])
     # A token may hold a space, which belongs to neither half.
-    halves = zip(np.union1d(starts, within).tolist(), np.union1d(ends, within).tolist(), strict=True)
-    starts, ends = (
-        np.array([(s, e) for s, e, _ in (_trimmed(text, Known(*half)) for half in halves) if s < e], np.int64)
-        .reshape(-1, 2)
-        .T.copy()
-    )
+    halves = (_trimmed(text, Known(*half)) for half in zip(*cut_at(starts, ends, edges), strict=True))
+    tokens = [half[:2] for half in halves if half.start < half.end]
+    starts, ends = (np.array([token[side] for token in tokens], np.int64) for side in (0, 1))
     opens = np.isin(starts, sentence_starts)
-    forced = [
-        Forced(int(np.searchsorted(starts, s)), int(np.searchsorted(starts, e)), tag) for s, e, tag in spans if s < e
-    ]
+    bounds = np.searchsorted(starts, [span[:2] for span in spans]).tolist()
+    forced = [Forced(first, end, span.tag) for (first, end), span in zip(bounds, spans, strict=True) if first < end]
     for first, end, _ in forced:
         opens[first + 1 : end] = False
     as_texts = Document(texts, origin=document.origin)
