@@ -40,7 +40,7 @@ seeded = settings(
     report_multiple_bugs=False,
 )
 STORED = Path(__file__).with_name("stored")
-NAMES = ["segtag", "seg", "label", "features", "parse"]
+NAMES = ["segtag", "seg", "label", "features", "parse", "ner", "ud"]
 MODELS = {name: (STORED / f"{name}.model").read_bytes() for name in NAMES}
 
 
@@ -84,7 +84,11 @@ def test_what_is_written_is_read_however_it_arrives(corpus, format, newline, rea
 
 
 @seeded
-@given(files, st.sampled_from(["segtag", "seg", "label", "parse"]), st.sampled_from([None, "jsonl", "crfsuite"]))
+@given(
+    files,
+    st.sampled_from(["segtag", "seg", "label", "parse", "ner", "ud"]),
+    st.sampled_from([None, "jsonl", "crfsuite"]),
+)
 def test_any_file_is_read_or_refused_and_skipping_agrees(text, task, format):
     def read(max_bad):
         with suppress(ShardtagError):
@@ -98,7 +102,7 @@ def test_any_file_is_read_or_refused_and_skipping_agrees(text, task, format):
 @pytest.mark.parametrize("name", NAMES)
 def test_any_input_is_predicted_or_refused(name):
     plain = StoredModel.unpack(MODELS[name], name)
-    models = [plain, replace(plain, settings=Settings(nbest=3, probabilities=True))]
+    models = [plain, replace(plain, settings=Settings(nbest=3 if plain.task.has_nbest else None, probabilities=True))]
 
     @seeded
     @given(files, st.sampled_from([None, "jsonl"]), st.sampled_from(models))
@@ -118,6 +122,19 @@ def test_text_survives_any_dictionary(text, dictionary):
     tokens = shardtag.load(STORED / "segtag.model", dictionary=dictionary).predict(text)
     assert all(token.text == text[token.start : token.end] for token in tokens)
     assert "".join(token.text for token in tokens) == "".join(text.split())
+
+
+@pytest.mark.parametrize("name", ["ner", "ud"])
+def test_text_survives_being_cut(name):
+    model = shardtag.load(STORED / f"{name}.model")
+
+    @seeded
+    @given(soup(*" \n\r.\u0301", "aux", "amisci", "didn't", "10 000", "Ann", "Les"))
+    def check(text):
+        slices = dict.fromkeys((token.start, token.end) for token in model.predict(text))
+        assert "".join("".join(text[start:end].split()) for start, end in slices) == "".join(text.split())
+
+    check()
 
 
 @seeded
@@ -178,8 +195,8 @@ def test_a_damaged_model_with_a_right_checksum_is_refused_or_works(name):
         with suppress(ShardtagError):
             model = shardtag.Model(StoredModel.unpack(b"".join(pack("model", spoil(content, data.draw))), name))
             assert model.predict(sentence, probabilities=True)
-            assert model.nbest(sentence, 2)
             assert model.explain(sentence)
+            assert name in ("ner", "ud") or model.nbest(sentence, 2)
             assert model.info()
 
     check()

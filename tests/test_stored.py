@@ -87,3 +87,10 @@ def test_a_model_of_format_2_keeps_its_layout_and_its_spelling():
     model = shardtag.load(STORED / "layout.model")
     assert (model.info()["format_version"], model.info()["layout"]["label"]) == (2, "Tag")
     assert [token.tag for token in model.predict("Ann Lee left Rome")] == ["PER-B", "PER-I", "O", "LOC-B"]
+
+
+@pytest.mark.parametrize("name", ["ner", "ud"])
+def test_a_stored_model_for_raw_text_gives_the_same_document(name):
+    expected = (STORED / f"{name}.conllu").read_text("utf-8")
+    text = " ".join(line.removeprefix("# text = ") for line in expected.splitlines() if line.startswith("# text"))
+    assert shardtag.load(STORED / f"{name}.model").annotate(text).to_conllu() == expected
