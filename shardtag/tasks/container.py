@@ -24,6 +24,7 @@ _ARRAY, _TABLE = 1, 2
 _TYPES = ("|u1", "|i1", "<u2", "<i2", "<u4", "<i4", "<u8", "<i8", "<f8")
 _SYMPTOMS = (
     ArithmeticError,
+    AssertionError,
     AttributeError,
     LookupError,
     MemoryError,

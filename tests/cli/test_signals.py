@@ -31,7 +31,7 @@ def test_a_signal_leaves_no_lock_held_and_still_ends_a_wait():
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_ends_a_search_that_would_take_hours(number, tmp_path):
+def test_a_signal_ends_a_search_that_would_take_hours(slow, number, tmp_path):
     tree = [(f"w{i}", "X", i, "dep") for i in range(300)]
     trees = write_lines(tmp_path / "trees", as_conllu([tree] * 400))
     arguments = command(

@@ -87,7 +87,7 @@ def test_a_label_in_a_table_is_no_formula(tmp_path):
 
 
 @pytest.mark.parametrize("runner", ["threads", "inline"])
-def test_a_parquet_file_keeps_its_types(runner, model, segmenter, tmp_path):
+def test_a_parquet_file_keeps_its_types(slow, runner, model, segmenter, tmp_path):
     records = RECORDS * 200
     table = pa.table(
         {

@@ -118,7 +118,7 @@ def test_a_layout_teaches_and_scores_as_the_clean_file_does(name, clean, saved):
 
 
 @pytest.mark.parametrize("name", ["numbered.iob2", "title.csv", "lists.jsonl"])
-def test_every_runner_and_command_reads_a_layout(name, saved, tmp_path):
+def test_every_runner_and_command_reads_a_layout(slow, name, saved, tmp_path):
     path = saved(name)
     train(path, out=tmp_path / "threads")
     train(path, out=tmp_path / "inline", runner="inline")

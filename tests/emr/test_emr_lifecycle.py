@@ -48,7 +48,7 @@ def interrupt_a_step(aws, words, number):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
-def test_a_signal_ends_our_cluster(aws, training, number):
+def test_a_signal_ends_our_cluster(slow, aws, training, number):
     interrupt_a_step(aws, training, number)
     assert [cluster.state for cluster in aws.clusters.values()] == ["TERMINATED"]
     assert aws.objects() == []
@@ -64,7 +64,7 @@ def test_a_signal_cancels_our_step_and_its_job_on_their_cluster(aws, training):
     assert aws.objects() == []
 
 
-def test_a_signal_while_the_request_is_in_flight_ends_the_cluster_too(aws, training):
+def test_a_signal_while_the_request_is_in_flight_ends_the_cluster_too(slow, aws, training):
     def interrupt():
         driver.send_signal(signal.SIGHUP)
         time.sleep(0.2)
@@ -102,7 +102,7 @@ def test_a_cluster_that_dies_under_a_step(aws, failure):
     assert "has ended" in failure()
 
 
-def test_a_throttled_call_is_repeated_but_never_the_request_for_a_cluster(aws, failure):
+def test_a_throttled_call_is_repeated_but_never_the_request_for_a_cluster(slow, aws, failure):
     (aws.node / "failure").write_text("Error: the job ran")
     refusals = iter([refusal("ThrottlingException")])
     aws.hooks["DescribeStep"] = lambda: next(refusals, None)

@@ -62,7 +62,7 @@ def test_width_is_folded():
 
 
 def test_only_segmenters_have_a_lexicon():
-    with pytest.raises(ShardtagError, match="only segtag and seg"):
+    with pytest.raises(ShardtagError, match="only a segmenter, a tokenizer and ner"):
         parse_template("U:%begins[0,0]", 1)
 
 

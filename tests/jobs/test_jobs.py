@@ -79,7 +79,7 @@ def broadcast(shards):
     return Broadcast.unpack((shards / "_broadcast").read_bytes(), "the broadcast")
 
 
-def test_the_prepare_job_makes_the_shards_that_one_machine_does(gold, shards, broadcast, tmp_path):
+def test_the_prepare_job_makes_the_shards_that_one_machine_does(slow, gold, shards, broadcast, tmp_path):
     task = make_task(broadcast.options, broadcast.labels)
     sources = [local_source(str(path)) for path in sorted(gold.iterdir())]
     runner = make_runner(Resources("inline"))
@@ -94,7 +94,7 @@ def test_the_prepare_job_makes_the_shards_that_one_machine_does(gold, shards, br
     assert broadcast.labels == task.collect_labels(corpus.stats)
 
 
-def test_the_epoch_job_alone_gives_the_changes_that_threads_do(shards, broadcast, tmp_path):
+def test_the_epoch_job_alone_gives_the_changes_that_threads_do(slow, shards, broadcast, tmp_path):
     alone("epoch", "-r", "local", "--broadcast", shards / "_broadcast", shards, "--output-dir", tmp_path)
     runner = make_runner(Resources())
     with runner.begun("test", str(tmp_path)):
@@ -129,7 +129,7 @@ def test_a_job_alone_names_a_missing_flag(corpus, name, flag):
 
 
 @pytest.mark.parametrize("runner", ["inline", "local"])
-def test_a_job_names_a_bad_line(model, tmp_path, runner):
+def test_a_job_names_a_bad_line(slow, model, tmp_path, runner):
     bad = write_lines(tmp_path / "bad.txt", [*tagged_lines(6), "我/r 看"])
     assert fail("eval", model, bad).removeprefix("shardtag: error: ") in fail("eval", model, bad, "-r", runner)
 
@@ -191,7 +191,7 @@ def test_a_worker_of_another_version_or_without_shardtag_says_so(tmp_path):
     assert "No module named 'shardtag'" in error_of(on_a_node("Epoch", "--mapper", python=["-I", "-S"]), tmp_path)
 
 
-def test_a_task_is_retried_before_it_reports_its_failure(model, tmp_path):
+def test_a_task_is_retried_before_it_reports_its_failure(slow, model, tmp_path):
     absent = local_source(str(tmp_path / "absent"))
     task = {"stdin": RecordProtocol().write(*manifest_record(0, absent, absent.name))}
     assert on_a_node("Predict", "--mapper", "--model", model, **task, attempt=2).returncode

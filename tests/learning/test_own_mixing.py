@@ -21,7 +21,7 @@ def folder(tmp_path):
 
 
 @pytest.mark.parametrize("runner", ["threads", "inline", "local"])
-def test_a_users_rule_runs_in_the_reducers(corpus, train, folder, runner):
+def test_a_users_rule_runs_in_the_reducers(slow, corpus, train, folder, runner):
     flags = ["--preset", "paper", "--epochs", 2, "--mixing", "my_rules:mean", "-r", runner]
     succeed("train", "segtag", corpus, "-o", "model", *flags, cwd=folder)
     (folder / "my_rules.py").unlink()  # a model never needs its rule
@@ -45,7 +45,7 @@ def test_a_bad_rule_is_named(corpus, folder, rule, message):
     assert message in fail("train", "segtag", corpus, "-o", "model", "--mixing", rule, cwd=folder)
 
 
-def test_each_file_can_be_a_shard(tmp_path):
+def test_each_file_can_be_a_shard(slow, tmp_path):
     files = [write_lines(tmp_path / f"{size}.txt", tagged_lines(size, seed=size)) for size in (200, 0, 3)]
     training = ["train", "segtag", *files, "--shard-by", "file", "--preset", "paper", "--epochs", 1, "-o"]
     succeed(*training, tmp_path / "model", "--history", tmp_path / "history")
@@ -56,7 +56,7 @@ def test_each_file_can_be_a_shard(tmp_path):
     assert "gives 2 shards here" in fail(*training, tmp_path / "model", "--shards", 3)
 
 
-def test_a_rule_whose_code_has_changed_is_not_resumed(corpus, tmp_path):
+def test_a_rule_whose_code_has_changed_is_not_resumed(slow, corpus, tmp_path):
     rule = "def mean(changes):\n    return changes.total(changes.change) / {}\n"
     flags = ["train", "segtag", corpus, "-o", "model", "--mixing", "rules:mean", "--work-dir", "work", "--resume"]
     (tmp_path / "rules.py").write_text(rule.format(2))

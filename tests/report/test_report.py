@@ -58,7 +58,7 @@ def test_confusions_worked_out_by_hand():
     assert tag_scores(gold, ours)["n"] == {"precision": 20, "recall": 100 / 3, "f1": 25, "support": 3}
 
 
-def test_several_runs_are_drawn_together(corpus, tmp_path):
+def test_several_runs_are_drawn_together(slow, corpus, tmp_path):
     runs = []
     for name in ("first-run", "second-run"):
         shardtag.train("segtag", corpus, tmp_path / "model", epochs=2, history=tmp_path / name)

@@ -19,7 +19,7 @@ def test_threads_that_save_under_like_names_keep_their_own_models(segmenter, lab
 
 
 @pytest.mark.parametrize("runner", ["threads", "local"])
-def test_a_write_that_fails_names_its_file(runner, corpus, tmp_path):
+def test_a_write_that_fails_names_its_file(slow, runner, corpus, tmp_path):
     def little_room():
         resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000))
 
@@ -37,7 +37,7 @@ def test_a_full_history_and_a_closed_output_are_named(model, corpus, tmp_path):
     assert "cannot write standard output: it is closed" in closed.stderr
 
 
-def test_a_killed_prediction_leaves_nothing_for_good(model, tmp_path):
+def test_a_killed_prediction_leaves_nothing_for_good(slow, model, tmp_path):
     (scratch := tmp_path / "scratch").mkdir()
     arguments = ["predict", model, "--out", tmp_path / "out", "-r", "inline"]
     with subprocess.Popen(

@@ -192,7 +192,7 @@ def test_its_own_output_scores_as_the_model_does(path, recogniser, tmp_path):
     assert shardtag.evaluate(recogniser, gold, against=recogniser)["against"]["f1"]["difference"] == 0
 
 
-def test_records_explanations_check_and_report(gold, path, recogniser, tmp_path):
+def test_records_explanations_check_and_report(slow, gold, path, recogniser, tmp_path):
     record = json.dumps({"id": 7, "body": "Ann left\nNew\nYork."}) + "\n"
     output = json.loads(succeed("predict", path, "--text-field", "body", stdin=record).stdout)
     assert (output["id"], output["entities"][1]["text"]) == (7, "New\nYork")

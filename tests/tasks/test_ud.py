@@ -129,7 +129,7 @@ def test_given_words_stay_and_the_enhanced_graph_goes(path, tmp_path):
     assert "root" in (first.split("\t")[7], second.split("\t")[7])
 
 
-def test_the_scores_are_the_official_scorers(data, tmp_path):
+def test_the_scores_are_the_official_scorers(slow, data, tmp_path):
     sentences = (data / "ud-fr-sequoia-2.5" / "fr_sequoia-ud-dev.conllu").read_text("utf-8").split("\n\n")[:-1]
     learnt, gold = (
         write_lines(tmp_path / n, [f"{s}\n" for s in part])
@@ -192,7 +192,7 @@ def test_every_component_explains_itself(pipeline):
     assert "shift" in {label for _, label in labels}
 
 
-def test_check_report_comparison_and_going_on(gold, path, pipeline, tmp_path):
+def test_check_report_comparison_and_going_on(slow, gold, path, pipeline, tmp_path):
     assert json.loads(succeed("check", "ud", gold, "--json").stdout)["tags"]["VERB"] == 60
     succeed("report", path, gold, "-o", tmp_path / "page.html")
     assert "NUM" in (tmp_path / "page.html").read_text()

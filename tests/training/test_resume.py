@@ -19,7 +19,7 @@ def line_count(path):
 
 
 @pytest.mark.parametrize("sign", [signal.SIGKILL, signal.SIGTERM, signal.SIGHUP, signal.SIGINT], ids=str)
-def test_a_killed_run_resumes_to_the_same_bytes(corpus, dev, tmp_path, sign):
+def test_a_killed_run_resumes_to_the_same_bytes(slow, corpus, dev, tmp_path, sign):
     model, history = tmp_path / "model", tmp_path / "history"
     arguments = ["train", "segtag", corpus, "--dev", dev, "-o", model, "--history", history, "--resume"]
     for _ in range(2):

@@ -103,7 +103,7 @@ def test_flags_override_the_preset(corpus, tmp_path):
     assert {name: options[name] for name in expected} == expected
 
 
-def test_defaults_learn_a_real_treebank(data, tmp_path):
+def test_defaults_learn_a_real_treebank(slow, data, tmp_path):
     folder, model = data / "ud-zh-gsd", tmp_path / "model"
     succeed("train", "segtag", folder / "train.conllu", "-o", model, "--epochs", 8)
     scores = json.loads(succeed("eval", model, folder / "dev.conllu", "--json").stdout)

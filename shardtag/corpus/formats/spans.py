@@ -54,8 +54,9 @@ def has_spans(sample: Sample) -> bool:
         lists = [record[name] for name in _FIELDS if isinstance(record.get(name), list | tuple)]
         if any(lists) and _text_in(record) is not None:
             return not any(isinstance(item, str | Integral) for items in lists for item in items)
-        if record.get("tokens") and not isinstance(record["tokens"][0], Mapping):
-            return False
+        match record.get("tokens"):
+            case [first, *_] if not isinstance(first, Mapping):
+                return False
     return any(_text_in(_unwrapped(record)) is not None for record in readable_records(sample.records[:1]))
 
 

@@ -68,7 +68,7 @@ class Label(Task):
 
     @cached_property
     def components(self) -> list[Component]:
-        assert self.labels.scheme
+        assert self.labels.scheme and self.labels.columns
         scheme = schemes.Scheme(self.labels.scheme, self.labels.labels, self.labels.spelling)
         return [Tagger(self.options, scheme, _inputs(self.labels))]
 
