@@ -7,7 +7,17 @@ spaces, each letter is a piece. So "Dr.35" has three pieces, and "我看书" too
 from libc.stdint cimport int64_t, uint8_t, uint32_t
 
 from shardtag.corpus.cells cimport Cells
-from shardtag.corpus.unicode cimport CAPITAL, DIGIT, HAN, OTHER_LETTER, SMALL, SPACE, Unicode, cluster_end, unicode_tables
+from shardtag.corpus.unicode cimport (
+    CAPITAL,
+    DIGIT,
+    HAN,
+    OTHER_LETTER,
+    SMALL,
+    SPACE,
+    Unicode,
+    cluster_end,
+    unicode_tables,
+)
 
 import numpy as np
 
