@@ -30,6 +30,11 @@ def column_layers(count: int) -> tuple[str, ...]:
     return (WORD, *(f"column {number}" for number in range(2, count + 1)))
 
 
+def constant_layer(tokens: Cells, cell: str) -> Cells:
+    """A layer in which each of the tokens has this cell."""
+    return tokens.labelled(Cells.of_strings([cell]), np.zeros(tokens.tokens, np.uint16))
+
+
 class Known(NamedTuple):
     """A constraint: the text from `start` to `end` is one token, with this `tag` if there is one.
 

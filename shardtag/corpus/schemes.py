@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.numbering import count_cells, numbered
-from shardtag.corpus.segments import LabelCounts, SegmentLabels
+from shardtag.corpus.segments import LabelCounts, SegmentLabels, first_tokens, sizes_of
 from shardtag.corpus.spellings import SPELLINGS
 
 _SPAN_LABEL = re.compile(r"[BIMELSU]([-_].+)?", re.DOTALL)
@@ -34,7 +34,7 @@ class Segments(NamedTuple):
 
     @property
     def sizes(self) -> NDArray[np.uint32]:
-        return np.diff(np.flatnonzero(self.starts), append=len(self.starts)).astype(np.uint32)
+        return sizes_of(self.starts).astype(np.uint32)
 
 
 def is_span_label(label: str) -> bool:
@@ -54,19 +54,13 @@ def read_segments(examples: Cells, spans: bool = True) -> Segments:
     opens, closes = (np.array([letter in group for letter, _ in parts], bool)[tokens] for group in ("BSUO", "ELSUO"))
     kinds = kinds[tokens]
     opens[1:] |= closes[:-1] | (kinds[1:] != kinds[:-1])
-    opens[_first_tokens(examples.sizes())] = True
+    opens[first_tokens(examples.sizes())] = True
     return Segments(np.array([letter for letter, _ in parts], "U1")[tokens], kinds, opens, kind_names.tolist())
-
-
-def _first_tokens(sentence_sizes: NDArray[np.uint32]) -> NDArray[np.intp]:
-    sizes = np.asarray(sentence_sizes, np.intp)
-    firsts: NDArray[np.intp] = (np.cumsum(sizes) - sizes)[sizes > 0]
-    return firsts
 
 
 def _follows_its_kind(kinds: NDArray[np.intp], sentence_sizes: NDArray[np.uint32]) -> NDArray[np.bool_]:
     follows: NDArray[np.bool_] = kinds == np.roll(kinds, 1)
-    follows[_first_tokens(sentence_sizes)] = False
+    follows[first_tokens(sentence_sizes)] = False
     return follows
 
 
@@ -110,7 +104,7 @@ def _count_clues(examples: Cells) -> dict[str, int]:
     fresh = segments.letters[~_follows_its_kind(segments.kinds, examples.sizes())]
     foreign = (segments.letters == "O") & (np.array(segments.kind_names) != "=O")[segments.kinds]
     after = np.roll(foreign, 1)
-    after[_first_tokens(examples.sizes())] = False
+    after[first_tokens(examples.sizes())] = False
     return {
         _OPENED_BY_I: int((fresh == "I").sum()),
         _OPENED_BY_B: int((fresh == "B").sum()),

@@ -16,6 +16,23 @@ MAX_LABELS = 10_000
 LabelCounts = Counter[tuple[str, str]]  # by the kind of thing and its name, such as ("label", "B-PER")
 
 
+def sizes_of(opens: NDArray[np.bool_]) -> NDArray[np.int64]:
+    """The sizes of the groups that the marks open."""
+    return np.diff(np.flatnonzero(opens), append=len(opens))
+
+
+def first_tokens(sentence_sizes: NDArray[np.uint32]) -> NDArray[np.intp]:
+    """The index of the first token of each sentence that has one."""
+    sizes = np.asarray(sentence_sizes, np.intp)
+    firsts: NDArray[np.intp] = (np.cumsum(sizes) - sizes)[sizes > 0]
+    return firsts
+
+
+def places_in(size: int) -> str:
+    """The place of each position in a segment of this size, such as "BME"."""
+    return "S" if size == 1 else f"B{'M' * (size - 2)}E"
+
+
 def cross_labels(sizes: NDArray[np.uint32], names: Sequence[str], kinds: NDArray[np.intp]) -> LabelCounts:
     """How many segments use each label, for segments of these sizes whose kinds number `names`."""
     counts: LabelCounts = Counter()

@@ -173,6 +173,12 @@ class Source:
         return self.encoding or "utf-8"
 
 
+def column_after(text: str, column: int) -> int:
+    """The column at the end of a text that starts in this one."""
+    line_start = max(text.rfind("\n"), text.rfind("\r")) + 1
+    return len(text) - line_start if line_start else column + len(text)
+
+
 def count_lines(text: str) -> int:
     return text.count("\n") + (text.count("\r") - text.count("\r\n") if "\r" in text else 0)
 

@@ -64,9 +64,9 @@ class StoredModel:
     def open(self, source: Source, gold: bool) -> tuple[Format, Iterator[Block]]:
         """What the task's `open` gives. Only a model can say where running text may be cut."""
         format, blocks = self.task.open(source, gold)
-        return format, whole_paragraphs(blocks, source, self.pipeline.sentence_starts) if isinstance(
-            format, Prose
-        ) else blocks
+        if isinstance(format, Prose):
+            blocks = whole_paragraphs(blocks, source, self.pipeline.sentence_starts)
+        return format, blocks
 
     def apply(self, block: Block, format: Format, gold: bool) -> tuple[bytes | Counts, Bad]:
         """The output for a block of input, or the counts for one with answers, and the records that were skipped."""

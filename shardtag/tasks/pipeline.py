@@ -7,6 +7,7 @@ import numpy as np
 
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.document import WORD, Document
+from shardtag.corpus.segments import first_tokens
 from shardtag.corpus.tokens import Candidate
 from shardtag.errors import option
 from shardtag.tasks.component import Annotator, Probabilities
@@ -56,8 +57,7 @@ class Pipeline:
     def sentence_starts(self, text: str) -> list[int]:
         """Where a text's sentences start, for a task that finds them."""
         document = self._through(self._cutters, Document([text]))
-        sizes = document.sizes().astype(np.int64)
-        return list(document.offsets()[0][np.cumsum(sizes) - sizes].tolist())
+        return list(document.offsets()[0][first_tokens(document.sizes())].tolist())
 
     def question(self, gold: Document) -> Document:
         """A document without its answers."""

@@ -10,7 +10,7 @@ from shardtag.corpus.document import Document
 from shardtag.corpus.formats.conllu import Conllu, with_tag_moved
 from shardtag.corpus.formats.prose import Prose
 from shardtag.corpus.schema import Schema
-from shardtag.corpus.sources import Block, count_lines
+from shardtag.corpus.sources import Block, column_after, count_lines
 
 _ESCAPES = {" ": "\\s", "\t": "\\t", "\r": "\\r", "\n": "\\n", "|": "\\p", "\\": "\\\\"}
 
@@ -41,8 +41,7 @@ def _places(block: Block, texts: list[str], sentences: list[list[list[Word]]]) -
         for start, end in itertools.pairwise([0, *(words[0].start for words in own), len(text)]):
             passed = text[start:end]
             line += count_lines(passed)
-            line_start = max(passed.rfind("\n"), passed.rfind("\r")) + 1
-            column = len(passed) - line_start if line_start else column + len(passed)
+            column = column_after(passed, column)
             if end < len(text):
                 yield f"{block.sentence_id(line)}:{column + 1}"
 

@@ -9,7 +9,7 @@ from shardtag.corpus.document import Document, Origin
 from shardtag.corpus.formats.base import Fit, Format
 from shardtag.corpus.sample import Sample
 from shardtag.corpus.schema import Schema
-from shardtag.corpus.sources import LONGEST_RECORD, Block, Source, count_lines
+from shardtag.corpus.sources import LONGEST_RECORD, Block, Source, column_after, count_lines
 
 WINDOW = 1 << 16  # characters of a paragraph that are taken at once
 LOOK_AHEAD = 200  # and at the end of those, the ones that only give context
@@ -70,8 +70,7 @@ def whole_paragraphs(
         for cut, within in () if is_idle else _cuts(text, source.live, sentence_starts):
             part = text[done:cut]
             yield replace(held, text=part + "\n", padded=True)
-            line_start = max(part.rfind("\n"), part.rfind("\r")) + 1
-            column = len(part) - line_start if line_start else held.first_column + len(part)
+            column = column_after(part, held.first_column)
             held = replace(held, first_line=held.first_line + count_lines(part), first_column=column, continues=within)
             done = cut
         held = replace(held, text=text[done:])

@@ -8,7 +8,20 @@ from dataclasses import dataclass, replace
 from shardtag.corpus import rows
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.cutting import whole_sentences, without_marks
-from shardtag.corpus.document import DEPREL, FEATS, HEAD, LEMMA, SPACE, TAG, TOKEN, WORD, XPOS, Document, Origin
+from shardtag.corpus.document import (
+    DEPREL,
+    FEATS,
+    HEAD,
+    LEMMA,
+    SPACE,
+    TAG,
+    TOKEN,
+    WORD,
+    XPOS,
+    Document,
+    Origin,
+    constant_layer,
+)
 from shardtag.corpus.formats.base import Format
 from shardtag.corpus.formats.conllu import FIELDS, Conllu, read_rows
 from shardtag.corpus.sample import Sample
@@ -52,7 +65,7 @@ class Treebank(Conllu):
         answers = {COLUMNS[layer]: document.layers[layer] for layer in schema.answers if layer != WORD}
         if HEAD not in schema.answers:
             return rows.rewrite(cells, answers)
-        blanks = Cells.of_columns([["_"] * size for size in cells.sizes().tolist()])
+        blanks = constant_layer(cells, "_")
         return _EMPTY_NODE.sub("", rows.rewrite(cells, answers | {FIELDS.index("deps"): blanks}))
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from shardtag.corpus.annotations import texts_of
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.document import Document, Known
+from shardtag.corpus.segments import first_tokens
 from shardtag.corpus.spacing import cut_at
 from shardtag.tasks.ner.names import Names
 from shardtag.tasks.text.pieces import divided
@@ -34,8 +35,7 @@ def force(document: Document, names: Names | None) -> tuple[Document, list[Force
     if not spans:
         return document, []
     starts, ends = (offsets + before[document.text_numbers()] for offsets in document.offsets())
-    sizes = document.sizes().astype(np.int64)
-    sentence_starts = starts[(np.cumsum(sizes) - sizes)[sizes > 0]]
+    sentence_starts = starts[first_tokens(document.sizes())]
     text = "".join(texts)
     edges = np.unique([span[:2] for span in spans])
     # A token may hold a space, which belongs to neither half.

@@ -8,6 +8,7 @@ from shardtag.corpus.cells import Cells
 from shardtag.corpus.document import SPACE, TAG, WORD, Document
 from shardtag.corpus.numbering import numbered
 from shardtag.corpus.schemes import Scheme
+from shardtag.corpus.segments import first_tokens, places_in, sizes_of
 from shardtag.corpus.spacing import PARAGRAPH_END
 from shardtag.features.arrays import Floats, Labels
 from shardtag.tasks.component import Annotator, Probabilities
@@ -20,7 +21,7 @@ from shardtag.tasks.sequence.constraints import FREE, MaskMaker, Masks
 from shardtag.tasks.sequence.decoder import Decoder
 from shardtag.tasks.settings import Settings
 from shardtag.tasks.stages import Chunk, Tables, packed, touching
-from shardtag.tasks.text.pieces import Marks, bounded, sizes_of
+from shardtag.tasks.text.pieces import Marks, bounded
 
 LONGEST_LEARNT = 100  # tokens; a longer text is learnt in parts, since each is one update
 STOPS = frozenset(".!?。！？")
@@ -43,7 +44,7 @@ class Recogniser(SequenceComponent):
     def encode(self, gold: Document) -> Chunk:
         labels = self.scheme.encode(gold.layers[TAG])
         starts_segment = self.labels.starts_segment[labels]
-        firsts = np.cumsum(gold.sizes(), dtype=np.int64) - gold.sizes()
+        firsts = first_tokens(gold.sizes())
         opens = _after(gold.layers[SPACE], {PARAGRAPH_END}) & starts_segment
         opens[firsts[np.arange(len(firsts)) % 3 != 1]] = True
         opens = bounded(opens, LONGEST_LEARNT, lambda: _after(gold.layers[WORD], STOPS) & starts_segment)
@@ -76,12 +77,10 @@ class TrainedRecogniser(Annotator):
         document, forced, masks = self._prepare(document)
         words = self._input(document)
         labels = self._decoder.decode(words, masks)
-        opens = self._labels.starts_segment[labels]
+        sizes = sizes_of(self._labels.starts_segment[labels])
 
         def probabilities_at(temperature: float) -> Floats:
-            marginals, onward = self._decoder.posterior(words, masks, labels, temperature)
-            onward[opens] = marginals[opens, labels[opens]]
-            return np.repeat(np.multiply.reduceat(onward, np.flatnonzero(opens)), sizes_of(opens))
+            return np.repeat(self._decoder.segment_probabilities(words, masks, labels, temperature), sizes)
 
         return self._tagged(document, labels, forced), probabilities_at
 
@@ -102,7 +101,7 @@ class TrainedRecogniser(Annotator):
         maker = MaskMaker(document, free, self._decoder.model.structure.masks, self._allowed)
         for first, end, type in forced:
             size = end - first
-            for token, place in enumerate("S" * size if size == 1 or type == "O" else f"B{'M' * (size - 2)}E", first):
+            for token, place in enumerate("S" * size if type == "O" else places_in(size), first):
                 maker.restrict(token, place, type)
         return document, forced, maker.masks()
 

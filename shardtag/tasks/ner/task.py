@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from shardtag.corpus.alignment import sentence_ends
 from shardtag.corpus.annotations import entities_of
 from shardtag.corpus.cells import Cells
-from shardtag.corpus.document import SPACE, TAG, TOKEN, WORD, Document
+from shardtag.corpus.document import SPACE, TAG, TOKEN, WORD, Document, constant_layer
 from shardtag.corpus.formats.spans import DROPPED
 from shardtag.corpus.numbering import count_cells, numbered
 from shardtag.corpus.schema import Schema
@@ -73,7 +73,8 @@ class Ner(Task):
         if SPACE not in gold.layers:
             sentences = [[" ".join(word.split()) or "_" for word in sentence] for sentence in words.column(0)]
             words = Cells.of_columns(sentences)
-            gold = gold.with_layers(space=Cells.of_columns(list(map(typed_spaces, sentences))), dropped=_blank(words))
+            spaces = Cells.of_columns(list(map(typed_spaces, sentences)))
+            gold = gold.with_layers(space=spaces, dropped=constant_layer(words, ""))
         return gold.with_layers(word=words, token=words, tag=as_bio(gold.layers[TAG])).select(layers)
 
     def document_of(self, examples: Cells) -> Document:
@@ -81,7 +82,8 @@ class Ner(Task):
 
     def output_examples(self, annotated: Document) -> Cells:
         words = annotated.layers[WORD]
-        return annotated.with_layers(token=words, space=_blank(words), dropped=_blank(words)).select(LAYERS)
+        blank = constant_layer(words, "")
+        return annotated.with_layers(token=words, space=blank, dropped=blank).select(LAYERS)
 
     def texts_of(self, examples: Cells) -> Sequence[Sequence[str]]:
         return ["".join("".join(words).split()) for words in examples.column(0)]
@@ -128,7 +130,3 @@ class Ner(Task):
 
     def scorer(self, tables: Tables) -> Scorer:
         return Scorer(count_entities, entity_scores, "f1", sentence_ends)
-
-
-def _blank(words: Cells) -> Cells:
-    return words.labelled(Cells.of_strings([""]), np.zeros(words.tokens, np.uint16))

@@ -35,9 +35,9 @@ def sentence_keys(gold: Document) -> Keys:
     return np.array([named_key(" ".join(words)) for words in gold.layers[WORD].column(0)], np.uint64)
 
 
-def folds_of(gold: Document) -> NDArray[np.uint8]:
-    """Each sentence's fold. It follows from the words, so that copies of a sentence share a fold."""
-    return (sentence_keys(gold) % FOLDS).astype(np.uint8)
+def folds_of(keys: Keys) -> NDArray[np.uint8]:
+    """Each sentence's fold, by its key. It follows from the words, so that copies of a sentence share a fold."""
+    return (keys % FOLDS).astype(np.uint8)
 
 
 class JackknifedTagger(Tagger):
@@ -50,7 +50,7 @@ class JackknifedTagger(Tagger):
         return [SequenceModel(self.model.options, self.model.labels, salt=f"fold {fold} ") for fold in range(FOLDS)]
 
     def encode(self, gold: Document) -> Chunk:
-        return {**super().encode(gold), "folds": folds_of(gold)}
+        return {**super().encode(gold), "folds": folds_of(sentence_keys(gold))}
 
     def stages(self) -> list[Stage]:
         folds = Train("folds", self.model.labels.names, self._fold_searches, passes=FOLDS - 1, kept=False)

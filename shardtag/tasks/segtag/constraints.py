@@ -6,6 +6,7 @@ import numpy as np
 
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.document import TAG, Document
+from shardtag.corpus.segments import places_in
 from shardtag.tasks.segtag.dictionary import Dictionary
 from shardtag.tasks.sequence.constraints import FREE, MaskMaker, Masks, locate_known
 from shardtag.tasks.sequence.model import SequenceModel
@@ -51,7 +52,7 @@ def constrain(document: Document, cells: Cells, model: SequenceModel, dictionary
             raise clusters.fault(cause, places[first][0])
         size = end - first
         kind = tag if tag in (labels.long_kinds if size > 1 else labels.kinds) else None
-        for cluster, place in enumerate("S" if size == 1 else f"B{'M' * (size - 2)}E", first):
+        for cluster, place in enumerate(places_in(size), first):
             maker.restrict(cluster, place, kind)
         if tagged and tag and tags.setdefault(places[first], tag) != tag:
             raise clusters.fault("one word is given two tags", places[first][0])

@@ -1,15 +1,15 @@
 """The Segmenter: it finds words and their tags by giving each grapheme cluster a label such as B-noun."""
 
 from dataclasses import replace
+from functools import partial
 
-import numpy as np
-
+from shardtag.corpus.annotations import texts_of
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.document import TAG, WORD, Document, Known
 from shardtag.corpus.numbering import numbered
 from shardtag.corpus.tokens import Candidate, best_candidates
 from shardtag.corpus.words import WordJoiner
-from shardtag.features.arrays import Floats, Labels
+from shardtag.features.arrays import Labels
 from shardtag.tasks.component import Annotator, Probabilities
 from shardtag.tasks.explanation import Decision
 from shardtag.tasks.segtag.constraints import Constraints, constrain
@@ -55,13 +55,7 @@ class TrainedSegmenter(Annotator):
         """A word's probability is that of its bounds and its tag together."""
         document, clusters, constraints = self._prepare(document)
         labels = self.decoder.decode(clusters, constraints.masks)
-        firsts = np.flatnonzero(self._labels.starts_segment[labels])
-
-        def probabilities_at(temperature: float) -> Floats:
-            marginals, onward = self.decoder.posterior(clusters, constraints.masks, labels, temperature)
-            onward[firsts] = marginals[firsts, labels[firsts]]
-            return np.multiply.reduceat(onward, firsts)
-
+        probabilities_at = partial(self.decoder.segment_probabilities, clusters, constraints.masks, labels)
         return self._words(document, clusters, constraints, labels), probabilities_at
 
     def explain(self, document: Document) -> list[list[Decision]]:
@@ -84,7 +78,7 @@ class TrainedSegmenter(Annotator):
 
 def _as_texts(document: Document) -> Document:
     """Given words become a text in which each is known to be one word."""
-    texts = list(map(" ".join, document.layers[WORD].column(0)))
+    texts = texts_of(document)
     slices = map(Known, *(offsets.tolist() for offsets in document.offsets()))
     known = [[next(slices) for _ in range(size)] for size in document.sizes().tolist()]
     for ours, given in zip(known, document.known, strict=False):

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from shardtag.corpus.cells import Cells
-from shardtag.corpus.document import TAG, WORD, Document
+from shardtag.corpus.document import TAG, WORD, Document, constant_layer
 from shardtag.corpus.numbering import numbered
 from shardtag.corpus.schema import Schema
 from shardtag.corpus.scores import Counts, Scorer, count_words, word_scores
@@ -54,7 +54,7 @@ class SegTag(Task):
         words = gold.layers[WORD]
         if TAG in layers and TAG in gold.layers:
             return Cells.join([_without_spaces(gold), gold.layers[TAG]])
-        no_tags = words.labelled(Cells.of_strings([""]), np.zeros(words.tokens, np.uint16))
+        no_tags = constant_layer(words, "")
         return Cells.join([_without_spaces(gold), no_tags])
 
     def judge(self, first: Document, source: Source) -> None:

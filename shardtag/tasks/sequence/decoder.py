@@ -70,6 +70,13 @@ class Decoder:
         forward_backward = posterior.Posterior(self._chain(masks), temperature)
         return forward_backward.of(self.model.features(cells), masks.numbers, labels)
 
+    def segment_probabilities(self, cells: Cells, masks: Masks, labels: Labels, temperature: float) -> Floats:
+        """For each segment that the labels spell, the probability of its bounds and its kind together."""
+        firsts = np.flatnonzero(self.model.labels.starts_segment[labels])
+        marginals, onward = self.posterior(cells, masks, labels, temperature)
+        onward[firsts] = marginals[firsts, labels[firsts]]
+        return np.multiply.reduceat(onward, firsts)
+
     def explain(self, cells: Cells, labels: Labels, names: Sequence[str]) -> list[list[Decision]]:
         """A decision for each token. Its label's rival is the best other one that could follow the same labels."""
         tokens = zip(

@@ -10,6 +10,7 @@ from shardtag.corpus.cells import Cells
 from shardtag.corpus.cutting import PARAGRAPH_BREAK
 from shardtag.corpus.document import WORD, Division, Document, Offsets
 from shardtag.corpus.pieces import UNSPACED, pieces_of
+from shardtag.corpus.segments import sizes_of
 
 Marks = NDArray[np.bool_]  # one for each piece or token
 
@@ -17,11 +18,6 @@ COLUMNS = 6
 LONGEST_PARAGRAPH = 50_000  # pieces; a longer one is searched in parts
 LONGEST_RUN, NEAR = 40, 10  # characters that features read
 STOP = re.compile(r"[.!?](?=\s)|[。！？]")
-
-
-def sizes_of(opens: Marks) -> Offsets:
-    """The sizes of the groups that the marks open."""
-    return np.diff(np.flatnonzero(opens), append=len(opens))
 
 
 def bounded(opens: Marks, longest: int, preferred: Callable[[], Marks]) -> Marks:

@@ -7,7 +7,7 @@ import numpy as np
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.document import WORD, Document
 from shardtag.corpus.numbering import numbered
-from shardtag.corpus.segments import SegmentLabels
+from shardtag.corpus.segments import SegmentLabels, first_tokens
 from shardtag.tasks.component import Annotator
 from shardtag.tasks.explanation import Decision
 from shardtag.tasks.options import Options
@@ -74,7 +74,7 @@ class TrainedSplitter(Annotator):
             return document
         words, (_, starts, ends) = document.layers[WORD], document.division
         opens = np.roll(self._decoder.decode(self._input(document)) == ENDS, 1)
-        opens[np.cumsum(words.sizes(), dtype=np.int64) - words.sizes()] = True
+        opens[first_tokens(words.sizes())] = True
         opens = bounded(opens, LONGEST_SENTENCE, lambda: starts > np.roll(ends, 1))
         return divided(document, words, starts, ends, opens)
 

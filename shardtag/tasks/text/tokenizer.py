@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.document import SPACE, TOKEN, WORD, Document
-from shardtag.corpus.segments import SegmentLabels
+from shardtag.corpus.segments import SegmentLabels, first_tokens, sizes_of
 from shardtag.corpus.spacing import typed, typed_spaces
 from shardtag.tasks.component import Annotator
 from shardtag.tasks.explanation import Decision
@@ -18,7 +18,7 @@ from shardtag.tasks.sequence.decoder import Decoder
 from shardtag.tasks.settings import Settings
 from shardtag.tasks.stages import Chunk, Stage, Tables, packed, touching
 from shardtag.tasks.text.gold import paragraph_sizes
-from shardtag.tasks.text.pieces import COLUMNS, Pieces, divided, sizes_of
+from shardtag.tasks.text.pieces import COLUMNS, Pieces, divided
 
 LABELS = SegmentLabels(["B-", "M-", "E-", "S-"])
 
@@ -56,7 +56,7 @@ class Tokenizer(SequenceComponent):
         pieces = Pieces(document.texts, False)
         chosen, cells = _doubtful(pieces, self._cutting)
         opens = np.isin(pieces.starts[chosen], document.division.starts)
-        opens[np.cumsum(cells.sizes(), dtype=np.int64) - cells.sizes()] = True
+        opens[first_tokens(cells.sizes())] = True
         sizes = sizes_of(opens).astype(np.uint32)
         return {"cells": packed(cells), "gold": LABELS.encode(sizes, [""], np.zeros(len(sizes), np.intp))}
 

@@ -74,12 +74,8 @@ class Analyser(Component):
     def encode(self, gold: Document) -> Chunk:
         numbers = {analysis: number for number, analysis in enumerate(self.analyses)}
         choices = np.array([numbers.get(analysis, UNKNOWN) for analysis in analyses_in(gold)], np.uint16)
-        return {
-            "cells": packed(gold.layers[WORD]),
-            "gold": choices,
-            "folds": folds_of(gold),
-            "keys": sentence_keys(gold),
-        }
+        keys = sentence_keys(gold)
+        return {"cells": packed(gold.layers[WORD]), "gold": choices, "folds": folds_of(keys), "keys": keys}
 
     def stages(self) -> list[Stage]:
         tagger = Train(self.name, self.model.parts, self._searches, epochs=EPOCHS, room=ROOM)

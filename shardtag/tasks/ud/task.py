@@ -11,13 +11,13 @@ import numpy as np
 
 from shardtag.corpus.alignment import LAYERS, analysis_scores, count_analyses, sentence_ends
 from shardtag.corpus.cells import Cells
-from shardtag.corpus.document import DEPREL, FEATS, HEAD, LEMMA, SPACE, TAG, TOKEN, WORD, XPOS, Document
+from shardtag.corpus.document import DEPREL, FEATS, HEAD, LEMMA, SPACE, TAG, TOKEN, WORD, XPOS, Document, constant_layer
 from shardtag.corpus.edits import LOWER
 from shardtag.corpus.formats.base import Format
 from shardtag.corpus.numbering import count_cells
 from shardtag.corpus.schema import Schema
 from shardtag.corpus.scores import Scorer
-from shardtag.corpus.segments import LabelCounts
+from shardtag.corpus.segments import LabelCounts, sizes_of
 from shardtag.corpus.sources import Block, Source
 from shardtag.corpus.spacing import PARAGRAPH_END, surface_layers, typed
 from shardtag.errors import ShardtagError, option
@@ -102,12 +102,11 @@ class Ud(Task):
 
     def document_of(self, examples: Cells) -> Document:
         ends = [spaces[-1] == PARAGRAPH_END for spaces in examples.column(LAYERS.index(SPACE))]
-        sizes = pieces.sizes_of(np.array([True, *ends])[:-1])
+        sizes = sizes_of(np.array([True, *ends])[:-1])
         return typed(Document.of_cells(examples, LAYERS), sizes.tolist())
 
     def output_examples(self, annotated: Document) -> Cells:
-        words = annotated.layers[WORD]
-        blanks = words.labelled(Cells.of_strings(["_"]), np.zeros(words.tokens, np.uint16))
+        blanks = constant_layer(annotated.layers[WORD], "_")
         layers = annotated.layers | surface_layers(annotated)
         return Cells.join([layers.get(layer, blanks) for layer in LAYERS])
 
