@@ -9,7 +9,7 @@ from libc.string cimport memset
 
 from shardtag.decoding.interrupts cimport poll
 from shardtag.decoding.system cimport ILLEGAL, empty_prefix, extended
-from shardtag.features.store cimport ONE
+from shardtag.features.base cimport ONE
 
 import numpy as np
 

@@ -7,7 +7,7 @@ runs have `inner` labels each. A plain tagger has only S labels, so its `inner` 
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
-from shardtag.features.store cimport ONE, Row
+from shardtag.features.base cimport ONE, Row
 
 import numpy as np
 

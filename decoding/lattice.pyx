@@ -12,8 +12,9 @@ from libc.string cimport memset
 from shardtag.corpus.buffer cimport Buffer
 from shardtag.decoding.interrupts cimport poll
 from shardtag.decoding.search cimport BEST, Outcome, Rival, Search
+from shardtag.features.base cimport ONE, Row
 from shardtag.features.source cimport Features, FeatureSource
-from shardtag.features.store cimport ONE, Row, Store
+from shardtag.features.store cimport Store
 from shardtag.features.tally cimport Tally
 
 import numpy as np

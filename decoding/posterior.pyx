@@ -10,8 +10,8 @@ from libc.stdint cimport int32_t, uint16_t
 from shardtag.corpus.buffer cimport Buffer
 from shardtag.decoding.chain cimport FORBIDDING, Chain, label_at
 from shardtag.decoding.interrupts cimport poll
+from shardtag.features.base cimport ONE
 from shardtag.features.source cimport FeatureSource
-from shardtag.features.store cimport ONE
 
 import numpy as np
 
@@ -29,6 +29,7 @@ cdef class Posterior:
     cdef double scale
     cdef bint transitions_fixed  # they are the same at every token, and are filled in
     cdef double* transitions  # [previous][label]
+    cdef double* reversed_transitions  # [label][previous]
     cdef double* emissions
     cdef double* beta  # [token][label]: the weight of all ways from there to the end
     cdef double* alpha  # [label]: the weight of all ways from the start to the current token
@@ -43,8 +44,9 @@ cdef class Posterior:
         self.chain = chain
         self.scale = 1 / (temperature * ONE)
         self.memory, self.beta_memory = Buffer(), Buffer()
-        self.transitions = <double*>self.memory.reserve((labels * (labels + 3) + chain.weights.width) * sizeof(double))
-        self.emissions = self.transitions + labels * labels
+        self.transitions = <double*>self.memory.reserve((labels * (2 * labels + 3) + chain.weights.width) * sizeof(double))
+        self.reversed_transitions = self.transitions + labels * labels
+        self.emissions = self.reversed_transitions + labels * labels
         self.alpha, self.arriving = self.emissions + labels, self.emissions + 2 * labels
         self.row = <int32_t*>(self.arriving + labels)
 
@@ -74,8 +76,7 @@ cdef class Posterior:
         for token in reversed(range(1, length)):
             poll()
             self.weigh(token, path)
-            for previous in range(labels):
-                self.beta[(token - 1) * labels + previous] = self.weight_after(token, previous)
+            self.depart(token)
             normalise(self.beta + (token - 1) * labels, labels)
         return 0
 
@@ -114,13 +115,32 @@ cdef class Posterior:
             next.label += next.stride
         return total
 
+    cdef inline void depart(self, Py_ssize_t token) noexcept nogil:
+        """`weight_after` for every label before a token. Those that close a segment are summed by vector."""
+        cdef int label, inner = self.chain.inner, labels = self.chain.labels
+        cdef double* before = self.beta + (token - 1) * labels
+        for label in range(labels):
+            before[label] = 0 if self.chain.follows(label, -1) else self.weight_after(token, label)
+        for label in range(2 * inner, labels):
+            add_times(
+                before + inner,
+                self.emissions[label] * before[labels + label],
+                self.reversed_transitions + label * labels + inner,
+                labels - 2 * inner,
+            )
+
     cdef inline void arrive(self, Py_ssize_t token) noexcept nogil:
         cdef int previous, labels = self.chain.labels
         cdef Successors next
+        cdef const double* onward
         for previous in range(labels):
             self.arriving[previous] = not token and self.chain.follows(-1, previous)
         for previous in range(labels if token else 0):
             next = self.successors(previous)
+            if next.stride == 1:
+                onward = self.transitions + previous * labels
+                add_times(self.arriving + next.label, self.alpha[previous], onward + next.label, next.end - next.label)
+                continue
             while next.label < next.end:
                 self.arriving[next.label] += self.alpha[previous] * self.transitions[previous * labels + next.label]
                 next.label += next.stride
@@ -147,6 +167,9 @@ cdef class Posterior:
             for label in range(labels):
                 self.transitions[previous * labels + label] = self.row[label] - scores[label]
         self.exponentiate(self.transitions, labels * labels)
+        for previous in range(labels):
+            for label in range(labels):
+                self.reversed_transitions[label * labels + previous] = self.transitions[previous * labels + label]
         self.transitions_fixed = self.chain.order == 1 and not self.chain.features.pairs
 
     cdef inline void exponentiate(self, double* scores, int count) noexcept nogil:
@@ -156,6 +179,12 @@ cdef class Posterior:
             highest = max(highest, scores[i])
         for i in range(count):
             scores[i] = exp(max((scores[i] - highest) * self.scale, LEAST_EXPONENT))
+
+
+cdef inline void add_times(double* out, double factor, const double* values, int count) noexcept nogil:
+    cdef int i
+    for i in range(count):
+        out[i] += factor * values[i]
 
 
 cdef inline void normalise(double* weights, int count) noexcept nogil:

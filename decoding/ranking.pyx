@@ -10,8 +10,8 @@ from shardtag.decoding.chain cimport OUT_OF_REACH
 from shardtag.decoding.exact cimport IMPOSSIBLE, Exact
 from shardtag.decoding.interrupts cimport poll
 from shardtag.decoding.system cimport System
+from shardtag.features.base cimport ONE
 from shardtag.features.source cimport FeatureSource
-from shardtag.features.store cimport ONE
 
 from bisect import insort
 

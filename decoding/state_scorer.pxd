@@ -3,8 +3,9 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from shardtag.corpus.buffer cimport Buffer
 from shardtag.decoding.parser_state cimport State, StateReader
+from shardtag.features.base cimport Row
 from shardtag.features.source cimport Features
-from shardtag.features.store cimport Row, Store
+from shardtag.features.store cimport Store
 
 cdef enum:
     SLOTS = 4096

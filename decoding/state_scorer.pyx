@@ -7,8 +7,9 @@ have been summed before, and only the others' rows are fetched. The scores are e
 cimport cython
 from libc.string cimport memset
 
+from shardtag.features.base cimport DENSE, Layer, Weight
 from shardtag.features.keys cimport combine, survives_dropout
-from shardtag.features.store cimport DENSE, Weight
+from shardtag.features.store cimport weights_of
 
 cdef enum:
     KINDS = 4  # of move; an A line has weights for those alone
@@ -87,7 +88,7 @@ cdef class StateScorer:
             if missing[i].has_labels:
                 self.weights.sum(rows + first, missing[i].end - first, out, out)
             else:
-                add_kinds(out, self.weights.arena, rows + first, missing[i].end - first)
+                add_kinds(out, self.weights.layers, rows + first, missing[i].end - first)
             first = missing[i].end
         return 0
 
@@ -102,13 +103,13 @@ cdef inline void add(int32_t* out, const int32_t* more, int count) noexcept nogi
         out[i] += more[i]
 
 
-cdef inline void add_kinds(int32_t* out, const Weight* arena, const Row* rows, int count) noexcept nogil:
+cdef inline void add_kinds(int32_t* out, const Layer* layers, const Row* rows, int count) noexcept nogil:
     """Add rows that have weights for the kinds of move alone. Their sizes cannot be predicted, so nothing branches."""
     cdef const Weight* weights
     cdef int32_t shift = 0, left = 0, right = 0, root = 0, value
     cdef int row, i
     for row in range(count):
-        weights = arena + rows[row].offset
+        weights = weights_of(layers, rows[row])
         if rows[row].capacity == DENSE:
             add(out, <const int32_t*>weights, KINDS)
             continue

@@ -9,7 +9,7 @@ from libc.string cimport memset
 from shardtag.corpus.buffer cimport Buffer
 from shardtag.decoding.exact cimport IMPOSSIBLE, Exact
 from shardtag.decoding.interrupts cimport poll
-from shardtag.features.store cimport Row
+from shardtag.features.base cimport Row
 
 # With weights within 2^26, these bounds keep every sum below within 32 bits.
 cdef enum:

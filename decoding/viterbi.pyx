@@ -6,7 +6,7 @@ from libc.string cimport memset
 from shardtag.corpus.buffer cimport Buffer
 from shardtag.decoding.exact cimport IMPOSSIBLE, Exact
 from shardtag.decoding.interrupts cimport poll
-from shardtag.features.store cimport Row, padded
+from shardtag.features.base cimport Row, padded
 
 cdef extern from *:
     """

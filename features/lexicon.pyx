@@ -11,8 +11,8 @@ from libc.string cimport memset
 
 from shardtag.corpus.cells cimport Cells
 from shardtag.corpus.unicode cimport Unicode, unicode_tables
+from shardtag.features.base cimport Row
 from shardtag.features.keys cimport combine, key_of
-from shardtag.features.store cimport Row
 from shardtag.features.tally cimport Tally
 from shardtag.features.views cimport TEXT, atom_of
 

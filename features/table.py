@@ -61,8 +61,10 @@ class Table:
             return self
         kept_so_far = np.cumsum(keep, dtype=np.int32)[np.cumsum(self.sizes, dtype=np.int64) - 1]
         sizes = np.diff(kept_so_far, prepend=0).astype(np.uint16)
-        arrays = {name: array[keep] for name, array in self.arrays.items()}
-        return Table(self.keys[sizes > 0], sizes[sizes > 0], self.labels[keep], arrays)
+        # By number, since a mask costs a mispredicted branch an entry.
+        rows, entries = np.flatnonzero(sizes), np.flatnonzero(keep)
+        arrays = {name: array[entries] for name, array in self.arrays.items()}
+        return Table(self.keys[rows], sizes[rows], self.labels[entries], arrays)
 
     def split(self, blocks: int) -> list["Table"]:
         """Views of `blocks` equal ranges of keys."""

@@ -4,13 +4,15 @@ import itertools
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, fields
-from functools import cached_property
+from dataclasses import asdict, dataclass, fields, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from shardtag.errors import ShardtagError
+from shardtag.features.arrays import Map
+from shardtag.features.base import Base
 from shardtag.features.keys import named_key
 from shardtag.features.store import Store
 from shardtag.features.table import Table
@@ -19,7 +21,7 @@ from shardtag.learning.learner import Learner
 from shardtag.learning.mixing import mix, total
 from shardtag.learning.own_rules import find_rule
 from shardtag.storage.local import Bytes
-from shardtag.tasks.container import pack, unpack
+from shardtag.tasks.container import damage_check, pack, unpack
 from shardtag.tasks.label_set import LabelSet
 from shardtag.tasks.options import TRIGGERS, Options
 from shardtag.tasks.registry import make_task
@@ -39,11 +41,19 @@ class Broadcast:
     shards: int
     blocks: int
     tables: dict[str, Table]  # from earlier stages
-    weights: Table
+    weights: Base
 
     @cached_property
     def stage(self) -> Stage:
         return {each.name: each for each in make_task(self.options, self.labels).plan()}[self.stage_name]
+
+    @cached_property
+    def vocabulary(self) -> Store | None:
+        """The only features that may get weights, if the stage has such a limit."""
+        if not isinstance(self.stage, Train) or not self.stage.vocabulary:
+            return None
+        counts = self.tables[self.stage.vocabulary]
+        return Store(counts.with_arrays(weight=counts["count"]), 1)
 
     @property
     def title(self) -> str:
@@ -56,14 +66,17 @@ class Broadcast:
 
     def pack(self) -> list[Bytes]:
         content = {field.name: getattr(self, field.name) for field in fields(self)}
-        return pack("broadcast", content | {"options": asdict(self.options), "labels": self.labels.to_record()})
+        records = {"labels": self.labels.to_record(), "weights": self.weights.to_record()}
+        return pack("broadcast", content | records | {"options": asdict(self.options)})
 
     @staticmethod
     def unpack(data: Bytes, name: str) -> "Broadcast":
         content: dict[str, Any] = unpack("broadcast", data, name)
-        content["options"] = Options(**content["options"])
-        content["labels"] = LabelSet.from_record(content["labels"])
-        return Broadcast(**content)
+        with damage_check(name):
+            content["options"] = Options(**content["options"])
+            content["labels"] = LabelSet.from_record(content["labels"])
+            content["weights"] = Base.from_record(content["weights"])
+            return Broadcast(**content)
 
 
 @dataclass
@@ -76,6 +89,17 @@ class Report:
     updates: int = 0
     non_violations: int = 0
     cpu_seconds: float = 0.0
+
+    def counting(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+        for chunk in chunks:
+            self.examples += chunk["examples"]
+            yield chunk
+
+    @staticmethod
+    def of_parts(reports: Sequence["Report"]) -> "Report":
+        """The parts of a stage have all read the same examples."""
+        sums = {field.name: sum(getattr(report, field.name) for report in reports) for field in fields(Report)}
+        return replace(Report(**sums), examples=reports[0].examples)
 
 
 @dataclass(frozen=True)
@@ -112,56 +136,56 @@ class MixedBlock:
         return MixedBlock(block, [Report(**report) for report in reports], changes)
 
 
-def map_shard(
-    broadcast: Broadcast, shard: int, chunks: Iterable[Chunk], spare: list[Store] | None = None
-) -> list[ShardBlock]:
+def map_shard(broadcast: Broadcast, shard: int, chunks: Iterable[Chunk], map: Map = map) -> list[ShardBlock]:
     """Learn from a shard, or count it, in one pass. The result has an item for every block, in order.
 
-    A process that maps many shards from one broadcast passes the same `spare` list, to load the weights only once.
+    With a pool's `map`, the parts of a stage learn side by side.
     """
-    started = time.thread_time()
-    report = Report()
-
-    def counted() -> Iterator[Chunk]:
-        for chunk in chunks:
-            report.examples += chunk["examples"]
-            yield chunk
-
     stage = broadcast.stage
     if isinstance(stage, Gather):
-        changes = stage.count(broadcast.tables, counted())
-        changes = changes.with_arrays(count=changes["count"])
+        changes, report = _count(broadcast, stage, chunks)
+    elif stage.parts == 1:
+        changes, report = _learn(broadcast, stage, shard, chunks, 0)
     else:
-        learner = _learn(broadcast, stage, shard, counted(), spare)
-        changes = learner.take_changes(broadcast.options.average)
-        report = Report(report.examples, learner.errors, learner.loss, learner.updates, learner.non_violations)
-    report.cpu_seconds = time.thread_time() - started
+        tables, reports = zip(
+            *map(partial(_learn, broadcast, stage, shard, list(chunks)), range(stage.parts)), strict=True
+        )
+        changes, report = mix(tables, [0] * stage.parts, total), Report.of_parts(reports)
     return [ShardBlock(shard, report, block) for block in changes.split(broadcast.blocks)]
 
 
-def _learn(
-    broadcast: Broadcast, stage: Train, shard: int, chunks: Iterable[Chunk], spare: list[Store] | None
-) -> Learner:
+def _count(broadcast: Broadcast, stage: Gather, chunks: Iterable[Chunk]) -> tuple[Table, Report]:
+    started, report = time.thread_time(), Report()
+    counts = stage.count(broadcast.tables, report.counting(chunks))
+    return counts.with_arrays(count=counts["count"]), replace(report, cpu_seconds=time.thread_time() - started)
+
+
+def _learn(broadcast: Broadcast, stage: Train, shard: int, chunks: Iterable[Chunk], part: int) -> tuple[Table, Report]:
+    started, seen = time.thread_time(), Report()
+    learner = _pass_over(broadcast, stage, shard, seen.counting(chunks), part)
+    changes = learner.take_changes(broadcast.options.average)
+    counts = learner.errors, learner.loss, learner.updates, learner.non_violations
+    return changes, Report(seen.examples, *counts, cpu_seconds=time.thread_time() - started)
+
+
+def _pass_over(broadcast: Broadcast, stage: Train, shard: int, chunks: Iterable[Chunk], part: int) -> Learner:
     options = broadcast.options
-    vocabulary = None
-    if stage.vocabulary:
-        counts = broadcast.tables[stage.vocabulary]
-        vocabulary = Store(counts.with_arrays(weight=counts["count"]), 1)
-    try:  # another thread may take the last one at any moment
-        weights = (spare or []).pop()
-    except IndexError:
-        weights = Store(broadcast.weights, len(stage.labels))
+    weights = Store(broadcast.weights, len(stage.labels))
     rival = TRIGGERS[stage.trigger or options.trigger]
-    room = None if stage.room is None else (stage.room - len(broadcast.weights)) // broadcast.shards
+    room = None if stage.room is None else (stage.room - broadcast.weights.weights) // (broadcast.shards * stage.parts)
     admissions = named_key(f"{options.seed} {broadcast.epoch} {shard}")
-    learner = Learner(weights, rival, options.learner == "perceptron", options.C, vocabulary, room, admissions)
+    learner = Learner(
+        weights, rival, options.learner == "perceptron", options.C, broadcast.vocabulary, room, admissions
+    )
     seeds = (named_key(f"{options.seed} {broadcast.epoch} {shard} {draw}") for draw in itertools.count())
-    for search in stage.searches(weights, broadcast.tables, ({**chunk, "seed": next(seeds)} for chunk in chunks)):
-        order = np.arange(search.examples, dtype=np.uint64)
-        learner.learn(search, permute(order, len(order), next(seeds)) if options.shuffle else order)
-    if spare is not None:
-        learner.undo()
-        spare.append(weights)
+    searches = stage.searches(weights, broadcast.tables, ({**chunk, "seed": next(seeds)} for chunk in chunks))
+    for turn, search in enumerate(searches):
+        seed = next(seeds) if options.shuffle else None
+        if turn % stage.parts == part:
+            order = np.arange(search.examples, dtype=np.uint64)
+            learner.learn(search, order if seed is None else permute(order, len(order), seed))
+        else:
+            learner.skip(search.examples)
     return learner
 
 

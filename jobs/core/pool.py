@@ -1,9 +1,15 @@
 """The Pool: threads whose searches end with it."""
 
+import queue
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
 
 from shardtag.decoding.interrupts import stop_on
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 class Pool(ThreadPoolExecutor):
@@ -16,3 +22,26 @@ class Pool(ThreadPoolExecutor):
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
         self.stopped.set()
         super().shutdown(wait, cancel_futures=True)
+
+
+def map_stream(function: Callable[[Item], Result], items: Iterable[Item], cores: int) -> Iterator[Result]:
+    """As `map`, in constant memory. Reading has a thread of its own, so that a result never waits for more input."""
+    if cores == 1:
+        yield from map(function, items)
+        return
+    pending: queue.Queue[Future[Result] | BaseException | None] = queue.Queue(2 * cores)
+
+    def read() -> None:
+        try:
+            for item in items:
+                pending.put(pool.submit(function, item))
+            pending.put(None)
+        except BaseException as error:
+            pending.put(error)
+
+    with Pool(cores) as pool:
+        threading.Thread(target=read, daemon=True).start()
+        while (next_up := pending.get()) is not None:
+            if isinstance(next_up, BaseException):
+                raise next_up
+            yield next_up.result()

@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
+from functools import partial
 from typing import Any
 
 from shardtag.corpus.packing import unpack_sentences
 from shardtag.corpus.sources import Source
+from shardtag.jobs.core.pool import map_stream
 from shardtag.jobs.core.sharding import Deal
 from shardtag.jobs.core.spool import Spool
 from shardtag.tasks.examples import read_packed
@@ -52,7 +54,7 @@ def gather(task: Task, dealt: Iterable[Sequence[Placed]]) -> Iterator[Chunk]:
 
 
 class SpooledCorpus:
-    """A corpus that the driver reads once, holding no more than one shard of it in memory."""
+    """A corpus that the driver reads once, holding no more than a shard for each core in memory."""
 
     def __init__(self, scratch: str, store_shards: Callable[[Iterable[Iterable[Chunk]]], Any]) -> None:
         self._scratch = scratch
@@ -60,8 +62,8 @@ class SpooledCorpus:
         self._batches = Spool(scratch)
         self.stats = CorpusStats()
 
-    def read(self, task: Task, sources: Iterable[Source]) -> None:
-        for batch in read_packed(task, sources, self.stats):
+    def read(self, task: Task, sources: Iterable[Source], cores: int) -> None:
+        for batch in read_packed(task, sources, self.stats, partial(map_stream, cores=cores)):
             self._batches.add(0, batch)
 
     def shard(self, task: Task, deal: Deal) -> Any:

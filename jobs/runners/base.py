@@ -109,7 +109,7 @@ class Runner(ABC):
 
         corpus = SpooledCorpus(self.scratch, self.store_shards)
         self.cleanup.callback(corpus.close)
-        corpus.read(task, sources)
+        corpus.read(task, sources, self.cores)
         return corpus
 
     def apply(self, model: StoredModel, sources: Sequence[Source], gold: bool) -> Iterator[tuple[Any, Bad]]:

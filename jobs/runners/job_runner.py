@@ -15,6 +15,7 @@ from shardtag.corpus.faults import Bad
 from shardtag.corpus.sources import Source
 from shardtag.errors import ShardtagError
 from shardtag.jobs.core.map_and_mix import Broadcast, MixedBlock
+from shardtag.jobs.core.pool import map_stream
 from shardtag.jobs.core.sharding import Deal
 from shardtag.jobs.epoch import EpochJob
 from shardtag.jobs.eval import EvalJob
@@ -82,11 +83,14 @@ class JobRunner(Runner):
 
     def store_shards(self, shards: Iterable[Iterable[Chunk]]) -> list[str]:
         directory = tempfile.mkdtemp(dir=self.scratch)
-        paths = []
-        for shard, chunks in enumerate(shards):
-            paths.append(os.path.join(directory, shard_name(shard)))
-            write_records(paths[-1], ((str(shard), chunk) for chunk in chunks))
-        return self.stage(paths)
+
+        def store(numbered: tuple[int, Iterable[Chunk]]) -> str:
+            shard, chunks = numbered
+            path = os.path.join(directory, shard_name(shard))
+            write_records(path, ((str(shard), chunk) for chunk in chunks))
+            return path
+
+        return self.stage(list(map_stream(store, enumerate(shards), self.cores)))
 
     def epoch(self, broadcast: Broadcast, shards: list[str]) -> Iterable[MixedBlock]:
         wanted = math.ceil(broadcast.shards * broadcast.blocks / SHARD_BLOCKS_PER_REDUCER)

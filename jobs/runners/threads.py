@@ -6,7 +6,6 @@ from contextlib import closing
 from typing import TYPE_CHECKING
 
 from shardtag.errors import ShardtagError, option
-from shardtag.features.store import Store
 from shardtag.jobs.core.pool import Pool
 from shardtag.jobs.core.spool import Spool
 from shardtag.jobs.runners.base import Resources, Runner
@@ -25,23 +24,27 @@ class ThreadRunner(Runner):
             raise ShardtagError(f"{cause}; try {option('runner', 'local')}")
         super().__init__(resources)
         self._pool = self.cleanup.enter_context(Pool(self.cores))
+        self._part_pool = self.cleanup.enter_context(Pool(self.cores))  # a shard's thread waits for its parts
 
     def store_shards(self, shards: Iterable[Iterable[Chunk]]) -> Spool:
         spool = self.cleanup.enter_context(closing(Spool(self.scratch, compression=1)))
-        for shard, chunks in enumerate(shards):
-            for chunk in chunks:
+
+        def store(shard: int, chunks: Iterable[Chunk]) -> None:
+            for chunk in self._until_stopped(chunks):
                 spool.add(shard, chunk)
+
+        list(self._pool.map(store, itertools.count(), shards))
         return spool
 
     def epoch(self, broadcast: "Broadcast", shards: Spool) -> Iterable["MixedBlock"]:
         # Not at the top, so that `predict` starts sooner.
         from shardtag.jobs.core.map_and_mix import ShardBlock, map_shard, mix_block
 
-        spare: list[Store] | None = [] if broadcast.shards > self.cores else None
+        map_parts = self._part_pool.map if broadcast.shards < self.cores else map
 
         def map_one(shard: int) -> None:
-            chunks = itertools.takewhile(lambda _: not self._pool.stopped.is_set(), shards.read(shard))
-            for block, part in enumerate(map_shard(broadcast, shard, chunks, spare)):
+            chunks = self._until_stopped(shards.read(shard))
+            for block, part in enumerate(map_shard(broadcast, shard, chunks, map_parts)):
                 changes.add(block, part.as_record())
 
         def mix_one(block: int) -> "MixedBlock":
@@ -49,5 +52,7 @@ class ThreadRunner(Runner):
 
         with closing(Spool(self.scratch)) as changes:
             list(self._pool.map(map_one, range(broadcast.shards)))
-            spare = None  # makes room for mixing
             return list(self._pool.map(mix_one, range(broadcast.blocks)))
+
+    def _until_stopped(self, chunks: Iterable[Chunk]) -> Iterable[Chunk]:
+        return itertools.takewhile(lambda _: not self._pool.stopped.is_set(), chunks)

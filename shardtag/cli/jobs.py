@@ -17,6 +17,8 @@ from shardtag.cli.signals import Interrupted, raise_on_signals
 from shardtag.corpus.formats.registry import OUTPUTS
 from shardtag.corpus.sources import Source, find_sources
 from shardtag.errors import ShardtagError
+from shardtag.features.base import Base
+from shardtag.features.table import Table
 from shardtag.jobs.core.map_and_mix import Broadcast, complete
 from shardtag.jobs.core.sharding import Deal
 from shardtag.jobs.epoch import EpochJob
@@ -29,7 +31,6 @@ from shardtag.jobs.runners.mrjob_adapter import runner_arguments
 from shardtag.jobs.runners.registry import make_runner
 from shardtag.jobs.worker.job import Job
 from shardtag.jobs.worker.wire import RecordProtocol
-from shardtag.learning.averaging import starting_weights
 from shardtag.storage.files import is_remote
 from shardtag.storage.temporary import temporary_folder
 from shardtag.tasks.examples import check_stats
@@ -114,8 +115,9 @@ class PrepareCommand(Command, PrepareJob):
         for number, source in enumerate(find_sources(self.runner.files, corpus.shard(task, deal))):
             with source.open() as shard, self.output_file(shard_name(number)) as file:
                 shutil.copyfileobj(shard, file)
-        weights = starting_weights(average=False)
-        first = Broadcast(options, task.labels, task.plan()[0].name, 1, deal.shards, BLOCKS, {}, weights)
+        stage = task.plan()[0]
+        weights = Base(Table.empty("weight"), len(stage.labels))
+        first = Broadcast(options, task.labels, stage.name, 1, deal.shards, BLOCKS, {}, weights)
         with self.output_file("_broadcast") as file:
             file.writelines(first.pack())
 

@@ -1,10 +1,12 @@
 """Keeps the weights between epochs, as a Table with the latest "weight", and perhaps its "average" and "velocity"."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from shardtag.features.store import WEIGHT_LIMIT
-from shardtag.features.table import Table, align
-from shardtag.learning.mixing import with_momentum
+from shardtag.features.arrays import Map
+from shardtag.features.table import Table
+from shardtag.learning import advancing
 
 
 def starting_weights(average: bool, earlier: Table | None = None) -> Table:
@@ -12,31 +14,29 @@ def starting_weights(average: bool, earlier: Table | None = None) -> Table:
     return weights.with_arrays(weight=weights["weight"], average=weights["weight"]) if average else weights
 
 
-def advance(weights: Table, mixed: Table, epoch: int, shards: int) -> Table:
-    """The weights after an epoch's mixed changes. Any block of keys can be advanced on its own.
+def advance(weights: Table, mixed: Sequence[Table], epoch: int, shards: int, map: Map = map) -> Table:
+    """The weights after an epoch's mixed changes, which come in equal blocks of keys.
 
     In the average, epoch e counts e times, or with momentum e(e + 1) times: the first epochs, which are far from the
-    answer, soon fade.
+    answer, soon fade. The blocks are measured first, so that each can write straight into its part of the result.
     """
-    entries, (old, changed) = align([weights, mixed])
-    arrays = {name: np.zeros(len(entries), np.int32) for name in weights.arrays}
-    for name, array in arrays.items():
-        array[old] = weights[name]
-    fading = 1  # the degree of the polynomial in e
-    if "shards" in mixed.arrays:  # only the momentum rule counts them
-        fading = 2
-        velocity = arrays["velocity"][changed] if "velocity" in arrays else 0
-        mixed = with_momentum(mixed, velocity, shards)
-        arrays["velocity"] = np.zeros(len(entries), np.int32)
-        arrays["velocity"][changed] = mixed["velocity"]
-    if "average" in arrays:
-        epoch_mean = arrays["weight"].copy()
-        epoch_mean[changed] += mixed["mean_change"]
-        share = (fading + 1) / (epoch + fading)
-        arrays["average"] += np.rint((epoch_mean - arrays["average"]) * share).astype(np.int32)
-    arrays["weight"][changed] += mixed["change"]
-    np.clip(arrays["weight"], -WEIGHT_LIMIT, WEIGHT_LIMIT, out=arrays["weight"])
-    return entries.with_arrays(**arrays)
+    has_momentum = "shards" in mixed[0].arrays  # only that rule counts them
+    fading = 2 if has_momentum else 1  # the degree of the polynomial in e
+    share = (fading + 1) / (epoch + fading)
+    old = weights.split(len(mixed))
+    row_ends, entry_ends = np.cumsum([(0, 0), *map(advancing.measure, old, mixed)], axis=0).T
+    keys, sizes = np.empty(row_ends[-1], np.uint64), np.empty(row_ends[-1], np.uint16)
+    labels = np.empty(entry_ends[-1], np.uint16)
+    names = [*weights.arrays, "velocity"] if has_momentum else weights.arrays
+    arrays = {name: np.empty(len(labels), np.int32) for name in dict.fromkeys(names)}
+
+    def write(block: int) -> None:
+        rows, entries = slice(*row_ends[block : block + 2]), slice(*entry_ends[block : block + 2])
+        parts = {name: array[entries] for name, array in arrays.items()}
+        advancing.write(old[block], mixed[block], keys[rows], sizes[rows], labels[entries], parts, share, shards)
+
+    list(map(write, range(len(mixed))))
+    return Table(keys, sizes, labels, arrays)
 
 
 def predicting_weights(weights: Table) -> Table:

@@ -4,14 +4,12 @@ from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint64_t
 
 from shardtag.corpus.buffer cimport Buffer
 from shardtag.decoding.search cimport COST_AUGMENTED, Outcome, Rival, Search
+from shardtag.features.base cimport MAX_WEIGHT, ONE, Row, saturated
 from shardtag.features.keys cimport combine, survives_dropout
-from shardtag.features.store cimport MAX_WEIGHT, ONE, Row, Store, saturated
+from shardtag.features.store cimport Store
 from shardtag.features.tally cimport Entry, Tally
 
 import numpy as np
-
-cdef enum:
-    LOOK_AHEAD = 16  # how many weights ahead `undo` prefetches
 
 cdef uint64_t TURNED_AWAY = 3 << 30  # in 2^32 new weights, when room is short
 
@@ -71,6 +69,10 @@ cdef class Learner:
                         search.refresh()
                     self.difference.clear()
                 self.examples += 1
+
+    def skip(self, int64_t examples):
+        """Let examples go by that change none of these weights, but count for the average."""
+        self.examples += examples
 
     cdef int update(self, Outcome outcome) except -1 nogil:
         """Update the weights, and return whether a step was taken, which uses up `difference`.
@@ -144,14 +146,16 @@ cdef class Learner:
         cdef Py_ssize_t i, changed = 0
         cdef int64_t wanted
         cdef int32_t change, before
-        # First the weights that exist, since making a new one may move them.
+        # First the weights that are in the overlay, since adding another may move them.
         for i in range(count):
             wanted = rounded(min(max(size * entries[i].value, -2.0 * MAX_WEIGHT), 2.0 * MAX_WEIGHT))
             entries[i].count = wanted
-            if places[i]:
+            if self.weights.owns(places[i]):
                 before = places[i][0]
                 places[i][0] = saturated(before + wanted)
                 entries[i].count = places[i][0] - before
+            else:
+                places[i] = NULL
         for i in range(count):
             change = entries[i].count
             if change and not places[i]:
@@ -159,18 +163,6 @@ cdef class Learner:
             entries[changed] = Entry(entries[i].key, entries[i].label, change, <double>change * self.examples)
             changed += change != 0
         return self.changes.add_all(entries, changed)
-
-    def undo(self):
-        """Put the weights back as they were, which for a small shard beats loading them again."""
-        cdef Entry* entries = self.changes.entries
-        cdef Py_ssize_t i
-        if self.weights is None:
-            raise ValueError("the pass has ended")
-        with nogil:
-            for i in range(self.changes.size):
-                if i + LOOK_AHEAD < self.changes.size:
-                    self.weights.prefetch(entries[i + LOOK_AHEAD].key)
-                self.weights.add(entries[i].key, entries[i].label, -entries[i].count)
 
     def take_changes(self, bint average):
         """End the pass. The Table holds each weight's "change", and with `average` its "mean_change":

@@ -6,10 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from shardtag.features.arrays import Floats, Integers
+from shardtag.features.arrays import Floats
 from shardtag.features.table import Table, align
-
-MOMENTUM = 0.7
 
 
 @dataclass(frozen=True)
@@ -44,11 +42,11 @@ def error(changes: Changes) -> Floats:
 
 def per_weight(changes: Changes) -> Floats:
     """Each weight is shared by the shards that changed it, so that a rare feature keeps its whole step."""
-    return changes.total(changes.change) / changes.total(np.ones_like(changes.change))
+    return changes.total(changes.change) / np.bincount(changes.weight, minlength=changes.weights)
 
 
 def momentum(changes: Changes) -> Floats:
-    """As `per_weight` here. `advance` in averaging.py knows the earlier epochs, and adds `with_momentum`."""
+    """As `per_weight` here. `step` in advancing.pyx knows the earlier epochs, and adds the momentum."""
     return per_weight(changes)
 
 
@@ -77,20 +75,3 @@ def mix(tables: Sequence[Table], errors: Sequence[int], rule: MixingRule) -> Tab
     if rule is momentum:
         mixed["shards"] = np.bincount(weight, minlength=len(entries)).astype(np.int32)
     return entries.with_arrays(**mixed)
-
-
-def with_momentum(mixed: Table, velocity: Integers | int, shards: int) -> Table:
-    """The mixed changes with momentum added, and the new "velocity". `mixed["shards"]` is each weight's n.
-
-    Mixing n shards' changes to a weight keeps 1/n of their sum. Where those changes keep pointing one way, momentum
-    makes up for it; a weight that one shard changed has lost nothing, and gets none. In Nesterov's form:
-
-        velocity = MOMENTUM * (1 - 1/n) * (velocity + change),    weight += change + velocity
-    """
-    velocity = np.rint(MOMENTUM * (1 - 1 / mixed["shards"]) * (velocity + mixed["change"])).astype(np.int32)
-    change = mixed["change"] + velocity
-    if "mean_change" not in mixed.arrays:
-        return mixed.with_arrays(change=change, velocity=velocity)
-    # A mix of many shards is an average already, and the mean over their passes would only trail it.
-    lag = np.rint((change - mixed["mean_change"]) / shards).astype(np.int32)
-    return mixed.with_arrays(change=change, velocity=velocity, mean_change=change - lag)

@@ -2,16 +2,27 @@
 
 import numpy as np
 
+from shardtag.features.arrays import Map
 from shardtag.features.table import Table
 
+BLOCK_WEIGHTS = 1 << 18
 
-def pruned(table: Table, share: float) -> Table:
+
+def pruned(table: Table, share: float, map: Map = map) -> Table:
     """The table without the weights below `share` of the mean magnitude. With a share of 0, only zeros go."""
-    magnitudes = np.abs(table["weight"])
-    nonzero = max(int(np.count_nonzero(magnitudes)), 1)
-    threshold = int(share * int(magnitudes.sum(dtype=np.int64)) / nonzero)
+    blocks = table.split(len(table) // BLOCK_WEIGHTS + 1)
+    nonzero, magnitude = np.sum(list(map(_nonzero_and_magnitude, blocks)), axis=0).tolist()
+    threshold = int(share * magnitude / max(nonzero, 1))
     threshold = min(max(threshold, 1), np.iinfo(np.int32).max)
-    table = table.where(magnitudes >= threshold)
     # The rest are rounded to multiples of a power of two below the threshold, which take fewer bytes to store.
     step = 1 << max(threshold.bit_length() - 2, 0)
-    return table.with_arrays(weight=(table["weight"] + step // 2) // step * step)
+
+    def prune(block: Table) -> Table:
+        block = block.where(np.abs(block["weight"]) >= threshold)
+        return block.with_arrays(weight=(block["weight"] + step // 2) & -step)
+
+    return Table.join(list(map(prune, blocks)))
+
+
+def _nonzero_and_magnitude(block: Table) -> tuple[int, int]:
+    return int(np.count_nonzero(block["weight"])), int(np.abs(block["weight"]).sum(dtype=np.int64))

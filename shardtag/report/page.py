@@ -66,6 +66,7 @@ def _curves(epochs: list[Epoch], shards: list[tuple[ShardEpoch, ...]]) -> dict[s
         "Training loss": {"loss": [epoch.loss for epoch in epochs]},
         "Wrong training sentences": {"errors": [epoch.errors for epoch in epochs]},
         "Seconds an epoch": {"wall time": [epoch.seconds for epoch in epochs]},
+        "Seconds by phase": {name: [epoch.phases.get(name) for epoch in epochs] for name in epochs[-1].phases},
         "Each shard's wrong sentences": {name: [epoch.errors for epoch in shard] for name, shard in by_name.items()},
         "Each shard's CPU seconds": {name: [epoch.cpu_seconds for epoch in shard] for name, shard in by_name.items()},
     }

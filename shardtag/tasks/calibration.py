@@ -1,32 +1,36 @@
 """Making a model's probabilities mean what they say, on dev data."""
 
 import math
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from shardtag.corpus.cells import Cells
-from shardtag.features.arrays import Floats
+from shardtag.features.arrays import Floats, Map
 from shardtag.tasks.component import Probabilities
+from shardtag.tasks.examples import in_batches
 from shardtag.tasks.label_set import Calibration
 from shardtag.tasks.model import StoredModel
 
 MOST_TOKENS = 15_000
+BATCH_TOKENS = 1_000
 STEPS = 4  # of the temperature, to a doubling: so coarse that the last bits of a machine's exp() do not show
 
 
-def calibrate(model: StoredModel, dev: Cells) -> Calibration:
+def calibrate(model: StoredModel, dev: Cells, map: Map = map) -> Calibration:
     """The temperature and the ceiling with the least log loss on whether each predicted token is right."""
     every = math.ceil(dev.tokens / MOST_TOKENS)
-    right, probabilities_at = mark_tokens(model, dev.where(np.arange(dev.sentences) % every == 0))
+    batches = in_batches(dev.where(np.arange(dev.sentences) % every == 0), BATCH_TOKENS)
+    marks, weighers = zip(*map(partial(mark_tokens, model), batches), strict=True)
+    right = np.concatenate(marks)
     if not len(right):
         return model.pipeline.calibration
 
     @cache
     def trial(step: int) -> tuple[float, Calibration]:
         temperature = round(2 ** (step / STEPS), 4)
-        probabilities = probabilities_at(temperature)
+        probabilities = np.concatenate(list(map(lambda probabilities_at: probabilities_at(temperature), weighers)))
         # One made-up error and one success keep a small dev set from promising certainty.
         ceiling = min(round(float((right.sum() + 1) / (probabilities.sum() + 2)), 3), 1.0)
         return log_loss(ceiling * probabilities, right), Calibration(temperature, ceiling)

@@ -39,8 +39,8 @@ _SYMPTOMS = (
 def pack(kind: str, content: Any, level: int = 0, version: int = VERSION) -> list[Bytes]:
     """The pieces of a file, without copying its arrays. A `level` above 0 compresses them."""
     arrays: list[Bytes] = []
-    tree = _pack_tree(content, arrays, _surrogates(kind))
-    body = [struct.pack("<Q", len(tree)), tree, bytes(-len(tree) % 8), *arrays]
+    tree = _pack_tree(content, arrays, _alignment(kind), _surrogates(kind))
+    body = [struct.pack("<Q", len(tree)), tree, bytes(_padding(kind, len(tree))), *arrays]
     if level:
         stream = zstandard.ZstdCompressor(level).compressobj(sum(map(len, body)))
         body = [*map(stream.compress, body), stream.flush()]
@@ -55,7 +55,17 @@ def unpack(kind: str, data: Bytes, name: str) -> Any:
         if _HEADER.unpack_from(data)[3]:
             body = memoryview(zstandard.decompress(body))
         (tree_size,) = struct.unpack_from("<Q", body)
-        return _unpack_tree(body[8 : 8 + tree_size], body[8 + tree_size + -tree_size % 8 :], _surrogates(kind))
+        arrays = body[8 + tree_size + _padding(kind, tree_size) :]
+        return _unpack_tree(body[8 : 8 + tree_size], arrays, _surrogates(kind))
+
+
+def _alignment(kind: str) -> int:
+    """Of the arrays in a file. Tasks search a broadcast where it is mapped, so its arrays start at cache lines."""
+    return 64 if kind == "broadcast" else 8
+
+
+def _padding(kind: str, tree_size: int) -> int:
+    return -(_HEADER.size + 8 + tree_size) % _alignment(kind)
 
 
 def _surrogates(kind: str) -> str:
@@ -64,14 +74,15 @@ def _surrogates(kind: str) -> str:
 
 
 # These two recurse at the top level: a closure that called itself would keep the arrays alive in a cycle.
-def _pack_tree(content: Any, arrays: list[Bytes], errors: str = "strict") -> bytes:
+def _pack_tree(content: Any, arrays: list[Bytes], alignment: int, errors: str = "strict") -> bytes:
     def extend(value: Any) -> msgpack.ExtType:
         if isinstance(value, Table):
-            return msgpack.ExtType(_TABLE, _pack_tree([value.keys, value.sizes, value.labels, value.arrays], arrays))
+            fields = [value.keys, value.sizes, value.labels, value.arrays]
+            return msgpack.ExtType(_TABLE, _pack_tree(fields, arrays, alignment))
         if not isinstance(value, np.ndarray) or value.dtype.str not in _TYPES or value.ndim != 1:
             raise TypeError(f"cannot store {value!r}")
         offset = sum(map(len, arrays))
-        arrays.extend([np.ascontiguousarray(value).view(np.uint8).data, bytes(-value.nbytes % 8)])
+        arrays.extend([np.ascontiguousarray(value).view(np.uint8).data, bytes(-value.nbytes % alignment)])
         return msgpack.ExtType(_ARRAY, msgpack.packb([value.dtype.str, offset, len(value)]))
 
     tree: bytes = msgpack.packb(content, default=extend, unicode_errors=errors)

@@ -2,6 +2,8 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -11,27 +13,35 @@ from shardtag.corpus.document import TAG, WORD
 from shardtag.corpus.faults import check_count, reported
 from shardtag.corpus.formats.base import Format
 from shardtag.corpus.packing import pack_sentences, unpack_sentences
-from shardtag.corpus.sources import Source
+from shardtag.corpus.sources import Block, Source
 from shardtag.errors import ShardtagError
+from shardtag.features.arrays import Map
 from shardtag.tasks.stats import CorpusStats, FileStats
 from shardtag.tasks.task import Task
 
 
-def read_packed(task: Task, sources: Iterable[Source], stats: CorpusStats) -> Iterator[list[bytes]]:
+def read_packed(task: Task, sources: Iterable[Source], stats: CorpusStats, map: Map = map) -> Iterator[list[bytes]]:
     """The packed examples of each block of some files. They are added to `stats` on the way."""
     for source in sources:
         before = stats.examples
         example = ""
         format, blocks = task.open(source, gold=True)
-        for block in blocks:
-            examples, bad = task.skipping_bad(task.read, block, format)
-            stats.bad += bad
+        for examples, packed, counted in map(partial(_read_block, task, format), blocks):
+            stats.add(counted)
             check_count(stats.bad, task.settings.max_bad)
             example = example or example_token(task, examples, format)
-            packed = pack_sentences(examples)
-            stats.add(CorpusStats.of(packed, examples.tokens, task.count_labels(examples)))
             yield packed
         stats.files.append(file_stats(source, format, stats.examples - before, example))
+
+
+def _read_block(task: Task, format: Format, block: Block) -> tuple[Cells, list[bytes], CorpusStats]:
+    examples, bad = task.skipping_bad(task.read, block, format)
+    packed = pack_sentences(examples)
+    return (
+        examples,
+        packed,
+        replace(CorpusStats.of(packed, examples.tokens, task.count_labels(examples)), bad=list(bad)),
+    )
 
 
 def file_stats(source: Source, format: Format, examples: int, example: str) -> FileStats:
@@ -58,6 +68,12 @@ def read_examples(task: Task, sources: Sequence[Source], quietly: bool = False) 
     if not quietly:
         check_stats(stats, task)
     return unpack_sentences(b"".join(packed)), stats
+
+
+def in_batches(examples: Cells, tokens: int) -> list[Cells]:
+    """The examples in order, in batches of about so many tokens."""
+    batch_numbers = np.cumsum(examples.sizes()) // tokens
+    return [examples.where(batch_numbers == number) for number in np.unique(batch_numbers)]
 
 
 def check_stats(stats: CorpusStats, task: Task) -> None:

@@ -32,6 +32,7 @@ class Train:
     searches: Callable[[Store, Tables, Iterable[Chunk]], Iterator[Search]]
     vocabulary: str | None = None
     passes: int = 1  # how many times an epoch sees each example
+    parts: int = 1  # the searches take turns among so many models, which share no weights and so learn side by side
     bytes_per_token: int = 32  # about what a shard sends in its first epoch
     kept: bool = True  # in the model
     epochs: int | None = None  # for the last stage, the most that it takes unless the user says how many

@@ -1,7 +1,7 @@
 """The loop over stages and epochs.
 
 In an epoch the runner has every shard learn from the same weights, and mixes their changes. The driver then applies
-those changes, scores the dev data, writes a checkpoint, and stops or goes on.
+those changes, and stops or goes on. The dev data is scored and a checkpoint written during the next epoch.
 """
 
 import itertools
@@ -9,13 +9,13 @@ import logging
 import math
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 from shardtag.corpus.cells import Cells
-from shardtag.corpus.scores import Scores
 from shardtag.decoding import posterior
 from shardtag.errors import Notice, ShardtagError, option
+from shardtag.features.arrays import Map
+from shardtag.features.base import Base
 from shardtag.features.table import Table
 from shardtag.jobs.core.map_and_mix import BLOCK_BYTES, Broadcast, MixedBlock, Report, complete
 from shardtag.jobs.runners.base import Runner, Shards
@@ -28,11 +28,14 @@ from shardtag.tasks.stages import Gather, Stage, Tables, Train
 from shardtag.tasks.stats import CorpusStats
 from shardtag.tasks.task import Task
 from shardtag.training.checkpoint import Checkpoint
-from shardtag.training.history import Epoch, ShardEpoch
+from shardtag.training.history import Epoch, ShardEpoch, timed
+from shardtag.training.review import Reviewer, Reviewing
 from shardtag.training.stopping import Limits, reason_to_stop
 from shardtag.training.work_dir import WorkDir
 
 log = logging.getLogger(__name__)
+
+NO_WEIGHTS = Table.empty("weight")
 
 
 @dataclass(frozen=True)
@@ -47,25 +50,26 @@ class Driver:
     work: WorkDir
     on_epoch: Callable[[Epoch], None]
     initial: Tables  # of the model to go on from
+    map: Map  # over blocks, on this machine's cores
 
     def run(self, state: Checkpoint, limits: Limits) -> StoredModel:
         """Train from a checkpoint to the end of the last stage."""
         plan = self.task.plan()
         for stage, following in itertools.pairwise(plan):
             if stage.name != state.stage:
-                continue  # it was done before the checkpoint
+                # It was done before the checkpoint, unless that is of a release which still kept the table it replaces.
+                if isinstance(stage, Gather) and stage.replaces in state.tables:
+                    state = replace(state, tables=self._tables_after(state, stage))
+                continue
             if isinstance(stage, Gather):
-                table = self._gather(state, stage)
-                state = replace(
-                    state, tables={name: each for name, each in state.tables.items() if name != stage.replaces}
-                )
+                tables = self._tables_after(state, stage)
             else:
                 # Most of the time is for the last stage.
                 deadline = time.monotonic() + (limits.deadline - time.monotonic()) / 5
                 state = self._train(state, stage, Limits(stage.epochs, deadline=deadline, fixed=True), dev=None)
-                table = _final_weights(state)
+                tables = {**state.tables, stage.name: self._final_weights(state)}
             weights = starting_weights(self.task.options.average)
-            state = replace(state, stage=following.name, tables={**state.tables, stage.name: table}, weights=weights)
+            state = replace(state, stage=following.name, tables=tables, weights=weights)
         last = plan[-1]
         assert isinstance(last, Train)
         if last.epochs and not limits.epochs and last.epochs < limits.max_epochs:
@@ -73,11 +77,15 @@ class Driver:
         model = self._model(self._train(state, last, limits, self.dev))
         if self.dev is None or len(last.labels) > posterior.MOST_LABELS:
             return model
-        return replace(model, labels=replace(model.labels, calibration=calibrate(model, self.dev)))
+        return replace(model, labels=replace(model.labels, calibration=calibrate(model, self.dev, self.map)))
+
+    def _tables_after(self, state: Checkpoint, stage: Gather) -> dict[str, Table]:
+        kept = {name: table for name, table in state.tables.items() if name != stage.replaces}
+        return {**kept, stage.name: self._gather(state, stage)}
 
     def _gather(self, state: Checkpoint, stage: Gather) -> Table:
         """The stage's counts over the corpus, added to those of the initial model."""
-        table = Table.join([block.changes for block in self._map_and_mix(state, stage, 1)])
+        table = Table.join([block.changes for block in self._map_and_mix(state, stage, 1, {})])
         if stage.name in self.initial:
             table = mix([self.initial[stage.name], table], [0, 0], total)
         if stage.least > 1 and not len(table) and not self.initial:
@@ -95,69 +103,54 @@ class Driver:
             state = replace(state, weights=starting_weights(self.task.options.average, self.initial.get(stage.name)))
         examples = stage.passes * self.stats.examples
         by_loss = (stage.trigger or self.task.options.trigger) == "cost"
-        # Each checkpoint is written while the next epoch runs.
-        with ThreadPoolExecutor(1) as writer:
-            saving: Future[None] = writer.submit(lambda: None)
-            while not (reason := reason_to_stop(state.epochs, limits, state.best_epoch, examples, by_loss)):
-                state = self._epoch(state, stage, dev)
-                saving.result()
-                saving = writer.submit(self._save, state)
-            saving.result()
-        log.info(Notice(f"{stage.name}: stopped after epoch {len(state.epochs)}: {reason}"))
+
+        def reason(state: Checkpoint) -> str | None:
+            # An epoch that has no score yet counts as no better, so no epoch is started in vain.
+            best_epoch = 0 if dev is None else max(state.best_epoch, 1)
+            return reason_to_stop(state.epochs, limits, best_epoch, examples, by_loss)
+
+        with Reviewer(Reviewing(dev, self._model, self.work, self.on_epoch, self.map), state) as reviewer:
+            while not (why := reason(state)):
+                state = self._epoch(state, stage, reviewer)
+                reviewer.start(state)
+                if reason(state) or self.runner.cores == 1:
+                    state = reviewer.result()
+            state = reviewer.result()
+        log.info(Notice(f"{stage.name}: stopped after epoch {len(state.epochs)}: {why}"))
         if state.best_epoch:
             log.info("%s: keeping epoch %d, the best on the dev data", stage.name, state.best_epoch)
         return state
 
-    def _save(self, state: Checkpoint) -> None:
-        self.work.write_checkpoint(state.pack())
-        self.on_epoch(state.history[-1])
-
-    def _epoch(self, state: Checkpoint, stage: Train, dev: Cells | None) -> Checkpoint:
-        """The state after one more epoch, which is scored and added to the history."""
+    def _epoch(self, state: Checkpoint, stage: Train, reviewer: Reviewer) -> Checkpoint:
+        """The state after one more epoch. Only its last step needs the review of the one before."""
         started = time.monotonic()
         number = len(state.epochs) + 1
-        weights, reports = self._next_weights(state, stage, number)
-        state = replace(state, weights=weights)
-        scores: Scores = {}
-        if dev is not None:
-            latest = self._model(replace(state, best=None))
-            scores = latest.scorer.scores(latest.count(dev))
-            headline = latest.scorer.headline
-            if number == 1 or scores[headline] > state.epochs[state.best_epoch - 1].dev[headline]:
-                state = replace(state, best=predicting_weights(weights), best_epoch=number)
-        epoch = Epoch(
-            stage=stage.name,
-            number=number,
-            errors=sum(report.errors for report in reports),
-            loss=math.fsum(report.loss for report in reports),
-            updates=sum(report.updates for report in reports),
-            non_violations=sum(report.non_violations for report in reports),
-            seconds=time.monotonic() - started,
-            dev=scores,
-            shards=[ShardEpoch(report.errors, report.updates, report.cpu_seconds) for report in reports],
-        )
-        return replace(state, history=[*state.history, epoch])
+        phases: dict[str, float] = {}
+        try:
+            mixed = self._map_and_mix(state, stage, number, phases)
+        except Exception:
+            reviewer.result()  # a failed epoch must not cost the one before it
+            raise
+        state = reviewer.result()
+        with timed(phases, "advance"):
+            weights = advance(
+                state.weights, [block.changes for block in mixed], number, state.identity.shards, self.map
+            )
+        epoch = _record(stage, number, mixed[0].reports, time.monotonic() - started, phases)
+        return replace(state, weights=weights, history=[*state.history, epoch])
 
-    def _next_weights(self, state: Checkpoint, stage: Train, number: int) -> tuple[Table, list[Report]]:
-        """The weights with one epoch's mixed changes applied, block by block, and each shard's report."""
-        mixed = self._map_and_mix(state, stage, number)
-        old = state.weights.split(len(mixed))
-        shards = state.identity.shards
-        with ThreadPoolExecutor(self.runner.cores) as pool:
-            blocks = list(pool.map(lambda weights, new: advance(weights, new.changes, number, shards), old, mixed))
-        reports = mixed[0].reports
-        mixed.clear()  # makes room for the joined copy
-        return Table.join(blocks), reports
-
-    def _map_and_mix(self, state: Checkpoint, stage: Stage, number: int) -> list[MixedBlock]:
+    def _map_and_mix(self, state: Checkpoint, stage: Stage, number: int, phases: dict[str, float]) -> list[MixedBlock]:
         """Send the weights to every shard, and get back their mixed changes, in blocks of keys."""
         task = self.task
         shards = state.identity.shards
         weights = state.weights.with_arrays(weight=state.weights["weight"])  # without their average and velocity
         expected_bytes = max(weights.nbytes, self.stats.tokens * stage.bytes_per_token // shards)
         blocks = max(expected_bytes // BLOCK_BYTES, 4 * (self.runner.resources.reducers or 1))
-        broadcast = Broadcast(task.options, task.labels, stage.name, number, shards, blocks, state.tables, weights)
-        mixed = complete(self.runner.epoch(broadcast, self.shards), blocks)
+        with timed(phases, "base"):
+            base = Base(weights, len(stage.labels), self.map) if isinstance(stage, Train) else Base(NO_WEIGHTS, 1)
+        broadcast = Broadcast(task.options, task.labels, stage.name, number, shards, blocks, state.tables, base)
+        with timed(phases, "map and mix"):
+            mixed = complete(self.runner.epoch(broadcast, self.shards), blocks)
         seen = sum(report.examples for report in mixed[0].reports)
         if seen != self.stats.examples:
             raise ShardtagError(f"the epoch failed: the shards held {seen:,} of {self.stats.examples:,} examples")
@@ -170,12 +163,26 @@ class Driver:
             "shards": state.identity.shards,
             "epochs": state.best_epoch or len(state.epochs),
         }
-        tables = {**state.tables, state.stage: _final_weights(state)}
+        tables = {**state.tables, state.stage: self._final_weights(state)}
         kept = {stage.name: tables[stage.name] for stage in self.task.plan() if stage.kept}
         return StoredModel(self.task.options, self.task.labels, kept, training)
 
+    def _final_weights(self, state: Checkpoint) -> Table:
+        """The best weights on the dev data, or else the latest, pruned as a model holds them."""
+        weights = predicting_weights(state.weights) if state.best is None else state.best
+        return pruned(weights, self.task.options.prune, self.map)
 
-def _final_weights(state: Checkpoint) -> Table:
-    """The best weights on the dev data, or else the latest, pruned as a model holds them."""
-    weights = predicting_weights(state.weights) if state.best is None else state.best
-    return pruned(weights, state.identity.options.prune)
+
+def _record(stage: Train, number: int, reports: list[Report], seconds: float, phases: dict[str, float]) -> Epoch:
+    return Epoch(
+        stage=stage.name,
+        number=number,
+        errors=sum(report.errors for report in reports),
+        loss=math.fsum(report.loss for report in reports),
+        updates=sum(report.updates for report in reports),
+        non_violations=sum(report.non_violations for report in reports),
+        seconds=seconds,
+        dev={},
+        shards=[ShardEpoch(report.errors, report.updates, report.cpu_seconds) for report in reports],
+        phases=phases,
+    )

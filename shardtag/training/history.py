@@ -2,7 +2,10 @@
 
 import json
 import os
-from dataclasses import dataclass
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 
 from shardtag.corpus.records import Record, read_records
 from shardtag.corpus.scores import Scores
@@ -35,6 +38,7 @@ class Epoch:
     seconds: float
     dev: Scores  # empty without dev data
     shards: list[ShardEpoch]
+    phases: dict[str, float] = field(default_factory=dict)  # seconds; format 1 lacks them
 
     def to_record(self) -> Record:
         return {
@@ -47,6 +51,7 @@ class Epoch:
             "seconds": self.seconds,
             "dev": self.dev or None,
             "shards": [{"errors": s.errors, "updates": s.updates, "cpu_seconds": s.cpu_seconds} for s in self.shards],
+            "phases": self.phases,
         }
 
     def to_line(self) -> str:
@@ -68,7 +73,15 @@ class Epoch:
                 ShardEpoch(_count(shard["errors"]), _count(shard.get("updates", 0)), float(shard["cpu_seconds"]))
                 for shard in record["shards"]
             ],
+            phases={str(name): float(seconds) for name, seconds in dict(record.get("phases", {})).items()},
         )
+
+
+@contextmanager
+def timed(phases: dict[str, float], name: str) -> Iterator[None]:
+    started = time.monotonic()
+    yield
+    phases[name] = time.monotonic() - started
 
 
 def _count(value: float) -> int:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.sources import Source
 from shardtag.errors import Notice, ShardtagError, option
+from shardtag.jobs.core.pool import Pool
 from shardtag.jobs.core.sharding import Deal, guess_shards
 from shardtag.jobs.runners.base import Runner
 from shardtag.learning.averaging import starting_weights
@@ -120,9 +121,14 @@ class Training:
             log.info("resuming after %d epochs", len(state.history))
         runner.expect_tasks(deal.shards)
         shards = corpus.shard(task, deal)
-        with Progress(state.history, self.limits.epochs, task.scorer({}).headline, self.history) as progress:
-            initial = self.init.tables_for(task) if self.init else {}
-            return Driver(task, stats, shards, dev, runner, work, progress.show, initial).run(state, self.limits)
+        initial = self.init.tables_for(task) if self.init else {}
+        headline = task.scorer({}).headline
+        with (
+            Progress(state.history, self.limits.epochs, headline, self.history) as progress,
+            Pool(runner.cores) as pool,
+        ):
+            driver = Driver(task, stats, shards, dev, runner, work, progress.show, initial, pool.map)
+            return driver.run(state, self.limits)
 
     def _read_dev(self, task: Task, learnt: CorpusStats) -> tuple[Cells | None, str | None]:
         """The dev examples and their fingerprint."""

@@ -1,11 +1,12 @@
-"""A tagger that can also tag its own training data with as many mistakes as new text will have.
+"""Lets a tagger tag its own training data with as many mistakes as new text will have.
 
 The data is cut into folds, and each fold's tags come from a tagger that never saw it. A later component learns from
 those tags, and so learns how far to trust them.
 """
 
-from collections.abc import Iterable, Iterator
-from typing import Protocol
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,17 +14,15 @@ from numpy.typing import NDArray
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.document import WORD, Document
 from shardtag.corpus.packing import unpack_sentences
-from shardtag.corpus.schemes import Scheme
 from shardtag.decoding.search import Search
-from shardtag.features.arrays import Keys
+from shardtag.features.arrays import Keys, Labels
 from shardtag.features.keys import named_key
 from shardtag.features.store import Store
-from shardtag.tasks.label.tagger import Tagger
-from shardtag.tasks.options import Options
-from shardtag.tasks.sequence.model import SequenceModel
-from shardtag.tasks.stages import Chunk, Stage, Tables, Train
+from shardtag.features.table import Table
+from shardtag.tasks.stages import Chunk, Gather, Stage, Tables, Train
 
 FOLDS = 5
+HELD_OUT = "held-out tags"
 
 
 class Jackknifed(Protocol):
@@ -31,51 +30,70 @@ class Jackknifed(Protocol):
         """Each chunk with its words and what is predicted of them by a model that never saw them."""
 
 
-def sentence_keys(gold: Document) -> Keys:
-    return np.array([named_key(" ".join(words)) for words in gold.layers[WORD].column(0)], np.uint64)
+class Fold(NamedTuple):
+    """One fold's tagger, under some weights."""
+
+    search: Callable[[Cells, Labels, int | None], Search]  # from words, their gold labels and a seed
+    decode: Callable[[Cells], Labels]
 
 
-def folds_of(keys: Keys) -> NDArray[np.uint8]:
-    """Each sentence's fold, by its key. It follows from the words, so that copies of a sentence share a fold."""
-    return (keys % FOLDS).astype(np.uint8)
+@dataclass(frozen=True)
+class Jackknife:
+    """The folds' taggers keep their weights in one table, under keys that each has salted its own way."""
 
-
-class JackknifedTagger(Tagger):
-    """The folds' taggers keep their weights in one table, and so train side by side."""
-
-    def __init__(self, options: Options, scheme: Scheme) -> None:
-        super().__init__(options, scheme, (WORD,))
-
-    def _fold_models(self) -> list[SequenceModel]:
-        return [SequenceModel(self.model.options, self.model.labels, salt=f"fold {fold} ") for fold in range(FOLDS)]
+    name: str  # of the component, whose arrays are "cells", "gold" and those of `encode`
+    fold_under: Callable[[Store, str], Fold]  # from the weights and a salt
+    weighted: Sequence[str]  # the labels that have weights
+    answers: Sequence[str]
 
     def encode(self, gold: Document) -> Chunk:
-        return {**super().encode(gold), "folds": folds_of(sentence_keys(gold))}
+        """A sentence's fold follows from its words, so that copies of a sentence share a fold."""
+        keys = np.array([named_key(" ".join(words)) for words in gold.layers[WORD].column(0)], np.uint64)
+        return {"folds": (keys % FOLDS).astype(np.uint8), "keys": keys}
 
-    def stages(self) -> list[Stage]:
-        folds = Train("folds", self.model.labels.names, self._fold_searches, passes=FOLDS - 1, kept=False)
-        return [*super().stages(), folds]
+    def stages(self, like: Train) -> list[Stage]:
+        folds = replace(like, name="folds", searches=self._searches, passes=FOLDS - 1, parts=FOLDS, kept=False)
+        return [folds, Gather(HELD_OUT, self.answers, self._tag_folds, kept=False, replaces=folds.name)]
 
-    def _fold_searches(self, weights: Store, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[Search]:
-        taggers = [(model, model.chain(weights)) for model in self._fold_models()]
+    def held_out(self, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[tuple[Chunk, Cells, Labels]]:
+        """Each chunk with its words and their held-out answers."""
+        table = tables[HELD_OUT]
+        answers = table.labels[np.cumsum(table.sizes, dtype=np.int64) - 1]
+        for chunk in chunks:
+            words = unpack_sentences(chunk[self.name]["cells"])
+            rows = np.searchsorted(table.keys, _word_keys(chunk[self.name]["keys"], words.sizes()))
+            yield chunk, words, answers[rows]
+
+    def _folds(self, weights: Store) -> list[Fold]:
+        return [self.fold_under(weights, f"fold {number} ") for number in range(FOLDS)]
+
+    def _searches(self, weights: Store, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[Search]:
+        folds = self._folds(weights)
         for chunk in chunks:
             arrays = chunk[self.name]
             words = unpack_sentences(arrays["cells"])
-            for fold, (model, chain) in enumerate(taggers):
-                others = arrays["folds"] != fold
+            for number, fold in enumerate(folds):
+                others = arrays["folds"] != number
                 gold = arrays["gold"][np.repeat(others, words.sizes())]
-                yield model.search(chain, model.features(words.where(others)), gold, chunk.get("seed"))
+                yield fold.search(words.where(others), gold, chunk.get("seed"))
 
-    def held_out(self, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[tuple[Chunk, Cells]]:
-        """Each chunk with its words and their held-out tags."""
-        weights = Store(tables["folds"], self.model.size)
-        taggers = [(model, model.chain(weights)) for model in self._fold_models()]
-        names = Cells.of_strings(self.scheme.names)
+    def _tag_folds(self, tables: Tables, chunks: Iterable[Chunk]) -> Table:
+        """Each word's held-out answer, under its key. The folds' weights are too large to keep for that."""
+        folds = self._folds(Store(tables["folds"], len(self.weighted)))
+        keys, answers = [], []
         for chunk in chunks:
             arrays = chunk[self.name]
             words = unpack_sentences(arrays["cells"])
-            tags = np.empty(words.tokens, np.uint16)
-            for fold, (model, chain) in enumerate(taggers):
-                own = arrays["folds"] == fold
-                tags[np.repeat(own, words.sizes())] = model.decode(chain, words.where(own))
-            yield chunk, Cells.join([words, words.labelled(names, tags)])
+            for number, fold in enumerate(folds):
+                own = arrays["folds"] == number
+                keys.append(_word_keys(arrays["keys"][own], words.sizes()[own]))
+                answers.append(fold.decode(words.where(own)))
+        distinct, firsts = np.unique(np.concatenate(keys), return_index=True)
+        ones = np.ones(len(distinct), np.int32)
+        return Table(distinct, ones.astype(np.uint16), np.concatenate(answers)[firsts], {"count": ones})
+
+
+def _word_keys(sentences: Keys, sizes: NDArray[np.uint32]) -> Keys:
+    """A key for each word, from its sentence's key and its place there."""
+    places = np.arange(sizes.sum(), dtype=np.uint64) - np.repeat(np.cumsum(sizes, dtype=np.uint64) - sizes, sizes)
+    return np.asarray(np.repeat(sentences, sizes) + places * np.uint64(0x9E3779B97F4A7C15))

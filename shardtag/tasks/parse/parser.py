@@ -44,7 +44,6 @@ class Parser(Component):
 
     def _searches(self, weights: Store, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[Search]:
         if self._tagger:
-            # Tagging again in every epoch costs little beside parsing, and leaves the shards as they are.
             inputs = self._tagger.held_out(tables, chunks)
         else:
             inputs = ((chunk, unpack_sentences(chunk[self.name]["cells"])) for chunk in chunks)

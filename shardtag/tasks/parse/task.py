@@ -17,8 +17,8 @@ from shardtag.features.parser_template import parse_parser_template, tagger_part
 from shardtag.tasks.component import Component
 from shardtag.tasks.label.task import Label
 from shardtag.tasks.label_set import Calibration, LabelSet
-from shardtag.tasks.parse.jackknife import JackknifedTagger
 from shardtag.tasks.parse.parser import Parser
+from shardtag.tasks.parse.tagger import JackknifedTagger
 from shardtag.tasks.parse.tree_model import checked_heads, learnable, trees_of
 from shardtag.tasks.stages import Tables
 from shardtag.tasks.stats import CorpusStats

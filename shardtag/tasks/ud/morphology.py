@@ -4,23 +4,21 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.document import FEATS, TAG, WORD, XPOS, Document
 from shardtag.corpus.packing import unpack_sentences
 from shardtag.decoding.lattice import UNKNOWN
 from shardtag.decoding.search import Search
-from shardtag.features.arrays import Keys, Labels
+from shardtag.features.arrays import Labels
 from shardtag.features.store import Store
-from shardtag.features.table import Table
 from shardtag.tasks.choice.model import ChoiceModel
 from shardtag.tasks.component import Annotator, Component
 from shardtag.tasks.explanation import Decision
 from shardtag.tasks.options import Options
-from shardtag.tasks.parse.jackknife import FOLDS, folds_of, sentence_keys
+from shardtag.tasks.parse.jackknife import Fold, Jackknife
 from shardtag.tasks.settings import Settings
-from shardtag.tasks.stages import Chunk, Gather, Stage, Tables, Train, packed
+from shardtag.tasks.stages import Chunk, Stage, Tables, Train, packed
 
 # Later components read some features on their own too: those that show a word's role, and those in which words agree.
 GROUPS = {"role": ("Case", "VerbForm", "Mood", "PronType", "Voice"), "agreement": ("Gender", "Number", "Person")}
@@ -51,12 +49,6 @@ def _values(analysis: str) -> list[str]:
     ]
 
 
-def _word_keys(sentences: Keys, sizes: NDArray[np.uint32]) -> Keys:
-    """A key for each word, from its sentence's key and its place there."""
-    places = np.arange(sizes.sum(), dtype=np.uint64) - np.repeat(np.cumsum(sizes, dtype=np.uint64) - sizes, sizes)
-    return np.asarray(np.repeat(sentences, sizes) + places * np.uint64(0x9E3779B97F4A7C15))
-
-
 class Analyser(Component):
     """Like a JackknifedTagger, it can analyse its own training data with as many mistakes as new text will have."""
 
@@ -69,21 +61,19 @@ class Analyser(Component):
         self.analyses = analyses
         self._choices = list(map(_parts, analyses))
         self.model = ChoiceModel(options, self._choices, columns=1)
+        self._jackknife = Jackknife(self.name, self._fold, self.model.parts, analyses)
         self._names = [Cells.of_strings(list(column)) for column in zip(*map(_values, analyses), strict=True)]
 
     def encode(self, gold: Document) -> Chunk:
         numbers = {analysis: number for number, analysis in enumerate(self.analyses)}
         choices = np.array([numbers.get(analysis, UNKNOWN) for analysis in analyses_in(gold)], np.uint16)
-        keys = sentence_keys(gold)
-        return {"cells": packed(gold.layers[WORD]), "gold": choices, "folds": folds_of(keys), "keys": keys}
+        return {"cells": packed(gold.layers[WORD]), "gold": choices, **self._jackknife.encode(gold)}
 
     def stages(self) -> list[Stage]:
         tagger = Train(self.name, self.model.parts, self._searches, epochs=EPOCHS, room=ROOM)
         if not self._is_read:
             return [tagger]
-        folds = replace(tagger, name="folds", searches=self._fold_searches, passes=FOLDS - 1, epochs=EPOCHS // 2)
-        held_out = Gather("held-out tags", self.analyses, self._analyse_folds, kept=False, replaces=folds.name)
-        return [tagger, replace(folds, kept=False, room=2 * ROOM), held_out]
+        return [tagger, *self._jackknife.stages(replace(tagger, epochs=EPOCHS // 2, room=2 * ROOM))]
 
     def _searches(self, weights: Store, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[Search]:
         for chunk in chunks:
@@ -92,43 +82,17 @@ class Analyser(Component):
                 weights, unpack_sentences(arrays["cells"]), None, arrays["gold"], chunk.get("seed")
             )
 
-    def _fold_models(self) -> list[ChoiceModel]:
-        return [ChoiceModel(self._options, self._choices, 1, salt=f"fold {fold} ") for fold in range(FOLDS)]
-
-    def _fold_searches(self, weights: Store, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[Search]:
-        models = self._fold_models()
-        for chunk in chunks:
-            arrays = chunk[self.name]
-            words = unpack_sentences(arrays["cells"])
-            for fold, model in enumerate(models):
-                others = arrays["folds"] != fold
-                gold = arrays["gold"][np.repeat(others, words.sizes())]
-                yield model.lattice(weights, words.where(others), None, gold, chunk.get("seed"))
-
-    def _analyse_folds(self, tables: Tables, chunks: Iterable[Chunk]) -> Table:
-        """Each word's held-out analysis, under its key. The folds' weights are too large to keep for that."""
-        weights = Store(tables["folds"], len(self.model.parts))
-        models = self._fold_models()
-        keys, choices = [], []
-        for chunk in chunks:
-            arrays = chunk[self.name]
-            words = unpack_sentences(arrays["cells"])
-            for fold, model in enumerate(models):
-                own = arrays["folds"] == fold
-                keys.append(_word_keys(arrays["keys"][own], words.sizes()[own]))
-                choices.append(model.lattice(weights, words.where(own), None).decode())
-        distinct, firsts = np.unique(np.concatenate(keys), return_index=True)
-        ones = np.ones(len(distinct), np.int32)
-        return Table(distinct, ones.astype(np.uint16), np.concatenate(choices)[firsts], {"count": ones})
+    def _fold(self, weights: Store, salt: str) -> Fold:
+        model = ChoiceModel(self._options, self._choices, 1, salt=salt)
+        return Fold(
+            lambda words, gold, seed: model.lattice(weights, words, None, gold, seed),
+            lambda words: model.lattice(weights, words, None).decode(),
+        )
 
     def held_out(self, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[tuple[Chunk, Cells]]:
         """Each chunk with its words and their held-out analyses, as the columns of LAYERS."""
-        table = tables["held-out tags"]
-        choices = table.labels[np.cumsum(table.sizes, dtype=np.int64) - 1]
-        for chunk in chunks:
-            words = unpack_sentences(chunk[self.name]["cells"])
-            rows = np.searchsorted(table.keys, _word_keys(chunk[self.name]["keys"], words.sizes()))
-            yield chunk, Cells.join([words, *self.layers(words, choices[rows]).values()])
+        for chunk, words, choices in self._jackknife.held_out(tables, chunks):
+            yield chunk, Cells.join([words, *self.layers(words, choices).values()])
 
     def layers(self, words: Cells, choices: Labels) -> dict[str, Cells]:
         return {layer: words.labelled(names, choices) for layer, names in zip(LAYERS[1:], self._names, strict=True)}

@@ -1,0 +1,12 @@
+from typing import Any
+
+from shardtag.features.arrays import Map
+from shardtag.features.table import Table
+
+class Base:
+    labels: int
+    weights: int
+    def __init__(self, table: Table, labels: int, map: Map = ...) -> None: ...
+    def to_record(self) -> dict[str, Any]: ...
+    @staticmethod
+    def from_record(record: dict[str, Any]) -> Base: ...
