@@ -19,7 +19,6 @@ FORBIDDEN = FORBIDDING
 cdef enum:
     RUN = 4  # tokens whose keys are looked up together
     ROWS_AHEAD = 2  # how many tokens ahead rows are prefetched
-    SLOTS_AHEAD = 8  # and slots
 
 
 cdef class Chain:
@@ -92,21 +91,16 @@ cdef class Chain:
         self.scores = <int32_t*>self.score_memory.reserve(size * sizeof(int32_t))
         self.mask_numbers = masks + self.features.first_token if masks else NULL
         self.penalised = NULL
-        for token in range(-SLOTS_AHEAD, 0):
+        for token in range(-ROWS_AHEAD, 0):
             self.prefetch_after(token)
         return 0
 
     cdef void prefetch_after(self, Py_ssize_t token) noexcept nogil:
-        """Prefetch for later tokens in stages, from key to slot to row, since each stage is a wait for memory."""
+        """Find and fetch the rows of later tokens, so that the wait for memory passes during other work."""
         cdef const int64_t* starts = self.features.starts
-        cdef Py_ssize_t i, end, ahead, length = self.features.length
+        cdef Py_ssize_t i, end, ahead = token + ROWS_AHEAD, length = self.features.length
         cdef Row* rows = <Row*>self.row_memory.data
-        ahead = token + SLOTS_AHEAD
         if ahead < length:
-            for i in range(starts[ahead], starts[ahead + 1]):
-                self.weights.prefetch(self.features.keys[i])
-        ahead = token + ROWS_AHEAD
-        if 0 <= ahead < length:
             if not ahead % RUN:
                 i, end = starts[ahead], starts[min(ahead + RUN, length)]
                 self.weights.find(self.features.keys + i, end - i, rows + i)

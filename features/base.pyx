@@ -5,11 +5,12 @@ vector, and rare ones take little room. An arena holds at most 16 GB.
 """
 
 cimport cython
-from libc.string cimport memset
 
 from functools import partial
 
 import numpy as np
+
+from shardtag.features.arrays import new_array
 
 BLOCK_ROWS = 1 << 15  # that one thread lays out at a time
 
@@ -31,12 +32,11 @@ cdef class Base:
         if arena_used >= IN_OVERLAY:
             raise MemoryError("the weights exceed 16 GB")
         # An empty slot ends every search, and a kernel reads FEW weights of any row.
-        slots = aligned_words(2 * GROUP * (max(slots_used, self.layer.homes) // GROUP + 1))
-        arena = aligned_words(arena_used + FEW)
-        slots[2 * slots_used :] = arena[arena_used:] = 0
+        slots = new_array(2 * GROUP * (max(slots_used, self.layer.homes) // GROUP + 1), np.uint64)
+        arena = new_array(arena_used + FEW, np.uint64)
         self.point_at(slots, arena, self.layer.homes)
         self.slot_words, self.arena_words = slots, arena
-        list(map(partial(fill, self), blocks, slot_ends, slot_ends[1:], arena_ends, arena_ends[1:]))
+        list(map(partial(fill, self), blocks, slot_ends, arena_ends))
 
     def to_record(self):
         sizes = {"labels": self.labels, "weights": self.weights, "homes": self.layer.homes}
@@ -96,16 +96,14 @@ cdef class Base:
         return True
 
 
-def fill(Base base not None, block, size_t slot, size_t slot_end, size_t offset, size_t arena_end):
-    """Write a block's rows into its own stretch of the slots and of the arena."""
+def fill(Base base not None, block, size_t slot, size_t offset):
+    """Write a block's rows into its own stretch of the slots and of the arena, which start at those places."""
     cdef const uint64_t[::1] keys = block.keys
     cdef const uint16_t[::1] sizes = block.sizes, labels = block.labels
     cdef const int32_t[::1] values = block["weight"]
     cdef Layer layer = base.layer
     cdef Py_ssize_t i, j, first = 0
     with nogil:
-        memset(layer.slots + slot, 0, (slot_end - slot) * sizeof(Slot))
-        memset(layer.arena + offset, 0, (arena_end - offset) * sizeof(Weight))
         for i in range(keys.shape[0]):
             slot = max(slot, home(keys[i], layer.homes))
             if sizes[i] > base.most_sparse:
@@ -121,9 +119,3 @@ def fill(Base base not None, block, size_t slot, size_t slot_end, size_t offset,
                     offset += 1
             first += sizes[i]
             slot += 1
-
-
-def aligned_words(size_t count):
-    """An array of 64-bit words that starts at a cache line."""
-    words = np.empty(count + 8, np.uint64)
-    return words[-words.ctypes.data % 64 // 8 :][:count]

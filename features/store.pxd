@@ -15,10 +15,9 @@ cdef class Store:
     cdef int most_sparse
     cdef Base base
     cdef Layer layers[2]  # the base's, and the overlay
-    cdef size_t row_count, arena_used  # of the overlay
+    cdef size_t row_count, arena_used, look_ups  # of the overlay
     cdef Buffer slot_memory, spare_slot_memory, arena_memory
 
-    cdef void prefetch(self, uint64_t key) noexcept nogil
     cdef void find(self, const uint64_t* keys, Py_ssize_t count, Row* rows) noexcept nogil
     cdef void prefetch_rows(self, const Row* rows, Py_ssize_t count) noexcept nogil
     cdef void add_times(self, Row row, double factor, int32_t* out) noexcept nogil
@@ -28,6 +27,8 @@ cdef class Store:
 
     cdef Row row_of(self, uint64_t key) noexcept nogil
     cdef Slot* own_slot(self, uint64_t key) except NULL nogil
+    cdef int take_over_slots(self) except -1 nogil
+    cdef void insert_missing(self, Layer source) noexcept nogil
     cdef int resize(self, size_t size) except -1 nogil
     cdef int move(self, Row* row, int capacity) except -1 nogil
 

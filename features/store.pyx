@@ -13,12 +13,12 @@ import numpy as np
 
 cdef extern from *:
     """
+    #define find_rows(...) DISPATCH(find_rows, __VA_ARGS__)
     #define sum_rows(...) DISPATCH(sum_rows, __VA_ARGS__)
     """
     void find_rows(const Layer* layers, const uint64_t* keys, size_t count, Row*) nogil
     void sum_rows(const Layer* layers, const Row*, size_t count, const int32_t* start, int32_t* out, int width) nogil
     void fetch_rows(const Layer* layers, const Row*, size_t count, int width) nogil
-    void __builtin_prefetch(const void* address) nogil
     int __builtin_ctz(unsigned bits) nogil
     bint use_avx2
 
@@ -69,13 +69,10 @@ cdef class Store:
         self.sum(&row, 1, &out[0], &out[0])
         return out.base[: self.labels] / ONE
 
-    cdef inline void prefetch(self, uint64_t key) noexcept nogil:
-        __builtin_prefetch(self.layers[0].slots + home(key, self.layers[0].homes))
-        if self.row_count:
-            __builtin_prefetch(self.layers[1].slots + home(key, self.layers[1].homes))
-
     cdef void find(self, const uint64_t* keys, Py_ssize_t count, Row* rows) noexcept nogil:
         """Look up many keys at once, which lets their cache misses overlap."""
+        if self.layers[1].size:  # so a store that never changes is never written to
+            self.look_ups += count
         find_rows(self.layers, keys, count, rows)
 
     cdef void prefetch_rows(self, const Row* rows, Py_ssize_t count) noexcept nogil:
@@ -114,21 +111,33 @@ cdef class Store:
         return value[0] - before
 
     cdef inline Row row_of(self, uint64_t key) noexcept nogil:
-        cdef Row row = slot_of(&self.layers[1], key).row if self.row_count else Row(0, 0, 0)
-        return row if row.capacity else slot_of(&self.layers[0], key).row
+        cdef Row row = slot_of(&self.layers[1], key).row if self.layers[1].size else Row(0, 0, 0)
+        return row if row.capacity or not self.layers[0].size else slot_of(&self.layers[0], key).row
 
     cdef inline Slot* own_slot(self, uint64_t key) except NULL nogil:
-        """The key's slot in the overlay. A new one gets a copy of the base's row, with room for a step's two labels."""
-        if 2 * self.row_count >= self.layers[1].size:
+        """The key's slot in the overlay. The base's row is copied there, with room for a step's two labels."""
+        if 0 < self.layers[0].size < self.look_ups:
+            self.take_over_slots()
+        if 10 * self.row_count >= 6 * self.layers[1].size:
             self.resize(max(2 * self.layers[1].size, <size_t>FIRST_SLOTS))
         cdef Slot* slot = slot_of(&self.layers[1], key)
-        cdef Row row
-        if not slot.row.capacity:
-            row = slot_of(&self.layers[0], key).row
-            self.move(&row, DENSE if row.capacity == DENSE else min(row.size + 2, self.most_sparse))
-            slot[0] = Slot(key, row)
-            self.row_count += 1
+        if slot.row.offset & IN_OVERLAY:
+            return slot
+        cdef Row row = self.row_of(key)
+        self.move(&row, DENSE if row.capacity == DENSE else min(row.size + 2, self.most_sparse))
+        self.row_count += not slot.row.capacity
+        slot[0] = Slot(key, row)
         return slot
+
+    cdef int take_over_slots(self) except -1 nogil:
+        """Copy the base's slots, but not its rows, so that a look-up searches one layer.
+
+        That waits until there have been as many look-ups as slots, so a small shard never pays for it.
+        """
+        self.resize(GROUP * ((self.layers[0].homes // 2 + self.row_count) // 2 + 1))
+        self.insert_missing(self.layers[0])
+        self.layers[0].size = 0
+        return 0
 
     cdef int move(self, Row* row, int capacity) except -1 nogil:
         """Copy a row to the end of the overlay's arena, with room for so many weights."""
@@ -157,12 +166,21 @@ cdef class Store:
 
     cdef int resize(self, size_t size) except -1 nogil:
         cdef Layer old = self.layers[1]
-        cdef size_t i
         self.layers[1] = Layer(<Slot*>self.spare_slot_memory.reserve(size * sizeof(Slot)), size, size, old.arena)
         memset(self.layers[1].slots, 0, size * sizeof(Slot))
-        for i in range(old.size):
-            if old.slots[i].row.capacity:
-                slot_of(&self.layers[1], old.slots[i].key)[0] = old.slots[i]
+        self.row_count = 0
+        self.insert_missing(old)
         with gil:
             self.slot_memory, self.spare_slot_memory = self.spare_slot_memory, Buffer()
         return 0
+
+    cdef void insert_missing(self, Layer source) noexcept nogil:
+        """Give the overlay each slot of another layer whose key it lacks."""
+        cdef size_t i
+        cdef Slot* slot
+        for i in range(source.size):
+            if source.slots[i].row.capacity:
+                slot = slot_of(&self.layers[1], source.slots[i].key)
+                if not slot.row.capacity:
+                    slot[0] = source.slots[i]
+                    self.row_count += 1

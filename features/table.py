@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from shardtag.features.arrays import Keys, Labels
+from shardtag.features.arrays import Keys, Labels, new_array
 from shardtag.features.union import union
 
 
@@ -83,11 +83,15 @@ class Table:
     def join(blocks: Sequence["Table"]) -> "Table":
         """The reverse of `split`."""
         return Table(
-            np.concatenate([block.keys for block in blocks]),
-            np.concatenate([block.sizes for block in blocks]),
-            np.concatenate([block.labels for block in blocks]),
-            {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0].arrays},
+            _joined([block.keys for block in blocks]),
+            _joined([block.sizes for block in blocks]),
+            _joined([block.labels for block in blocks]),
+            {name: _joined([block[name] for block in blocks]) for name in blocks[0].arrays},
         )
+
+
+def _joined(arrays: list[NDArray[Any]]) -> NDArray[Any]:
+    return np.concatenate(arrays, out=new_array(sum(map(len, arrays)), arrays[0].dtype))
 
 
 def align(tables: Sequence[Table]) -> tuple[Table, list[NDArray[np.intp]]]:

@@ -6,18 +6,20 @@ from libc.string cimport memset
 
 import numpy as np
 
+from shardtag.features.arrays import new_array
 from shardtag.features.table import Table
 
 cdef extern from *:
     void __builtin_prefetch(const void* address) nogil
 
 cdef enum:
-    FIRST_BITS = 11
+    FIRST_BITS = 13
     LOOK_AHEAD = 12
 
 
 cdef inline uint64_t hash_of(uint64_t key, uint32_t label) noexcept nogil:
-    return key + label * 0x9E3779B97F4A7C15ULL
+    # Neighbouring features share the high bits of their keys, and must not share a slot.
+    return (key + label) * 0x9E3779B97F4A7C15ULL
 
 
 cdef inline bint precedes(const Entry* a, const Entry* b) noexcept nogil:
@@ -90,17 +92,21 @@ cdef class Tally:
     def take(self):
         """Empty the tally into a Table with the arrays "count" and "value"."""
         self.index_memory = Buffer()
-        cdef uint64_t[::1] keys = np.empty(self.size, np.uint64)
-        cdef uint16_t[::1] sizes = np.zeros(self.size, np.uint16)
-        cdef uint16_t[::1] labels = np.empty(self.size, np.uint16)
-        cdef int32_t[::1] counts = np.empty(self.size, np.int32)
-        cdef double[::1] values = np.empty(self.size, np.float64)
         cdef Buffer memory = Buffer()
         cdef Entry* spare = <Entry*>memory.reserve(self.size * sizeof(Entry))
         cdef Entry* entries = self.entries
         cdef Py_ssize_t i, rows = 0
         with nogil:
             sort(entries, spare, self.size, 56)
+            for i in range(self.size):
+                rows += i == 0 or entries[i].key != entries[i - 1].key
+        memory = None
+        cdef uint64_t[::1] keys = new_array(rows, np.uint64)
+        cdef uint16_t[::1] sizes = new_array(rows, np.uint16), labels = new_array(self.size, np.uint16)
+        cdef int32_t[::1] counts = new_array(self.size, np.int32)
+        cdef double[::1] values = new_array(self.size, np.float64)
+        with nogil:
+            rows = 0
             for i in range(self.size):
                 rows += i == 0 or entries[i].key != entries[i - 1].key
                 keys[rows - 1] = entries[i].key
@@ -110,8 +116,7 @@ cdef class Tally:
                 values[i] = entries[i].value
         self.entry_memory = Buffer()
         self.clear()
-        arrays = {"count": counts.base, "value": values.base}
-        return Table(keys.base[:rows].copy(), sizes.base[:rows].copy(), labels.base, arrays)
+        return Table(keys.base, sizes.base, labels.base, {"count": counts.base, "value": values.base})
 
 
 cdef inline unsigned digit(const Entry* entry, int shift) noexcept nogil:

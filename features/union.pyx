@@ -42,11 +42,12 @@ def union(tables):
     cdef uint64_t[::1] keys = np.empty(most_rows, np.uint64)
     cdef uint16_t[::1] sizes = np.empty(most_rows, np.uint16)
     cdef uint16_t[::1] labels = np.empty(sum(map(len, tables)), np.uint16)
+    cdef uint64_t[::1] heads = np.array([table.keys[0] if len(table) else UINT64_MAX for table in tables], np.uint64)
     cdef Py_ssize_t sharing
     with nogil:
         memset(scratch.present, 0, sizeof(scratch.present))
         while True:
-            sharing = find_next(cursors, count, members)
+            sharing = find_next(cursors, &heads[0], count, members)
             if not sharing:
                 break
             keys[rows] = members[0].key[0]
@@ -56,17 +57,20 @@ def union(tables):
     return keys.base[:rows], sizes.base[:rows], labels.base[:entries], places
 
 
-cdef inline Py_ssize_t find_next(Cursor* cursors, Py_ssize_t count, Cursor** members) noexcept nogil:
-    """Collect the cursors that stand at the least key."""
+cdef inline Py_ssize_t find_next(Cursor* cursors, uint64_t* heads, Py_ssize_t count, Cursor** members) noexcept nogil:
+    """Collect the cursors that stand at the least key, and put the keys that they will have next in `heads`."""
     cdef uint64_t least = UINT64_MAX
-    cdef Py_ssize_t i, sharing = 0
+    cdef Py_ssize_t i, found = 0, sharing = 0
+    cdef Cursor* cursor
     for i in range(count):
-        if cursors[i].key < cursors[i].end:
-            least = min(least, cursors[i].key[0])
+        least = min(least, heads[i])
     for i in range(count):
-        if cursors[i].key < cursors[i].end:
-            members[sharing] = cursors + i
-            sharing += cursors[i].key[0] == least
+        members[found] = cursors + i
+        found += heads[i] == least
+    for i in range(found):
+        cursor = members[sharing] = members[i]
+        sharing += cursor.key < cursor.end
+        heads[cursor - cursors] = cursor.key[1] if cursor.end - cursor.key > 1 else UINT64_MAX
     return sharing
 
 

@@ -38,19 +38,19 @@ class ThreadRunner(Runner):
 
     def epoch(self, broadcast: "Broadcast", shards: Spool) -> Iterable["MixedBlock"]:
         # Not at the top, so that `predict` starts sooner.
-        from shardtag.jobs.core.map_and_mix import ShardBlock, map_shard, mix_block
+        from shardtag.jobs.core.changes import ChangeFile
+        from shardtag.jobs.core.map_and_mix import map_shard, mix_block
 
         map_parts = self._part_pool.map if broadcast.shards < self.cores else map
 
         def map_one(shard: int) -> None:
             chunks = self._until_stopped(shards.read(shard))
-            for block, part in enumerate(map_shard(broadcast, shard, chunks, map_parts)):
-                changes.add(block, part.as_record())
+            changes.add(map_shard(broadcast, shard, chunks, map_parts))
 
         def mix_one(block: int) -> "MixedBlock":
-            return mix_block(broadcast, block, map(ShardBlock.from_record, changes.read(block)))
+            return mix_block(broadcast, block, changes.read(block))
 
-        with closing(Spool(self.scratch)) as changes:
+        with closing(ChangeFile(self.scratch, broadcast.blocks)) as changes:
             list(self._pool.map(map_one, range(broadcast.shards)))
             return list(self._pool.map(mix_one, range(broadcast.blocks)))
 

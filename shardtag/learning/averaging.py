@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from shardtag.features.arrays import Map
+from shardtag.features.arrays import Map, new_array
 from shardtag.features.table import Table
 from shardtag.learning import advancing
 
@@ -25,10 +25,10 @@ def advance(weights: Table, mixed: Sequence[Table], epoch: int, shards: int, map
     share = (fading + 1) / (epoch + fading)
     old = weights.split(len(mixed))
     row_ends, entry_ends = np.cumsum([(0, 0), *map(advancing.measure, old, mixed)], axis=0).T
-    keys, sizes = np.empty(row_ends[-1], np.uint64), np.empty(row_ends[-1], np.uint16)
-    labels = np.empty(entry_ends[-1], np.uint16)
+    keys, sizes = new_array(row_ends[-1], np.uint64), new_array(row_ends[-1], np.uint16)
+    labels = new_array(entry_ends[-1], np.uint16)
     names = [*weights.arrays, "velocity"] if has_momentum else weights.arrays
-    arrays = {name: np.empty(len(labels), np.int32) for name in dict.fromkeys(names)}
+    arrays = {name: new_array(len(labels), np.int32) for name in dict.fromkeys(names)}
 
     def write(block: int) -> None:
         rows, entries = slice(*row_ends[block : block + 2]), slice(*entry_ends[block : block + 2])

@@ -10,6 +10,8 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeVar
 
 from shardtag.corpus.cells import Cells
 from shardtag.decoding import posterior
@@ -35,6 +37,7 @@ from shardtag.training.work_dir import WorkDir
 
 log = logging.getLogger(__name__)
 
+Result = TypeVar("Result")
 NO_WEIGHTS = Table.empty("weight")
 
 
@@ -66,18 +69,17 @@ class Driver:
             else:
                 # Most of the time is for the last stage.
                 deadline = time.monotonic() + (limits.deadline - time.monotonic()) / 5
-                state = self._train(state, stage, Limits(stage.epochs, deadline=deadline, fixed=True), dev=None)
-                tables = {**state.tables, stage.name: self._final_weights(state)}
+                own_limits = Limits(stage.epochs, deadline=deadline, fixed=True)
+                state, table = self._train(state, stage, own_limits, None, self._final_weights)
+                tables = {**state.tables, stage.name: table}
             weights = starting_weights(self.task.options.average)
             state = replace(state, stage=following.name, tables=tables, weights=weights)
         last = plan[-1]
         assert isinstance(last, Train)
         if last.epochs and not limits.epochs and last.epochs < limits.max_epochs:
             limits = replace(limits, max_epochs=last.epochs, fixed=True)
-        model = self._model(self._train(state, last, limits, self.dev))
-        if self.dev is None or len(last.labels) > posterior.MOST_LABELS:
-            return model
-        return replace(model, labels=replace(model.labels, calibration=calibrate(model, self.dev, self.map)))
+        _, model = self._train(state, last, limits, self.dev, partial(self._calibrated_model, last))
+        return model
 
     def _tables_after(self, state: Checkpoint, stage: Gather) -> dict[str, Table]:
         kept = {name: table for name, table in state.tables.items() if name != stage.replaces}
@@ -93,8 +95,10 @@ class Driver:
         log.info(f"{stage.name}: {len(table.keys):,} gathered")
         return table
 
-    def _train(self, state: Checkpoint, stage: Train, limits: Limits, dev: Cells | None) -> Checkpoint:
-        """Run epochs until a rule says to stop."""
+    def _train(
+        self, state: Checkpoint, stage: Train, limits: Limits, dev: Cells | None, finish: Callable[[Checkpoint], Result]
+    ) -> tuple[Checkpoint, Result]:
+        """Run epochs until a rule says to stop. Then `finish` the last state, while its checkpoint is written."""
         done = len(state.epochs)
         limit = limits.epochs or limits.max_epochs
         if done > limit:
@@ -113,13 +117,16 @@ class Driver:
             while not (why := reason(state)):
                 state = self._epoch(state, stage, reviewer)
                 reviewer.start(state)
-                if reason(state) or self.runner.cores == 1:
-                    state = reviewer.result()
-            state = reviewer.result()
+                if self.runner.cores == 1:
+                    state = reviewer.saved()
+                elif reason(state):
+                    state = reviewer.scored()
+            result = finish(reviewer.scored())
+            state = reviewer.saved()
         log.info(Notice(f"{stage.name}: stopped after epoch {len(state.epochs)}: {why}"))
         if state.best_epoch:
             log.info("%s: keeping epoch %d, the best on the dev data", stage.name, state.best_epoch)
-        return state
+        return state, result
 
     def _epoch(self, state: Checkpoint, stage: Train, reviewer: Reviewer) -> Checkpoint:
         """The state after one more epoch. Only its last step needs the review of the one before."""
@@ -129,9 +136,9 @@ class Driver:
         try:
             mixed = self._map_and_mix(state, stage, number, phases)
         except Exception:
-            reviewer.result()  # a failed epoch must not cost the one before it
+            reviewer.saved()  # a failed epoch must not cost the one before it
             raise
-        state = reviewer.result()
+        state = reviewer.saved()
         with timed(phases, "advance"):
             weights = advance(
                 state.weights, [block.changes for block in mixed], number, state.identity.shards, self.map
@@ -155,6 +162,13 @@ class Driver:
         if seen != self.stats.examples:
             raise ShardtagError(f"the epoch failed: the shards held {seen:,} of {self.stats.examples:,} examples")
         return mixed
+
+    def _calibrated_model(self, stage: Train, state: Checkpoint) -> StoredModel:
+        model = self._model(state)
+        if self.dev is None or len(stage.labels) > posterior.MOST_LABELS:
+            return model
+        model.pipeline  # noqa: B018 (made once, before the threads ask for it)
+        return replace(model, labels=replace(model.labels, calibration=calibrate(model, self.dev, self.map)))
 
     def _model(self, state: Checkpoint) -> StoredModel:
         training = {

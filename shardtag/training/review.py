@@ -39,36 +39,42 @@ class Reviewer(ExitStack):
         self._needs = needs
         self._dev = [] if needs.dev is None else in_batches(needs.dev, BATCH_TOKENS)
         self._thread = self.enter_context(Pool(1))
-        self._latest: Future[Checkpoint] = self._thread.submit(lambda: state)
+        self._scoring = self._saving = self._thread.submit(lambda: state)
 
     def start(self, state: Checkpoint) -> None:
-        self._latest = self._thread.submit(self._review, state)
+        self._scoring = self._thread.submit(self._scored, state)
+        self._saving = self._thread.submit(self._save, self._scoring)
 
-    def result(self) -> Checkpoint:
-        """The state that was last started, with its scores, once it is saved."""
-        return self._latest.result()
+    def scored(self) -> Checkpoint:
+        """The state that was last started, with its dev scores."""
+        return self._scoring.result()
 
-    def _review(self, state: Checkpoint) -> Checkpoint:
+    def saved(self) -> Checkpoint:
+        """The same, once its checkpoint is written."""
+        return self._saving.result()
+
+    def _save(self, scoring: Future[Checkpoint]) -> Checkpoint:
+        state = scoring.result()
         phases = dict(state.history[-1].phases)
-        if self._dev:
-            with timed(phases, "dev"):
-                state = self._scored(state)
         with timed(phases, "checkpoint"):
-            self._needs.work.write_checkpoint(_with_last(state, phases=phases).pack())
-        state = _with_last(state, phases=phases)
-        self._needs.on_epoch(state.history[-1])
-        return state
+            self._needs.work.write_checkpoint(state.pack())
+        epoch = replace(state.history[-1], phases=phases)
+        self._needs.on_epoch(epoch)
+        return _with_last(state, epoch)
 
     def _scored(self, state: Checkpoint) -> Checkpoint:
-        model = self._needs.model_of(replace(state, best=None))
-        model.pipeline  # noqa: B018 (made once, before the threads ask for it)
-        scores = model.scorer.scores(sum(map(Counter, self._needs.map(model.count, self._dev)), Counts()))
+        if not self._dev:
+            return state
+        phases = dict(state.history[-1].phases)
+        with timed(phases, "dev"):
+            model = self._needs.model_of(replace(state, best=None))
+            model.pipeline  # noqa: B018 (made once, before the threads ask for it)
+            scores = model.scorer.scores(sum(map(Counter, self._needs.map(model.count, self._dev)), Counts()))
         headline = model.scorer.headline
         if not state.best_epoch or scores[headline] > state.epochs[state.best_epoch - 1].dev[headline]:
             state = replace(state, best=predicting_weights(state.weights), best_epoch=len(state.epochs))
-        return _with_last(state, dev=scores)
+        return _with_last(state, replace(state.history[-1], dev=scores, phases=phases))
 
 
-def _with_last(state: Checkpoint, **fields: object) -> Checkpoint:
-    """The state with other values in the record of its last epoch."""
-    return replace(state, history=[*state.history[:-1], replace(state.history[-1], **fields)])  # type: ignore[arg-type]
+def _with_last(state: Checkpoint, epoch: Epoch) -> Checkpoint:
+    return replace(state, history=[*state.history[:-1], epoch])

@@ -1,0 +1,59 @@
+"""Keeps the shards' changes in a temporary file until they are mixed, since together they may outgrow memory."""
+
+import os
+import tempfile
+import threading
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shardtag.features.table import Table
+from shardtag.jobs.core.map_and_mix import Report, ShardBlock
+
+
+class _Extent(NamedTuple):
+    """Where the arrays of a ShardBlock lie."""
+
+    shard: int
+    report: Report
+    names: list[str]
+    start: int
+    layout: list[tuple[np.dtype[Any], int]]  # each array's type and bytes
+
+
+class ChangeFile:
+    """It holds bare arrays: there are shards times blocks of them, too many to pack each in a container."""
+
+    def __init__(self, directory: str, blocks: int) -> None:
+        self._file = tempfile.TemporaryFile(dir=directory)  # noqa: SIM115
+        self._extents: list[list[_Extent]] = [[] for _ in range(blocks)]
+        self._lock = threading.Lock()
+
+    def add(self, parts: list[ShardBlock]) -> None:
+        with self._lock:
+            for extents, part in zip(self._extents, parts, strict=True):
+                arrays = _arrays_of(part.changes)
+                layout = [(array.dtype, array.nbytes) for array in arrays]
+                extents.append(_Extent(part.shard, part.report, list(part.changes.arrays), self._file.tell(), layout))
+                self._file.write(b"".join(array.data for array in arrays))
+            self._file.flush()
+
+    def read(self, block: int) -> Iterator[ShardBlock]:
+        for shard, report, names, start, layout in self._extents[block]:
+            data = memoryview(os.pread(self._file.fileno(), sum(size for _, size in layout), start))
+            arrays = []
+            for dtype, size in layout:
+                arrays.append(np.frombuffer(data[:size], dtype))
+                data = data[size:]
+            keys, *values, sizes, labels = arrays
+            yield ShardBlock(shard, report, Table(keys, sizes, labels, dict(zip(names, values, strict=True))))
+
+    def close(self) -> None:
+        self._file.close()
+
+
+def _arrays_of(table: Table) -> list[NDArray[Any]]:
+    """The widest first, so that each is aligned when it is read back."""
+    return [table.keys, *table.arrays.values(), table.sizes, table.labels]
