@@ -91,6 +91,8 @@ def _plain(value: Any) -> Any:
         return str(value)
     if isinstance(value, bytes | Mapping) or not isinstance(value, Iterable):
         return value
+    if type(value) is list and {*map(type, value)} <= {dict, list, tuple, str}:
+        return value
     return [list(item) if hasattr(item, "__next__") else item for item in value]
 
 

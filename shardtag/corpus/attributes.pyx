@@ -5,9 +5,10 @@
 and a dict or a list under a key has that key and a colon before its names. Features of value 0 are left out.
 """
 
-from cpython.unicode cimport PyUnicode_AsUCS4
+from cpython.unicode cimport PyUnicode_DATA, PyUnicode_KIND, PyUnicode_READ
 from libc.stdint cimport INT32_MAX, int64_t
 
+from shardtag.corpus.buffer cimport Buffer
 from shardtag.corpus.cells cimport Cells, string_of
 
 from collections.abc import Mapping
@@ -19,13 +20,17 @@ cdef enum:
     DEEPEST = 20
     LARGEST_VALUE = 1_000_000_000
 
+NUMBERS = (np.number, np.bool_)
+
 
 cdef class AttributeWriter:
     """Collects sentences. One that raises ValueError spoils the writer."""
 
     cdef Cells cells
+    cdef Buffer name_memory  # the name so far, to which each level of nesting adds
 
     def __cinit__(self):
+        self.name_memory = Buffer()
         self.cells = Cells.of_text([])
 
     def add(self, tokens):
@@ -37,7 +42,7 @@ cdef class AttributeWriter:
         cells.first_tokens = <int64_t*>cells.sentence_memory.grow(used + sizeof(int64_t), used)
         for token in items:
             start = cells.characters
-            self.write_all("", token, 0)
+            self.write_all(0, token, 0)
             cells.spans[cells.tokens] = Span(start, cells.characters)
             cells.tokens += 1
         cells.sentences += 1
@@ -47,36 +52,53 @@ cdef class AttributeWriter:
         cells, self.cells = self.cells, Cells.of_text([])
         return cells
 
-    cdef int write_all(self, str prefix, features, int depth) except -1:
-        cdef str name
+    cdef int write_all(self, Py_ssize_t prefix, features, int depth) except -1:
+        """Write some features, whose names start with the first `prefix` characters of the name so far."""
+        cdef Py_ssize_t length
         if depth > DEEPEST:
             raise ValueError("the features are nested too deeply")
         if not isinstance(features, dict):
-            if isinstance(features, (list, tuple, set, frozenset, np.ndarray)):
+            if isinstance(features, (list, tuple, set, frozenset)) or isinstance(features, np.ndarray):
                 # A set's order changes from run to run.
                 for item in sorted(map(text_of, features)) if isinstance(features, (set, frozenset)) else features:
-                    self.write(prefix + text_of(item), None, 1)
+                    self.write(self.extend(prefix, text_of(item)), 1)
                 return 0
             if not isinstance(features, Mapping):
                 raise ValueError(f"a token's features are a dict or a list of strings, not {features!r:.40}")
             features = dict(features)
         for key, value in (<dict>features).items():
-            name = prefix + text_of(key) if depth else text_of(key)
+            length = self.extend(prefix, text_of(key))
             if isinstance(value, (str, bytes)):
-                self.write(name, text_of(value), 1)
+                self.write(self.extend(self.extend(length, ":"), text_of(value)), 1)
             elif isinstance(value, bool):
-                self.write(name, None, value is True)
-            elif isinstance(value, (int, float, np.number, np.bool_)):
-                self.write(name, None, number_of(name, value))
+                self.write(length, value is True)
+            elif isinstance(value, (int, float)) or not isinstance(value, (dict, list)) and isinstance(value, NUMBERS):
+                if not -LARGEST_VALUE <= value <= LARGEST_VALUE:
+                    raise self.fault(length, f"has the value {value!s:.40}; the limit is 1e9 either way")
+                self.write(length, float(value))
             elif value is None:
-                raise ValueError(f"the feature {name[:40]!r} has no value")
+                raise self.fault(length, "has no value")
             else:
-                self.write_all(name + ":", value, depth + 1)
+                self.write_all(self.extend(length, ":"), value, depth + 1)
         return 0
 
-    cdef int write(self, str name, str rest, double value) except -1:
+    cdef inline Py_ssize_t extend(self, Py_ssize_t length, str text) except -1:
+        """Put a text after the first characters of the name, and return the name's length."""
+        cdef Py_ssize_t i, size = len(text)
+        cdef uint32_t* name = <uint32_t*>self.name_memory.grow(4 * (length + size), 4 * length)
+        cdef int kind = PyUnicode_KIND(text)
+        cdef void* data = PyUnicode_DATA(text)
+        for i in range(size):
+            name[length + i] = PyUnicode_READ(kind, data, i)
+        return length + size
+
+    cdef fault(self, Py_ssize_t length, str cause):
+        name = string_of(<uint32_t*>self.name_memory.data, Span(0, length))
+        return ValueError(f"the feature {name[:40]!r} {cause}")
+
+    cdef int write(self, Py_ssize_t length, double value) except -1:
         cdef Cells cells = self.cells
-        cdef Py_ssize_t i, length = len(name) + (0 if rest is None else 1 + len(rest))
+        cdef Py_ssize_t i
         cdef uint64_t bits
         if value == 0:
             return 0
@@ -85,10 +107,7 @@ cdef class AttributeWriter:
         cells.text = <uint32_t*>cells.text_memory.grow(4 * (cells.characters + length + 5), 4 * cells.characters)
         cdef uint32_t* out = cells.text + cells.characters
         out[0] = 2 * length + (value != 1)
-        PyUnicode_AsUCS4(name, <Py_UCS4*>out + 1, len(name), False)
-        if rest is not None:
-            out[1 + len(name)] = ord(":")
-            PyUnicode_AsUCS4(rest, <Py_UCS4*>out + 2 + len(name), len(rest), False)
+        memcpy(out + 1, self.name_memory.data, 4 * length)
         memcpy(&bits, &value, sizeof(bits))
         for i in range(4):
             out[1 + length + i] = bits >> (48 - 16 * i) & 0xFFFF
@@ -104,12 +123,6 @@ cdef inline str text_of(value):
     if not isinstance(value, str):
         raise ValueError(f"a feature's name is a string, not {value!r:.40}")
     return str.__str__(value)
-
-
-cdef double number_of(str name, value) except? -1:
-    if not -LARGEST_VALUE <= value <= LARGEST_VALUE:
-        raise ValueError(f"the feature {name[:40]!r} has the value {value!s:.40}; the limit is 1e9 either way")
-    return float(value)
 
 
 def attributes_of(Cells cells not None, Py_ssize_t token):
