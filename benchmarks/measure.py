@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -38,6 +39,7 @@ class Run(NamedTuple):
     seconds: float
     megabytes: float  # the peak of the largest single process
     output: str
+    cpu_seconds: float
 
 
 def split(corpus: Path) -> tuple[Path, Path | None, Path]:
@@ -65,6 +67,12 @@ def write_raw(tagged: Path, raw: Path) -> list[str]:
     return texts
 
 
+def remapped(text: str, copy: int) -> str:
+    """The text with its characters moved to a range of unassigned ones that is this copy's own."""
+    characters = sorted(set(re.sub(r"[\x00-\x7f]", "", text)))
+    return text.translate({ord(c): 0x40000 + copy * len(characters) + i for i, c in enumerate(characters)})
+
+
 def run(*command: object) -> Run:
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as log:
         started = time.perf_counter()
@@ -75,7 +83,8 @@ def run(*command: object) -> Run:
         log.seek(0)
         if status:
             sys.exit(f"{' '.join(map(str, command))} failed:\n{log.read()}")
-        return Run(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6, out.read())
+        megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+        return Run(seconds, megabytes, out.read(), usage.ru_utime + usage.ru_stime)
 
 
 def shardtag(*arguments: object) -> Run:

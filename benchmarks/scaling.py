@@ -13,7 +13,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import psutil
-from measure import DATA, PLAIN_FEATURES, print_table
+from measure import DATA, PLAIN_FEATURES, print_table, remapped
 
 from shardtag.corpus.sources import source_at
 from shardtag.jobs.core.map_and_mix import Broadcast, MixedBlock, ShardBlock, map_shard
@@ -55,12 +55,6 @@ def traffic(scratch: Path) -> None:
         corpus = "whole" if every == 1 else f"1/{every}"
         rows.append([corpus, shards, least, *(f"{size / 1e6:.1f} MB" for size in runner.sizes)])
     print_table(["Corpus", "Shards", "`--min-count`", "Broadcast", "Shuffled", "Back to the driver"], rows)
-
-
-def remapped(text: str, copy: int) -> str:
-    """The text with its characters moved to a range of unassigned ones that is this copy's own."""
-    characters = sorted(set(re.sub(r"[\x00-\x7f]", "", text)))
-    return text.translate({ord(c): 0x40000 + copy * len(characters) + i for i, c in enumerate(characters)})
 
 
 def watched(*arguments: object) -> tuple[float, float, float]:

@@ -33,7 +33,8 @@ cdef Cursor start_of(keys, sizes, labels, dict arrays, tuple names) except *:
     cdef const uint16_t[::1] size_view = sizes, label_view = labels
     cdef const int32_t[::1] values
     cdef Cursor cursor
-    cursor.key, cursor.size, cursor.labels = <uint64_t*>&key_view[0], <uint16_t*>&size_view[0], <uint16_t*>&label_view[0]
+    cursor.key = <uint64_t*>&key_view[0]
+    cursor.size, cursor.labels = <uint16_t*>&size_view[0], <uint16_t*>&label_view[0]
     cursor.end, cursor.entry = cursor.key + key_view.shape[0], 0
     for i, name in enumerate(names):
         cursor.arrays[i] = NULL
@@ -76,7 +77,9 @@ cdef inline void step(
     new.arrays[WEIGHT][new.entry] = saturated(weight + change)
 
 
-cdef inline void merge_row(Cursor* old, int old_size, Cursor* mixed, int mixed_size, Cursor* new, Rule rule) noexcept nogil:
+cdef inline void merge_row(
+    Cursor* old, int old_size, Cursor* mixed, int mixed_size, Cursor* new, Rule rule
+) noexcept nogil:
     """Merge the entries of one key. If `new` has no arrays, only count them."""
     cdef Py_ssize_t old_end = old.entry + old_size, mixed_end = mixed.entry + mixed_size
     cdef int old_label, mixed_label

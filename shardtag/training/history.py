@@ -51,7 +51,7 @@ class Epoch:
             "seconds": self.seconds,
             "dev": self.dev or None,
             "shards": [{"errors": s.errors, "updates": s.updates, "cpu_seconds": s.cpu_seconds} for s in self.shards],
-            "phases": self.phases,
+            **({"phases": self.phases} if self.phases else {}),
         }
 
     def to_line(self) -> str:

@@ -38,7 +38,7 @@ def test_the_page_stands_alone_and_corpus_text_stays_text(tmp_path):
     page = Page(out)
     assert all(text in page.text for text in [*MARKUP, "<u>model", "<i>gold", "Each shard's CPU seconds"])
     assert not {"script", "b", "i", "u", "link"} & {tag for tag, _ in page.tags}
-    assert [attributes["src"][:19] for _, attributes in page.tags if "src" in attributes] == ["data:image/svg+xml;"] * 6
+    assert [attributes["src"][:19] for _, attributes in page.tags if "src" in attributes] == ["data:image/svg+xml;"] * 7
     assert "train:1: this is not JSON" in fail("report", model, "--history", train, "-o", out)
     assert Page(out).text == page.text
 

@@ -23,7 +23,9 @@ def test_the_best_dev_epoch_is_kept(corpus, dev, tmp_path):
     assert len(epochs) == best["epoch"] + 5
     assert json.loads(succeed("eval", model, dev, "--json").stdout) == best["dev"]
     assert json.loads(succeed("info", model, "--json").stdout)["epochs"] == best["epoch"]
-    assert list(best) == ["stage", "epoch", "errors", "loss", "updates", "non_violations", "seconds", "dev", "shards"]
+    counts = ["errors", "loss", "updates", "non_violations"]
+    assert list(best) == ["stage", "epoch", *counts, "seconds", "dev", "shards", "phases"]
+    assert list(best["phases"]) == ["base", "map and mix", "advance", "dev", "checkpoint"]
     assert list(best["shards"][0]) == ["errors", "updates", "cpu_seconds"]
     assert best["errors"] == sum(shard["errors"] for shard in best["shards"])
 
