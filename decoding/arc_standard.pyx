@@ -13,7 +13,7 @@ from shardtag.decoding.state_scorer cimport StateScorer
 from shardtag.decoding.system cimport ILLEGAL, Item, System, empty_prefix, extended
 from shardtag.features.keys cimport combine, survives_dropout
 from shardtag.features.source cimport Features, FeatureSource
-from shardtag.features.store cimport Store
+from shardtag.features.weights cimport Weights
 from shardtag.features.tally cimport Tally
 
 import numpy as np
@@ -40,7 +40,7 @@ cdef class ArcStandard(System):
     cdef Buffer memory, key_memory
 
     def __cinit__(
-        self, Store weights not None, StateReader reader not None, FeatureSource source not None, arcs, bint merge
+        self, Weights weights not None, StateReader reader not None, FeatureSource source not None, arcs, bint merge
     ):
         cdef list kinds = arcs.kinds
         self.label_atoms = np.array(arcs.atoms, np.uint16).reshape(len(kinds))

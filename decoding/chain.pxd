@@ -3,7 +3,7 @@ from libc.stdint cimport int32_t, uint16_t, uint64_t
 from shardtag.corpus.buffer cimport Buffer
 from shardtag.features.keys cimport combine
 from shardtag.features.source cimport Features, FeatureSource
-from shardtag.features.store cimport Store
+from shardtag.features.weights cimport Weights
 from shardtag.features.tally cimport Tally
 
 cdef enum:
@@ -12,7 +12,7 @@ cdef enum:
 
 
 cdef class Chain:
-    cdef Store weights
+    cdef Weights weights
     cdef int labels, inner, order
     cdef bint transitions
     cdef const uint64_t[::1] label_keys

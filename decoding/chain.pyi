@@ -1,13 +1,13 @@
 from shardtag.decoding.structure import Structure
 from shardtag.features.arrays import Integers, Labels
 from shardtag.features.source import FeatureSource
-from shardtag.features.store import Store
+from shardtag.features.weights import Weights
 
 AVOIDED: int
 FORBIDDEN: int
 
 class Chain:
-    def __init__(self, weights: Store, structure: Structure) -> None: ...
+    def __init__(self, weights: Weights, structure: Structure) -> None: ...
     def score(self, source: FeatureSource) -> None: ...
     def use_masks(self, masks: Integers) -> None: ...
     def features_along(

@@ -24,7 +24,7 @@ cdef enum:
 cdef class Chain:
     """A linear-chain model with one sentence loaded. It has scratch memory, so each thread needs its own."""
 
-    def __cinit__(self, Store weights not None, structure):
+    def __cinit__(self, Weights weights not None, structure):
         self.weights, self.labels = weights, weights.labels
         self.inner, self.order = structure.inner, structure.order
         self.label_keys, self.transitions = structure.label_keys, structure.transitions

@@ -3,7 +3,7 @@ from collections.abc import Sequence
 from shardtag.decoding.search import Search
 from shardtag.features.arrays import Integers, Labels
 from shardtag.features.source import FeatureSource
-from shardtag.features.store import Store
+from shardtag.features.weights import Weights
 
 UNKNOWN: int
 
@@ -15,7 +15,7 @@ class Lists:
 class Lattice(Search):
     def __init__(
         self,
-        weights: Store,
+        weights: Weights,
         source: FeatureSource,
         parts: Lists,
         context: Sequence[int] | None,

@@ -14,7 +14,7 @@ from shardtag.decoding.interrupts cimport poll
 from shardtag.decoding.search cimport BEST, Outcome, Rival, Search
 from shardtag.features.base cimport ONE, Row
 from shardtag.features.source cimport Features, FeatureSource
-from shardtag.features.store cimport Store
+from shardtag.features.weights cimport Weights
 from shardtag.features.tally cimport Tally
 
 import numpy as np
@@ -68,7 +68,7 @@ cdef class Lattice(Search):
     `context` has the key that each part is as a feature of the next token. Without it, tokens are independent.
     """
 
-    cdef Store weights
+    cdef Weights weights
     cdef FeatureSource source
     cdef Lists parts, allowed
     cdef const uint64_t[::1] context
@@ -82,7 +82,7 @@ cdef class Lattice(Search):
 
     def __cinit__(
         self,
-        Store weights not None,
+        Weights weights not None,
         FeatureSource source not None,
         Lists parts not None,
         context,

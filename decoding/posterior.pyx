@@ -44,7 +44,8 @@ cdef class Posterior:
         self.chain = chain
         self.scale = 1 / (temperature * ONE)
         self.memory, self.beta_memory = Buffer(), Buffer()
-        self.transitions = <double*>self.memory.reserve((labels * (2 * labels + 3) + chain.weights.width) * sizeof(double))
+        cdef size_t size = labels * (2 * labels + 3) + chain.weights.width
+        self.transitions = <double*>self.memory.reserve(size * sizeof(double))
         self.reversed_transitions = self.transitions + labels * labels
         self.emissions = self.reversed_transitions + labels * labels
         self.alpha, self.arriving = self.emissions + labels, self.emissions + 2 * labels

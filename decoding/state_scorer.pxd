@@ -5,7 +5,7 @@ from shardtag.corpus.buffer cimport Buffer
 from shardtag.decoding.parser_state cimport State, StateReader
 from shardtag.features.base cimport Row
 from shardtag.features.source cimport Features
-from shardtag.features.store cimport Store
+from shardtag.features.weights cimport Weights
 
 cdef enum:
     SLOTS = 4096
@@ -23,7 +23,7 @@ cdef struct Missing:
 
 @cython.final
 cdef class StateScorer:
-    cdef Store weights
+    cdef Weights weights
     cdef StateReader reader
     cdef uint64_t draw, dropout_threshold
     cdef Remembered slots[SLOTS]

@@ -7,9 +7,7 @@ have been summed before, and only the others' rows are fetched. The scores are e
 cimport cython
 from libc.string cimport memset
 
-from shardtag.features.base cimport DENSE, Layer, Weight
 from shardtag.features.keys cimport combine, survives_dropout
-from shardtag.features.store cimport weights_of
 
 cdef enum:
     KINDS = 4  # of move; an A line has weights for those alone
@@ -18,7 +16,7 @@ cdef enum:
 
 @cython.final
 cdef class StateScorer:
-    def __cinit__(self, Store weights not None, StateReader reader not None):
+    def __cinit__(self, Weights weights not None, StateReader reader not None):
         self.weights, self.reader = weights, reader
         self.sum_memory, self.atom_memory, self.key_memory = Buffer(), Buffer(), Buffer()
         self.row_memory, self.offset_memory, self.missing_memory = Buffer(), Buffer(), Buffer()
@@ -88,7 +86,7 @@ cdef class StateScorer:
             if missing[i].has_labels:
                 self.weights.sum(rows + first, missing[i].end - first, out, out)
             else:
-                add_kinds(out, self.weights.layers, rows + first, missing[i].end - first)
+                self.weights.sum_first(rows + first, missing[i].end - first, out)
             first = missing[i].end
         return 0
 
@@ -101,25 +99,3 @@ cdef inline void add(int32_t* out, const int32_t* more, int count) noexcept nogi
     cdef int i
     for i in range(count):
         out[i] += more[i]
-
-
-cdef inline void add_kinds(int32_t* out, const Layer* layers, const Row* rows, int count) noexcept nogil:
-    """Add rows that have weights for the kinds of move alone. Their sizes cannot be predicted, so nothing branches."""
-    cdef const Weight* weights
-    cdef int32_t shift = 0, left = 0, right = 0, root = 0, value
-    cdef int row, i
-    for row in range(count):
-        weights = weights_of(layers, rows[row])
-        if rows[row].capacity == DENSE:
-            add(out, <const int32_t*>weights, KINDS)
-            continue
-        for i in range(KINDS):
-            value = weights[i].value & -<int32_t>(i < rows[row].size)
-            shift += value & -<int32_t>(weights[i].label == 0)
-            left += value & -<int32_t>(weights[i].label == 1)
-            right += value & -<int32_t>(weights[i].label == 2)
-            root += value & -<int32_t>(weights[i].label == 3)
-    out[0] += shift
-    out[1] += left
-    out[2] += right
-    out[3] += root

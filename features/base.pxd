@@ -52,6 +52,10 @@ cdef inline int32_t saturated(int64_t value) noexcept nogil:
     return <int32_t>min(max(value, -<int64_t>MAX_WEIGHT), <int64_t>MAX_WEIGHT)
 
 
+cdef inline int32_t within_limit(double value) noexcept nogil:
+    return <int32_t>min(max(value, -<double>MAX_WEIGHT), <double>MAX_WEIGHT)
+
+
 cdef inline int padded(int count) noexcept nogil:
     return (count + 7) & ~7
 

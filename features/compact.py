@@ -18,10 +18,14 @@ def compact(table: Table) -> dict[str, Any]:
     }
 
 
-def _without_shared_zeros(values: NDArray[np.int32]) -> tuple[int, NDArray[np.uint8]]:
-    """The number of zero bits that all values end in, as perceptron weights and rounded ones do, and the rest."""
+def shared_zeros(values: NDArray[np.int32]) -> int:
+    """The number of zero bits that all values end in, as perceptron weights and rounded ones do."""
     bits = int(np.bitwise_or.reduce(values)) or 1
-    shift = (bits & -bits).bit_length() - 1
+    return (bits & -bits).bit_length() - 1
+
+
+def _without_shared_zeros(values: NDArray[np.int32]) -> tuple[int, NDArray[np.uint8]]:
+    shift = shared_zeros(values)
     return shift, varint.encode(values >> shift)
 
 

@@ -21,6 +21,9 @@ import numpy as np
 
 from shardtag.features.template import LEXICON_VIEWS, VIEWS
 
+cdef enum:
+    RUN = 128  # tokens whose keys are made together, in the fastest cache
+
 cdef uint64_t START = key_of("")
 LOCALITY_BITS = 15  # the high bits of a key, which its rule hardly touches
 MOST_NEIGHBOURS = 8  # rules whose keys lie together; any more would make every look-up there long
@@ -40,11 +43,41 @@ def seeds_of(rules, str salt):
     return [seeds[rule.name] for rule in rules]
 
 
+def shared_hashes(rules, list views):
+    """The steps that hash the rules' atoms, and for each rule its last step and the offset at which it reads that.
+
+    Rules that start with the same views at the same distances share steps, wherever they look: a pair of characters is
+    hashed once for all four places of a window. A step is the step before it, a view, that view's distance from the
+    rule's first macro, and the least and the greatest offset at which a rule needs it. Step 0 has hashed nothing.
+    """
+    numbers, offsets, ends = {}, [[0]], []
+    for rule in rules:
+        step, offset = 0, rule.macros[0].offset if rule.macros else 0
+        for macro in rule.macros:
+            way = step, views.index(view_of(macro)), macro.offset - offset
+            if way not in numbers:
+                numbers[way] = len(offsets)
+                offsets.append([])
+            step = numbers[way]
+            offsets[step].append(offset)
+        ends.append((step, offset))
+    steps = [[*way, min(needed), max(needed)] for way, needed in zip([(0, 0, 0), *numbers], offsets)]
+    return np.array(steps, np.int32), np.array(ends, np.int32).reshape(-1, 2)
+
+
+def view_of(macro):
+    return VIEWS.index(macro.view), macro.column, macro.size
+
+
+cdef struct Step:
+    int32_t before, view, distance, lowest, highest
+
+
 cdef class Extractor:
     """A template in compiled form. It never changes, so threads can share it."""
 
     cdef const int32_t[:, ::1] views  # each is a View, a column and a size
-    cdef const int32_t[::1] macro_views, macro_offsets, first_macros
+    cdef const int32_t[:, ::1] steps, ends  # of `shared_hashes`
     cdef const uint64_t[::1] seeds
     cdef int reach, columns, pairs
     cdef bint reads_lexicon
@@ -53,15 +86,12 @@ cdef class Extractor:
         """Extractors with different salts share no keys."""
         rules = template.rules + template.pair_rules
         macros = [macro for rule in rules for macro in rule.macros]
-        read = [(VIEWS.index(macro.view), macro.column, macro.size) for macro in macros]
         # The lexicon fills its three rows at once, from the first row, which is the text's.
         needed = ["x", *LEXICON_VIEWS] if template.reads_lexicon else []
-        views = sorted({*read, *[(VIEWS.index(view), 0, 0) for view in needed]})
+        views = sorted({*map(view_of, macros), *[(VIEWS.index(view), 0, 0) for view in needed]})
         self.reads_lexicon = template.reads_lexicon
         self.views = np.array(views, np.int32).reshape(-1, 3)
-        self.macro_views = np.array([views.index(view) for view in read], np.int32)
-        self.macro_offsets = np.array([macro.offset for macro in macros], np.int32)
-        self.first_macros = np.cumsum([0] + [len(rule.macros) for rule in rules], dtype=np.int32)
+        self.steps, self.ends = shared_hashes(rules, views)
         self.seeds = np.array(seeds_of(rules, salt), np.uint64)
         self.reach = max([abs(macro.offset) for macro in macros], default=0)
         self.columns = max([macro.column for macro in macros], default=0) + 1
@@ -74,7 +104,7 @@ cdef class TemplateFeatures(FeatureSource):
     cdef Extractor extractor
     cdef Cells cells
     cdef Lexicon lexicon
-    cdef Buffer atom_memory, key_memory, start_memory, walk_memory, match_memory
+    cdef Buffer atom_memory, hash_memory, key_memory, start_memory, walk_memory, match_memory
 
     def __cinit__(self, Extractor extractor not None, Cells cells not None, Lexicon lexicon=None):
         if extractor.reads_lexicon:
@@ -86,16 +116,20 @@ cdef class TemplateFeatures(FeatureSource):
         self.extractor, self.cells = extractor, cells
         self.sentences, self.tokens = cells.sentences, cells.tokens
         self.atom_memory, self.key_memory, self.start_memory = Buffer(), Buffer(), Buffer()
+        self.hash_memory = Buffer()
+        self.hash_memory.reserve(extractor.steps.shape[0] * (RUN + 2 * extractor.reach) * sizeof(uint64_t))
 
     cdef int load(self, Py_ssize_t sentence, Features* features) except -1 nogil:
-        cdef Py_ssize_t t, first = self.cells.first_tokens[sentence]
+        cdef Py_ssize_t run, count, t, first = self.cells.first_tokens[sentence]
         cdef Py_ssize_t length = self.cells.first_tokens[sentence + 1] - first
         cdef Py_ssize_t pairs = self.extractor.pairs, rules = self.extractor.seeds.shape[0] - pairs
         cdef uint64_t* keys = <uint64_t*>self.key_memory.reserve(length * (rules + pairs) * sizeof(uint64_t))
         cdef int64_t* starts = <int64_t*>self.start_memory.reserve((length + 1) * sizeof(int64_t))
         cdef const uint64_t* atoms = self.atoms(first, length)
-        self.apply(atoms, length, 0, rules, keys)
-        self.apply(atoms, length, rules, pairs, keys + length * rules)
+        for run in range((length + RUN - 1) // RUN):
+            t = run * RUN
+            count = min(length - t, <Py_ssize_t>RUN)
+            self.apply(atoms + t, length, count, keys + t * rules, keys + length * rules + t * pairs)
         for t in range(length + 1):
             starts[t] = t * rules
         features[0] = Features(length, first, keys, starts, keys + length * rules, pairs, NULL)
@@ -130,23 +164,30 @@ cdef class TemplateFeatures(FeatureSource):
         return atoms + reach
 
     cdef void apply(
-        self, const uint64_t* atoms, Py_ssize_t length, Py_ssize_t first_rule, Py_ssize_t rules, uint64_t* keys
+        self, const uint64_t* atoms, Py_ssize_t length, Py_ssize_t count, uint64_t* keys, uint64_t* pair_keys
     ) noexcept nogil:
-        """Write each token's keys for a run of rules."""
-        cdef Py_ssize_t rule, macro, t, stride = length + 2 * self.extractor.reach
-        cdef const int32_t* first_macros = &self.extractor.first_macros[first_rule]
+        """Write the keys of `count` tokens of a sentence, from the one that `atoms` points at."""
+        cdef Py_ssize_t i, t, reach = self.extractor.reach, stride = RUN + 2 * reach
+        cdef Py_ssize_t pairs = self.extractor.pairs, rules = self.extractor.seeds.shape[0] - pairs
+        cdef uint64_t* hashes = <uint64_t*>self.hash_memory.data + reach
+        cdef const uint64_t* before
         cdef const uint64_t* row
-        cdef uint64_t seed
-        for rule in range(rules):
-            seed = self.extractor.seeds[first_rule + rule]
-            for t in range(length):
-                keys[t * rules + rule] = START
-            for macro in range(first_macros[rule], first_macros[rule + 1]):
-                row = atoms + self.extractor.macro_views[macro] * stride + self.extractor.macro_offsets[macro]
-                for t in range(length):
-                    keys[t * rules + rule] = combine(keys[t * rules + rule], row[t])
-            for t in range(length):
-                keys[t * rules + rule] += seed
+        cdef uint64_t* out
+        cdef Step step
+        for t in range(-reach, count + reach):
+            hashes[t] = START
+        for i in range(1, self.extractor.steps.shape[0]):
+            step = (<const Step*>&self.extractor.steps[i, 0])[0]
+            before, out = hashes + step.before * stride, hashes + i * stride
+            row = atoms + step.view * (length + 2 * reach) + step.distance
+            for t in range(step.lowest, count + step.highest):
+                out[t] = combine(before[t], row[t])
+        for i in range(rules + pairs):
+            row = hashes + self.extractor.ends[i, 0] * stride + self.extractor.ends[i, 1]
+            if i < rules:
+                spread(row, count, self.extractor.seeds[i], keys + i, rules)
+            else:
+                spread(row, count, self.extractor.seeds[i], pair_keys + i - rules, pairs)
 
     def keys(self, Py_ssize_t sentence, bint pairs=False):
         """For each token of one sentence, the keys of its features, or of those that read a pair of labels."""
@@ -158,3 +199,9 @@ cdef class TemplateFeatures(FeatureSource):
         if pairs:
             return [[f.pair_keys[t * f.pairs + i] for i in range(f.pairs)] for t in range(f.length)]
         return [[f.keys[i] for i in range(f.starts[t], f.starts[t + 1])] for t in range(f.length)]
+
+
+cdef inline void spread(const uint64_t* hashes, size_t count, uint64_t seed, uint64_t* keys, int stride) noexcept nogil:
+    cdef size_t t
+    for t in range(count):
+        keys[t * stride] = hashes[t] + seed

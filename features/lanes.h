@@ -17,6 +17,7 @@
 #define LANE_MAX(a, b) KERNEL(max)(a, b)
 #define LANE_MIN(a, b) KERNEL(min)(a, b)
 #define LANE_BITS(truth) KERNEL(bits)(truth)
+#define LANES_OF_SHORTS(pointer) KERNEL(of_shorts)(pointer)
 #define LANES ((int)(sizeof(lanes) / sizeof(int32_t)))
 #define AT(pointer) (*(lanes *)(pointer))
 #define SPREAD(value) ((lanes){0} + (value))
@@ -26,6 +27,7 @@ typedef int32_t vector_portable __attribute__((vector_size(16), aligned(4), may_
 #define PATH portable
 TARGET lanes max_portable(lanes a, lanes b) { return (a & (a > b)) | (b & ~(a > b)); }
 TARGET lanes min_portable(lanes a, lanes b) { return (a & (a < b)) | (b & ~(a < b)); }
+TARGET lanes of_shorts_portable(const int16_t *shorts) { return (lanes){shorts[0], shorts[1], shorts[2], shorts[3]}; }
 TARGET unsigned bits_portable(lanes truth) { return (truth[0] & 1) | (truth[1] & 2) | (truth[2] & 4) | (truth[3] & 8); }
 #undef PATH
 
@@ -36,6 +38,7 @@ typedef int32_t vector_avx2 __attribute__((vector_size(32), aligned(4), may_alia
 #define max_avx2(a, b) ((lanes)_mm256_max_epi32((__m256i)(a), (__m256i)(b)))
 #define min_avx2(a, b) ((lanes)_mm256_min_epi32((__m256i)(a), (__m256i)(b)))
 #define bits_avx2(truth) ((unsigned)_mm256_movemask_ps((__m256)(truth)))
+#define of_shorts_avx2(shorts) ((lanes)_mm256_cvtepi16_epi32(_mm_loadu_si128((const __m128i *)(shorts))))
 static int use_avx2;
 __attribute__((constructor)) static void choose_path(void) {
     const char *portable = getenv("SHARDTAG_PORTABLE");

@@ -3,26 +3,20 @@ from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 from shardtag.corpus.buffer cimport Buffer
 from shardtag.features.base cimport DENSE, Base, Layer, Row, Slot, Weight
+from shardtag.features.weights cimport Weights
 
 cdef extern from *:
     Weight* weights_of(const Layer* layers, Row row) nogil
 
 
 @cython.final
-cdef class Store:
-    cdef readonly int labels
-    cdef readonly int width  # labels, rounded up to whole vectors
+cdef class Store(Weights):
     cdef int most_sparse
     cdef Base base
     cdef Layer layers[2]  # the base's, and the overlay
     cdef size_t row_count, arena_used, look_ups  # of the overlay
     cdef Buffer slot_memory, spare_slot_memory, arena_memory
 
-    cdef void find(self, const uint64_t* keys, Py_ssize_t count, Row* rows) noexcept nogil
-    cdef void prefetch_rows(self, const Row* rows, Py_ssize_t count) noexcept nogil
-    cdef void add_times(self, Row row, double factor, int32_t* out) noexcept nogil
-    cdef void sum(self, const Row* rows, Py_ssize_t count, const int32_t* start, int32_t* out) noexcept nogil
-    cdef int32_t get(self, uint64_t key, uint32_t label) noexcept nogil
     cdef int32_t add(self, uint64_t key, uint32_t label, int64_t change) except? -1 nogil
 
     cdef Row row_of(self, uint64_t key) noexcept nogil

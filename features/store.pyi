@@ -1,13 +1,10 @@
-from shardtag.features.arrays import Floats
 from shardtag.features.base import Base
 from shardtag.features.table import Table
+from shardtag.features.weights import Weights
 
 UNIT: int
 WEIGHT_LIMIT: int
 VECTOR_PATH: str
 
-class Store:
-    labels: int
-    width: int
+class Store(Weights):
     def __init__(self, weights: Table | Base, labels: int) -> None: ...
-    def row(self, key: int) -> Floats: ...

@@ -7,9 +7,8 @@ time and memory follow the rows that it changes. Reading is safe across threads.
 cimport cython
 from libc.string cimport memcpy, memset
 
-from shardtag.features.base cimport GROUP, IN_OVERLAY, MAX_WEIGHT, ONE, dense_start, home, saturated
-
-import numpy as np
+from shardtag.features.base cimport GROUP, IN_OVERLAY, MAX_WEIGHT, ONE, dense_start, home, saturated, within_limit
+from shardtag.features.weights cimport FIRST
 
 cdef extern from *:
     """
@@ -30,10 +29,6 @@ WEIGHT_LIMIT = MAX_WEIGHT
 VECTOR_PATH = "avx2" if use_avx2 else "portable"
 
 
-cdef inline int32_t within_limit(double value) noexcept nogil:
-    return <int32_t>min(max(value, -<double>MAX_WEIGHT), <double>MAX_WEIGHT)
-
-
 cdef inline Slot* slot_of(const Layer* layer, uint64_t key) noexcept nogil:
     """The key's slot, or the empty one where it belongs."""
     cdef Slot* group = layer.slots + home(key, layer.homes)
@@ -51,7 +46,7 @@ cdef inline Slot* slot_of(const Layer* layer, uint64_t key) noexcept nogil:
 
 
 @cython.final
-cdef class Store:
+cdef class Store(Weights):
     """A map from feature keys to rows of weights, one for each label. It starts from a Base, or from a Table."""
 
     def __cinit__(self, weights, int labels):
@@ -62,15 +57,7 @@ cdef class Store:
         self.layers[0] = self.base.layer
         self.slot_memory, self.spare_slot_memory, self.arena_memory = Buffer(), Buffer(), Buffer()
 
-    def row(self, uint64_t key):
-        """A key's weight for each label, as floats."""
-        cdef int32_t[::1] out = np.zeros(self.width, np.int32)
-        cdef Row row = self.row_of(key)
-        self.sum(&row, 1, &out[0], &out[0])
-        return out.base[: self.labels] / ONE
-
     cdef void find(self, const uint64_t* keys, Py_ssize_t count, Row* rows) noexcept nogil:
-        """Look up many keys at once, which lets their cache misses overlap."""
         if self.layers[1].size:  # so a store that never changes is never written to
             self.look_ups += count
         find_rows(self.layers, keys, count, rows)
@@ -79,7 +66,6 @@ cdef class Store:
         fetch_rows(self.layers, rows, count, self.width)
 
     cdef void add_times(self, Row row, double factor, int32_t* out) noexcept nogil:
-        """out += factor * row, for a feature whose value is not 1."""
         cdef const Weight* weights = weights_of(self.layers, row)
         cdef int i
         for i in range(self.labels if row.capacity == DENSE else 0):
@@ -88,8 +74,26 @@ cdef class Store:
             out[weights[i].label] += within_limit(factor * weights[i].value)
 
     cdef void sum(self, const Row* rows, Py_ssize_t count, const int32_t* start, int32_t* out) noexcept nogil:
-        """out = start + the sum of the rows. Both arrays are `width` long, and may be the same."""
         sum_rows(self.layers, rows, count, start, out, self.width)
+
+    cdef void sum_first(self, const Row* rows, Py_ssize_t count, int32_t* out) noexcept nogil:
+        """The rows' sizes cannot be predicted, so nothing branches on them."""
+        cdef const Weight* weights
+        cdef int32_t value
+        cdef int32_t[FIRST] sums = [0, 0, 0, 0]
+        cdef int row, i, label
+        for row in range(count):
+            weights = weights_of(self.layers, rows[row])
+            if rows[row].capacity == DENSE:
+                for label in range(FIRST):
+                    sums[label] += (<const int32_t*>weights)[label]
+                continue
+            for i in range(FIRST):
+                value = weights[i].value & -<int32_t>(i < rows[row].size)
+                for label in range(FIRST):
+                    sums[label] += value & -<int32_t>(weights[i].label == <uint32_t>label)
+        for label in range(FIRST):
+            out[label] += sums[label]
 
     cdef int32_t get(self, uint64_t key, uint32_t label) noexcept nogil:
         cdef int32_t* value = self.value_of(self.row_of(key), label)

@@ -184,6 +184,17 @@ cdef class Cells:
             cells.spans[token] = Span(starts[token], ends[token])
         return cells
 
+    def part(self, Py_ssize_t first, Py_ssize_t end):
+        """These tokens as one sentence."""
+        if not 0 <= first <= end <= self.tokens:
+            raise IndexError(end)
+        cdef Cells cells = self.sharing_text((end - first) * self.columns, self.columns, 1)
+        cdef Py_ssize_t column, size = (end - first) * sizeof(Span)
+        cells.tokens = cells.first_tokens[1] = end - first
+        for column in range(self.columns):
+            memcpy(cells.spans + column * cells.tokens, self.spans + column * self.tokens + first, size)
+        return cells
+
     def regrouped(self, sizes):
         """The same tokens, in sentences of these sizes."""
         cdef Cells cells = self.sharing_text(self.tokens * self.columns, self.columns, len(sizes))

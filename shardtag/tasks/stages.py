@@ -13,6 +13,7 @@ from shardtag.decoding.search import Search
 from shardtag.features.store import Store
 from shardtag.features.table import Table
 from shardtag.features.tally import Tally
+from shardtag.features.weights import Weights
 
 # Some examples of a shard: each component's arrays under its name, and in an epoch, a "seed" for dropout.
 Chunk = dict[str, Any]
@@ -29,7 +30,7 @@ class Train:
 
     name: str
     labels: Sequence[str]
-    searches: Callable[[Store, Tables, Iterable[Chunk]], Iterator[Search]]
+    searches: Callable[[Weights, Tables, Iterable[Chunk]], Iterator[Search]]
     vocabulary: str | None = None
     passes: int = 1  # how many times an epoch sees each example
     parts: int = 1  # the searches take turns among so many models, which share no weights and so learn side by side

@@ -11,7 +11,7 @@ from shardtag.corpus.numbering import numbered
 from shardtag.corpus.segments import LabelCounts
 from shardtag.decoding.lattice import UNKNOWN, Lattice
 from shardtag.features.arrays import Labels
-from shardtag.features.store import Store
+from shardtag.features.weights import Weights
 from shardtag.tasks.choice.model import MOST_CHOICES, ChoiceModel, allowing
 from shardtag.tasks.explanation import Decision
 from shardtag.tasks.options import Options
@@ -61,10 +61,10 @@ class EditModel:
         forms, numbers = numbered(cells, 0)
         return allowing(list(map(self._edits.suiting, forms)), numbers)
 
-    def search(self, weights: Store, cells: Cells, arrays: Chunk, seed: int | None) -> Lattice:
+    def search(self, weights: Weights, cells: Cells, arrays: Chunk, seed: int | None) -> Lattice:
         return self._model.lattice(weights, cells, arrays, arrays["gold"], seed)
 
-    def choose(self, weights: Store, cells: Cells) -> Labels:
+    def choose(self, weights: Weights, cells: Cells) -> Labels:
         """The number of each token's edit."""
         return self._model.lattice(weights, cells, self._allowed(cells)).decode()
 
@@ -76,6 +76,6 @@ class EditModel:
         """The number of the edit that changes nothing but the case."""
         return self._edits.usual
 
-    def explain(self, weights: Store, cells: Cells) -> list[list[Decision]]:
+    def explain(self, weights: Weights, cells: Cells) -> list[list[Decision]]:
         names = [" ".join(str(edit).split()) for edit in self._edits.edits]
         return self._model.explain(weights, cells, self._allowed(cells), names)

@@ -13,8 +13,8 @@ from shardtag.features.arrays import Labels
 from shardtag.features.dropout import Dropout
 from shardtag.features.extraction import Extractor, TemplateFeatures
 from shardtag.features.keys import named_key
-from shardtag.features.store import Store
 from shardtag.features.template import parse_template
+from shardtag.features.weights import Weights
 from shardtag.tasks.explanation import Decision, Evidence, decision, filled_rules
 from shardtag.tasks.limits import check_fits
 from shardtag.tasks.options import Options
@@ -42,7 +42,7 @@ class ChoiceModel:
         )
 
     def lattice(
-        self, weights: Store, cells: Cells, allowed: Chunk | None, gold: Labels | None = None, seed: int | None = None
+        self, weights: Weights, cells: Cells, allowed: Chunk | None, gold: Labels | None = None, seed: int | None = None
     ) -> Lattice:
         """Some sentences to decode, or with `gold`, to learn. Without a seed there is no dropout."""
         check_fits(cells, 128 + 32 * len(self._template.rules))
@@ -56,7 +56,7 @@ class ChoiceModel:
         return allowing([range(len(self._choices))], np.zeros(cells.tokens, np.intp))
 
     def explain(
-        self, weights: Store, cells: Cells, allowed: Chunk | None, names: Sequence[str]
+        self, weights: Weights, cells: Cells, allowed: Chunk | None, names: Sequence[str]
     ) -> list[list[Decision]]:
         """A decision for each token that had a choice."""
         allowed = allowed or self._anything(cells)

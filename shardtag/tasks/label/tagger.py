@@ -10,7 +10,7 @@ from shardtag.corpus.schemes import Scheme
 from shardtag.corpus.tokens import Candidate, best_candidates
 from shardtag.decoding.search import Search
 from shardtag.features.arrays import Floats, Labels
-from shardtag.features.store import Store
+from shardtag.features.weights import Weights
 from shardtag.tasks.component import Annotator, Component, Probabilities
 from shardtag.tasks.explanation import Decision
 from shardtag.tasks.options import Options
@@ -38,7 +38,7 @@ class Tagger(Component):
     def stages(self) -> list[Stage]:
         return [Train(self.name, self.model.labels.names, self._searches)]
 
-    def _searches(self, weights: Store, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[Search]:
+    def _searches(self, weights: Weights, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[Search]:
         chain = self.model.chain(weights)
         for chunk in chunks:
             arrays = chunk[self.name]

@@ -16,9 +16,10 @@ from shardtag.corpus.document import WORD, Document
 from shardtag.corpus.packing import unpack_sentences
 from shardtag.decoding.search import Search
 from shardtag.features.arrays import Keys, Labels
+from shardtag.features.frozen import for_prediction
 from shardtag.features.keys import named_key
-from shardtag.features.store import Store
 from shardtag.features.table import Table
+from shardtag.features.weights import Weights
 from shardtag.tasks.stages import Chunk, Gather, Stage, Tables, Train
 
 FOLDS = 5
@@ -42,7 +43,7 @@ class Jackknife:
     """The folds' taggers keep their weights in one table, under keys that each has salted its own way."""
 
     name: str  # of the component, whose arrays are "cells", "gold" and those of `encode`
-    fold_under: Callable[[Store, str], Fold]  # from the weights and a salt
+    fold_under: Callable[[Weights, str], Fold]  # from the weights and a salt
     weighted: Sequence[str]  # the labels that have weights
     answers: Sequence[str]
 
@@ -64,10 +65,10 @@ class Jackknife:
             rows = np.searchsorted(table.keys, _word_keys(chunk[self.name]["keys"], words.sizes()))
             yield chunk, words, answers[rows]
 
-    def _folds(self, weights: Store) -> list[Fold]:
+    def _folds(self, weights: Weights) -> list[Fold]:
         return [self.fold_under(weights, f"fold {number} ") for number in range(FOLDS)]
 
-    def _searches(self, weights: Store, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[Search]:
+    def _searches(self, weights: Weights, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[Search]:
         folds = self._folds(weights)
         for chunk in chunks:
             arrays = chunk[self.name]
@@ -79,7 +80,7 @@ class Jackknife:
 
     def _tag_folds(self, tables: Tables, chunks: Iterable[Chunk]) -> Table:
         """Each word's held-out answer, under its key. The folds' weights are too large to keep for that."""
-        folds = self._folds(Store(tables["folds"], len(self.weighted)))
+        folds = self._folds(for_prediction(tables["folds"], len(self.weighted)))
         keys, answers = [], []
         for chunk in chunks:
             arrays = chunk[self.name]

@@ -11,7 +11,8 @@ from shardtag.corpus.tokens import Candidate, best_candidates
 from shardtag.decoding.search import Search
 from shardtag.errors import option
 from shardtag.features.arrays import Floats
-from shardtag.features.store import Store
+from shardtag.features.frozen import for_prediction
+from shardtag.features.weights import Weights
 from shardtag.tasks.component import Annotator, Component, Probabilities
 from shardtag.tasks.explanation import Decision
 from shardtag.tasks.limits import check_nbest_fits
@@ -42,7 +43,7 @@ class Parser(Component):
     def stages(self) -> list[Stage]:
         return [Train(self.name, self._model.names, self._searches, bytes_per_token=500)]
 
-    def _searches(self, weights: Store, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[Search]:
+    def _searches(self, weights: Weights, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[Search]:
         if self._tagger:
             inputs = self._tagger.held_out(tables, chunks)
         else:
@@ -50,11 +51,13 @@ class Parser(Component):
         return (self._model.search(weights, cells, chunk[self.name], chunk.get("seed")) for chunk, cells in inputs)
 
     def annotator(self, tables: Tables, settings: Settings) -> Annotator:
-        return TrainedParser(self._model, Store(tables[self.name], self._model.size), self._reads, settings.gold_tags)
+        return TrainedParser(
+            self._model, for_prediction(tables[self.name], self._model.size), self._reads, settings.gold_tags
+        )
 
 
 class TrainedParser(Annotator):
-    def __init__(self, model: TreeModel, weights: Store, reads: tuple[str, ...], gold_tags: bool) -> None:
+    def __init__(self, model: TreeModel, weights: Weights, reads: tuple[str, ...], gold_tags: bool) -> None:
         self._model = model
         self._weights = weights
         self._reads = reads

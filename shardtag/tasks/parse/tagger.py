@@ -6,7 +6,7 @@ from functools import partial
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.document import WORD, Document
 from shardtag.corpus.schemes import Scheme
-from shardtag.features.store import Store
+from shardtag.features.weights import Weights
 from shardtag.tasks.label.tagger import Tagger
 from shardtag.tasks.options import Options
 from shardtag.tasks.parse.jackknife import Fold, Jackknife
@@ -33,7 +33,7 @@ class JackknifedTagger(Tagger):
         for chunk, words, tags in self._jackknife.held_out(tables, chunks):
             yield chunk, Cells.join([words, words.labelled(names, tags)])
 
-    def _fold(self, weights: Store, salt: str) -> Fold:
+    def _fold(self, weights: Weights, salt: str) -> Fold:
         model = SequenceModel(self.model.options, self.model.labels, salt=salt)
         chain = model.chain(weights)
         return Fold(

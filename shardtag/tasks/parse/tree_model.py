@@ -21,7 +21,7 @@ from shardtag.decoding.search import Search
 from shardtag.errors import ShardtagError, option
 from shardtag.features.extraction import Extractor, TemplateFeatures
 from shardtag.features.parser_template import parse_parser_template
-from shardtag.features.store import Store
+from shardtag.features.weights import Weights
 from shardtag.tasks.explanation import Decision, Evidence, decision
 from shardtag.tasks.limits import SEARCH_BYTES, check_fits
 from shardtag.tasks.options import UPDATES, Options
@@ -96,33 +96,33 @@ class TreeModel:
             "moves": np.array(moves, np.uint16),
         }
 
-    def _system(self, weights: Store, cells: Cells, merge: bool = True) -> ArcStandard:
+    def _system(self, weights: Weights, cells: Cells, merge: bool = True) -> ArcStandard:
         beam = self._options.beam
         check_fits(cells, max(BEAM_BYTES * beam, SEARCH_BYTES // LONGEST), f" with {option('beam', beam)}")
         tokens = TemplateFeatures(self._attributes, cells)
         return ArcStandard(weights, self._reader, tokens, self._arcs, merge and self._options.merge)
 
-    def search(self, weights: Store, cells: Cells, gold: Chunk, seed: int | None) -> Search:
+    def search(self, weights: Weights, cells: Cells, gold: Chunk, seed: int | None) -> Search:
         """Some sentences as work for the learner. Without a seed there is no dropout."""
         options = self._options
         system = self._system(weights, cells)
         system.teach(gold["heads"], gold["arcs"], 0 if seed is None else options.dropout, seed or 0)
         return BeamSearch(system, options.beam, UPDATES[options.update], gold["moves"])
 
-    def decode(self, weights: Store, cells: Cells) -> list[Tree]:
+    def decode(self, weights: Weights, cells: Cells) -> list[Tree]:
         return self._trees(cells, Beam(self._system(weights, cells), self._options.beam).decode())
 
     def _trees(self, cells: Cells, all_moves: NDArray[np.uint16]) -> list[Tree]:
         moves = iter(all_moves.tolist())
         return [trees.lowered(*self._arcs.tree(list(islice(moves, 2 * size)))) for size in cells.sizes().tolist()]
 
-    def candidates(self, weights: Store, cells: Cells, n: int) -> tuple[list[list[Tree]], NDArray[np.float64]]:
+    def candidates(self, weights: Weights, cells: Cells, n: int) -> tuple[list[list[Tree]], NDArray[np.float64]]:
         """By rank, the trees and their scores: what `decode` finds, and then n from a wider beam without merging."""
         best = rank_beam(self._system(weights, cells), self._options.beam, 1)
         more = rank_beam(self._system(weights, cells, merge=False), min(max(self._options.beam, n), WIDEST), n)
         return [self._trees(cells, moves) for moves in (*best[0], *more[0])], np.concatenate([best[1], more[1]])
 
-    def explain(self, weights: Store, cells: Cells) -> list[list[Decision]]:
+    def explain(self, weights: Weights, cells: Cells) -> list[list[Decision]]:
         """A decision for each move, at the top two words of the stack and the first of the queue."""
         system = self._system(weights, cells)
         all_moves = iter(Beam(system, self._options.beam).decode().tolist())
@@ -133,7 +133,7 @@ class TreeModel:
             explanations.append(list(self._decisions(weights, words, steps)))
         return explanations
 
-    def _decisions(self, weights: Store, words: list[str], steps: Iterable[tuple[int, Any]]) -> Iterator[Decision]:
+    def _decisions(self, weights: Weights, words: list[str], steps: Iterable[tuple[int, Any]]) -> Iterator[Decision]:
         kinds = np.array(self._arcs.kinds)
         is_arc = np.arange(self.size) > ROOT
         stack: list[str] = []

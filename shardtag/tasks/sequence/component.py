@@ -7,9 +7,9 @@ from shardtag.corpus.packing import unpack_sentences
 from shardtag.corpus.segments import SegmentLabels
 from shardtag.decoding.search import Search
 from shardtag.features.lexicon import LEXICON_FOLDS, Lexicon, count_lexicon
-from shardtag.features.store import Store
 from shardtag.features.table import Table
 from shardtag.features.tally import Tally
+from shardtag.features.weights import Weights
 from shardtag.tasks.component import Component
 from shardtag.tasks.options import Options
 from shardtag.tasks.sequence.decoder import Decoder
@@ -48,7 +48,7 @@ class SequenceComponent(Component):
             count_lexicon(unpack_sentences(arrays["cells"]), kinds[arrays["gold"]], counts)
         return counts.take()
 
-    def _searches(self, weights: Store, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[Search]:
+    def _searches(self, weights: Weights, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[Search]:
         # A process may map many shards, and all have the same lexicon.
         model = self._learning_model = self._learning_model or self._model(tables, held_out=True)
         chain = model.chain(weights)

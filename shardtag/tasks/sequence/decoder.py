@@ -3,26 +3,28 @@
 import itertools
 import threading
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from shardtag.corpus.cells import Cells
-from shardtag.decoding import posterior
+from shardtag.decoding import boundaries, posterior
 from shardtag.decoding.beam import WIDEST
 from shardtag.decoding.chain import Chain
 from shardtag.decoding.exact import Exact
 from shardtag.decoding.label_moves import LabelMoves
 from shardtag.decoding.ranking import rank_beam, rank_exactly
 from shardtag.errors import ShardtagError
-from shardtag.features.arrays import Floats, Labels
-from shardtag.features.store import Store
+from shardtag.features.arrays import Floats, Integers, Labels
+from shardtag.features.frozen import for_prediction
 from shardtag.features.table import Table
 from shardtag.tasks.explanation import Decision, Evidence, decision
 from shardtag.tasks.limits import check_nbest_fits
 from shardtag.tasks.sequence.constraints import FREE, Masks
 from shardtag.tasks.sequence.model import SequenceModel
+from shardtag.tasks.sequence.windows import decode_in_windows
 
 
 class Decoder:
@@ -30,8 +32,10 @@ class Decoder:
 
     def __init__(self, model: SequenceModel, weights: Table) -> None:
         self.model = model
-        self.weights = Store(weights, model.size)
+        self.weights = for_prediction(weights, model.size)
         self._thread = threading.local()
+        is_plain = model.is_plain and boundaries.fits(self.weights, model.structure, len(model.template.rules))
+        self._boundaries = boundaries.BoundarySearch(self.weights, model.structure) if is_plain else None
 
     def _chain(self, masks: Masks) -> Chain:
         mine = self._thread
@@ -46,9 +50,14 @@ class Decoder:
 
     def decode(self, cells: Cells, masks: Masks = FREE) -> Labels:
         """The best label of each token."""
-        labels = self.model.decode(self._chain(masks), cells, masks.numbers)
+        labels = decode_in_windows(partial(self._search, masks), cells, masks.numbers)
         masks.check(labels)
         return labels
+
+    def _search(self, masks: Masks, cells: Cells, numbers: Integers | None) -> Labels:
+        if self._boundaries:
+            return self._boundaries.decode(self.model.features(cells), numbers, masks.rows)
+        return self.model.decode(self._chain(masks), cells, numbers)
 
     def nbest(self, cells: Cells, masks: Masks, n: int) -> tuple[Labels, Floats]:
         """By rank, the tokens' labels and the sentences' scores."""

@@ -26,9 +26,9 @@ from shardtag.features.extraction import Extractor, TemplateFeatures
 from shardtag.features.keys import named_key
 from shardtag.features.lexicon import Lexicon
 from shardtag.features.source import FeatureSource
-from shardtag.features.store import Store
 from shardtag.features.stored import StoredFeatures, hash_attributes
 from shardtag.features.template import parse_template
+from shardtag.features.weights import Weights
 from shardtag.tasks.explanation import filled_rules
 from shardtag.tasks.limits import check_fits
 from shardtag.tasks.options import UPDATES, Options
@@ -52,6 +52,11 @@ class SequenceModel:
         masks = np.array([anywhere, np.where(labels.starts_segment, anywhere, FORBIDDEN)], np.int32)
         keys = np.array([named_key(f"{salt}after {name}") for name in labels.names], np.uint64)
         self.structure = Structure(len(labels.long_kinds), keys, masks, self.template.transitions, options.order)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the search is Viterbi's, and each token has one feature for each rule of the template."""
+        return self._chain_class is Viterbi and bool(self.template.rules)
 
     def _choose_search(self) -> type[Chain]:
         if self.options.search == "beam":
@@ -88,7 +93,7 @@ class SequenceModel:
         words = (word for sentence in cells.column(0) for word in sentence)
         return ((word, names[:own], names[own:]) for word, names in zip(words, filled, strict=True))
 
-    def chain(self, weights: Store) -> Chain:
+    def chain(self, weights: Weights) -> Chain:
         """One thread's workspace for searching under some weights."""
         return self._chain_class(weights, self.structure)
 

@@ -11,7 +11,8 @@ from shardtag.corpus.document import WORD, Division, Document
 from shardtag.corpus.edits import KEEP
 from shardtag.corpus.packing import unpack_sentences
 from shardtag.decoding.search import Search
-from shardtag.features.store import Store
+from shardtag.features.frozen import for_prediction
+from shardtag.features.weights import Weights
 from shardtag.tasks.choice.editing import EditModel
 from shardtag.tasks.component import Annotator, Component
 from shardtag.tasks.explanation import Decision
@@ -39,19 +40,19 @@ class Expander(Component):
     def stages(self) -> list[Stage]:
         return [Train(self.name, self._model.parts, self._searches, epochs=EPOCHS)]
 
-    def _searches(self, weights: Store, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[Search]:
+    def _searches(self, weights: Weights, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[Search]:
         for chunk in chunks:
             arrays = chunk[self.name]
             yield self._model.search(weights, unpack_sentences(arrays["cells"]), arrays, chunk.get("seed"))
 
     def annotator(self, tables: Tables, settings: Settings) -> Annotator:
-        return TrainedExpander(self._model, Store(tables[self.name], len(self._model.parts)))
+        return TrainedExpander(self._model, for_prediction(tables[self.name], len(self._model.parts)))
 
 
 class TrainedExpander(Annotator):
     """Words that are given stay as they are."""
 
-    def __init__(self, model: EditModel, weights: Store) -> None:
+    def __init__(self, model: EditModel, weights: Weights) -> None:
         self._model = model
         self._weights = weights
 

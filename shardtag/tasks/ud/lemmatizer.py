@@ -10,7 +10,8 @@ from shardtag.corpus.document import LEMMA, WORD, Document
 from shardtag.corpus.edits import LOWER
 from shardtag.corpus.numbering import numbered
 from shardtag.decoding.search import Search
-from shardtag.features.store import Store
+from shardtag.features.frozen import for_prediction
+from shardtag.features.weights import Weights
 from shardtag.tasks.choice.editing import EditModel
 from shardtag.tasks.component import Annotator, Component
 from shardtag.tasks.explanation import Decision
@@ -43,16 +44,16 @@ class Lemmatizer(Component):
     def stages(self) -> list[Stage]:
         return [Train(self.name, self._model.parts, self._searches, epochs=EPOCHS)]
 
-    def _searches(self, weights: Store, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[Search]:
+    def _searches(self, weights: Weights, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[Search]:
         for chunk, cells in self._analyser.held_out(tables, chunks):
             yield self._model.search(weights, cells, chunk[self.name], chunk.get("seed"))
 
     def annotator(self, tables: Tables, settings: Settings) -> Annotator:
-        return TrainedLemmatizer(self._model, Store(tables[self.name], len(self._model.parts)))
+        return TrainedLemmatizer(self._model, for_prediction(tables[self.name], len(self._model.parts)))
 
 
 class TrainedLemmatizer(Annotator):
-    def __init__(self, model: EditModel, weights: Store) -> None:
+    def __init__(self, model: EditModel, weights: Weights) -> None:
         self._model = model
         self._weights = weights
 

@@ -11,7 +11,8 @@ from shardtag.corpus.packing import unpack_sentences
 from shardtag.decoding.lattice import UNKNOWN
 from shardtag.decoding.search import Search
 from shardtag.features.arrays import Labels
-from shardtag.features.store import Store
+from shardtag.features.frozen import for_prediction
+from shardtag.features.weights import Weights
 from shardtag.tasks.choice.model import ChoiceModel
 from shardtag.tasks.component import Annotator, Component
 from shardtag.tasks.explanation import Decision
@@ -75,14 +76,14 @@ class Analyser(Component):
             return [tagger]
         return [tagger, *self._jackknife.stages(replace(tagger, epochs=EPOCHS // 2, room=2 * ROOM))]
 
-    def _searches(self, weights: Store, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[Search]:
+    def _searches(self, weights: Weights, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[Search]:
         for chunk in chunks:
             arrays = chunk[self.name]
             yield self.model.lattice(
                 weights, unpack_sentences(arrays["cells"]), None, arrays["gold"], chunk.get("seed")
             )
 
-    def _fold(self, weights: Store, salt: str) -> Fold:
+    def _fold(self, weights: Weights, salt: str) -> Fold:
         model = ChoiceModel(self._options, self._choices, 1, salt=salt)
         return Fold(
             lambda words, gold, seed: model.lattice(weights, words, None, gold, seed),
@@ -98,11 +99,11 @@ class Analyser(Component):
         return {layer: words.labelled(names, choices) for layer, names in zip(LAYERS[1:], self._names, strict=True)}
 
     def annotator(self, tables: Tables, settings: Settings) -> Annotator:
-        return TrainedAnalyser(self, Store(tables[self.name], len(self.model.parts)))
+        return TrainedAnalyser(self, for_prediction(tables[self.name], len(self.model.parts)))
 
 
 class TrainedAnalyser(Annotator):
-    def __init__(self, analyser: Analyser, weights: Store) -> None:
+    def __init__(self, analyser: Analyser, weights: Weights) -> None:
         self._analyser = analyser
         self._weights = weights
 
