@@ -6,20 +6,24 @@ lie close together in the weight store.
 """
 
 from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.string cimport memset
 
 from shardtag.corpus.buffer cimport Buffer
 from shardtag.corpus.cells cimport Cells, Span
 from shardtag.corpus.unicode cimport Unicode, unicode_tables
+from shardtag.features.gazetteer cimport Gazetteer, Sentence
 from shardtag.features.keys cimport combine, key_of
 from shardtag.features.lexicon cimport Lexicon
 from shardtag.features.source cimport Features, FeatureSource
-from shardtag.features.views cimport BEGINS, REPEATS, TEXT, atom_of
+from shardtag.features.views cimport BEGINS, HINT, HINTED, REPEATS, TEXT, atom_of
 
 from collections import Counter
 
 import numpy as np
 
-from shardtag.features.template import LEXICON_VIEWS, VIEWS
+from shardtag.errors import ShardtagError, option
+from shardtag.features.resources import NO_RESOURCES
+from shardtag.features.template import HINT_VIEWS, LEXICON_VIEWS, VIEWS
 
 cdef enum:
     RUN = 128  # tokens whose keys are made together, in the fastest cache
@@ -81,13 +85,19 @@ cdef class Extractor:
     cdef const uint64_t[::1] seeds
     cdef int reach, columns, pairs
     cdef bint reads_lexicon
+    cdef Gazetteer hints
 
-    def __init__(self, template, str salt=""):
+    def __init__(self, template, str salt="", resources=NO_RESOURCES):
         """Extractors with different salts share no keys."""
         rules = template.rules + template.pair_rules
         macros = [macro for rule in rules for macro in rule.macros]
-        # The lexicon fills its three rows at once, from the first row, which is the text's.
-        needed = ["x", *LEXICON_VIEWS] if template.reads_lexicon else []
+        # A list fills its rows at once. The lexicon reads the first row, which is the text's.
+        needed = ["x", *LEXICON_VIEWS[:3]] if template.reads_lexicon else []
+        if not template.views.isdisjoint(HINT_VIEWS):
+            if resources.hints is None:
+                raise ShardtagError(f"the template has %hint or %hinted, which read the list of {option('hints')}")
+            self.hints = resources.hints
+            needed += HINT_VIEWS
         views = sorted({*map(view_of, macros), *[(VIEWS.index(view), 0, 0) for view in needed]})
         self.reads_lexicon = template.reads_lexicon
         self.views = np.array(views, np.int32).reshape(-1, 3)
@@ -110,13 +120,13 @@ cdef class TemplateFeatures(FeatureSource):
         if extractor.reads_lexicon:
             if lexicon is None:
                 raise ValueError("the template reads a lexicon")
-            self.lexicon, self.walk_memory, self.match_memory = lexicon, Buffer(), Buffer()
+            self.lexicon = lexicon
         if extractor.columns > cells.columns:
             raise ValueError("the template reads a column that the tokens lack")
         self.extractor, self.cells = extractor, cells
         self.sentences, self.tokens = cells.sentences, cells.tokens
         self.atom_memory, self.key_memory, self.start_memory = Buffer(), Buffer(), Buffer()
-        self.hash_memory = Buffer()
+        self.hash_memory, self.walk_memory, self.match_memory = Buffer(), Buffer(), Buffer()
         self.hash_memory.reserve(extractor.steps.shape[0] * (RUN + 2 * extractor.reach) * sizeof(uint64_t))
 
     cdef int load(self, Py_ssize_t sentence, Features* features) except -1 nogil:
@@ -140,15 +150,17 @@ cdef class TemplateFeatures(FeatureSource):
         cdef Py_ssize_t view, t, reach = self.extractor.reach, views = self.extractor.views.shape[0]
         cdef uint64_t* atoms = <uint64_t*>self.atom_memory.reserve(views * (length + 2 * reach) * sizeof(uint64_t))
         cdef uint64_t* row
-        cdef uint64_t* lexicon_rows[3]
+        cdef uint64_t* rows[HINTED + 1]  # of the views that lists fill
+        cdef Sentence sentence = Sentence(self.cells.text, self.cells.spans + first, length)
         cdef const Span* spans
         cdef int kind, size
+        memset(rows, 0, sizeof(rows))
         for view in range(views):
             row = atoms + view * (length + 2 * reach) + reach
             kind, size = self.extractor.views[view, 0], self.extractor.views[view, 2]
             spans = self.cells.spans + self.extractor.views[view, 1] * self.cells.tokens + first
             if kind >= BEGINS:
-                lexicon_rows[kind - BEGINS] = row
+                rows[kind] = row
             else:
                 for t in range(length):
                     row[t] = atom_of(UNICODE, self.cells.text, spans[t], TEXT if kind == REPEATS else kind, size)
@@ -159,8 +171,11 @@ cdef class TemplateFeatures(FeatureSource):
                 row[-t] = combine(1, t)
                 row[length - 1 + t] = combine(2, t << 8)
         if self.lexicon is not None:
-            spans = self.cells.spans + first
-            self.lexicon.describe(atoms + reach, spans, length, self.walk_memory, self.match_memory, lexicon_rows)
+            self.lexicon.describe(atoms + reach, sentence, self.walk_memory, self.match_memory, &rows[<int>BEGINS])
+        if self.extractor.hints is not None:
+            self.extractor.hints.describe(
+                sentence, self.walk_memory, self.match_memory, rows[<int>HINT], rows[<int>HINTED]
+            )
         return atoms + reach
 
     cdef void apply(

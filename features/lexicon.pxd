@@ -1,27 +1,28 @@
 cimport cython
-from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint64_t
 
 from shardtag.corpus.buffer cimport Buffer
-from shardtag.corpus.cells cimport Span
-from shardtag.features.store cimport Store
-
-# A word of the lexicon in a sentence.
-cdef struct Match:
-    uint32_t start
-    uint32_t length
-    int32_t kind
+from shardtag.features.gazetteer cimport Gazetteer, Sentence
+from shardtag.features.index cimport Index
 
 
 @cython.final
 cdef class Lexicon:
-    cdef Store entries
+    cdef readonly object words  # their sorted keys
+    cdef Index trie
+    cdef const int32_t[:, ::1] by_fold
     cdef int longest
     cdef bint held_out
     cdef const uint64_t[::1] kind_atoms
+    cdef Gazetteer hints
+    cdef const int32_t[::1] hint_kinds
+    cdef int usual_kind
 
-    cdef Py_ssize_t match(
-        self, const uint64_t* atoms, const Span* spans, Py_ssize_t length, Buffer scratch, Buffer found
+    cdef int entry_of(self, uint64_t key, int fold) noexcept nogil
+    cdef Py_ssize_t match(self, const uint64_t* atoms, Sentence sentence, Buffer scratch, Buffer found) except -1 nogil
+    cdef Py_ssize_t walk(
+        self, const uint64_t* atoms, Sentence sentence, Buffer scratch, Buffer found, Py_ssize_t count
     ) except -1 nogil
     cdef int describe(
-        self, const uint64_t* atoms, const Span* spans, Py_ssize_t length, Buffer scratch, Buffer found, uint64_t** rows
+        self, const uint64_t* atoms, Sentence sentence, Buffer scratch, Buffer found, uint64_t** rows
     ) except -1 nogil

@@ -1,5 +1,9 @@
+import numpy as np
+from numpy.typing import NDArray
+
 from shardtag.corpus.cells import Cells
 from shardtag.features.arrays import Integers, Keys
+from shardtag.features.gazetteer import Gazetteer
 from shardtag.features.table import Table
 from shardtag.features.tally import Tally
 
@@ -9,5 +13,9 @@ def count_lexicon(cells: Cells, kinds: Integers, counts: Tally, longest: int = .
 def word_keys(words: Cells) -> Keys: ...
 
 class Lexicon:
-    def __init__(self, table: Table, kinds: list[str], held_out: bool = False, longest: int = ...) -> None: ...
+    words: Keys
+    def __init__(
+        self, table: Table, kinds: list[str], held_out: bool = False, longest: int = ..., hints: Gazetteer | None = None
+    ) -> None: ...
+    def has(self, keys: Keys) -> NDArray[np.bool_]: ...
     def matches(self, cells: Cells) -> list[tuple[int, int, int]]: ...

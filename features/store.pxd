@@ -39,8 +39,3 @@ cdef class Store(Weights):
 
     cdef inline bint owns(self, const int32_t* value) noexcept nogil:
         return <size_t>value - <size_t>self.layers[1].arena < self.arena_used * sizeof(Weight)
-
-    cdef inline int32_t entry_of(self, Row row, uint32_t label) noexcept nogil:
-        """For a base whose rows all have every label: a weight, or 0 for a missing row, without a branch."""
-        cdef int32_t* values = <int32_t*>(self.layers[0].arena + row.offset)
-        return values[label if self.labels > self.most_sparse else 2 * label + 1] & -<int32_t>(row.capacity != 0)

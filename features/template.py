@@ -7,9 +7,10 @@ from typing import NamedTuple
 from shardtag.errors import ShardtagError, TemplateError
 
 # A view is what a macro reads of a cell. VIEWS is in the order of the enum in views.pxd.
-LEXICON_VIEWS = ("begins", "ends", "inside")
+LEXICON_VIEWS = ("begins", "ends", "inside", "entry")
+HINT_VIEWS = ("hint", "hinted")
 SIZED_VIEWS = ("prefix", "suffix", "shape")
-VIEWS = ("x", "lower", *SIZED_VIEWS, "class", "repeats", *LEXICON_VIEWS)
+VIEWS = ("x", "lower", *SIZED_VIEWS, "class", "repeats", *LEXICON_VIEWS, *HINT_VIEWS)
 MOST_RULES = 1000
 MOST_MACROS = 100  # in a line
 FURTHEST = 100
@@ -44,8 +45,12 @@ class Template:
     transitions: bool  # the line `B` alone
 
     @property
+    def views(self) -> set[str]:
+        return {macro.view for rule in self.rules + self.pair_rules for macro in rule.macros}
+
+    @property
     def reads_lexicon(self) -> bool:
-        return any(macro.view in LEXICON_VIEWS for rule in self.rules + self.pair_rules for macro in rule.macros)
+        return not self.views.isdisjoint(LEXICON_VIEWS)
 
 
 def parse_template(text: str, columns: int | None = None, source: str = "template", lexicon: bool = False) -> Template:
@@ -98,6 +103,8 @@ def _macro_of(match: re.Match[str], columns: int | None) -> Macro:
         raise ValueError(f"%{view} takes [row,column,size] with a size from 1 to {LARGEST_SIZE}")
     if view not in SIZED_VIEWS and size is not None:
         raise ValueError(f"%{view} takes [row,column]")
+    if view in HINT_VIEWS and macro.column:
+        raise ValueError(f"%{view} reads the words, which are column 0")
     if abs(macro.offset) > FURTHEST:
         raise ValueError(f"{match[0]} looks more than {FURTHEST} tokens away")
     if columns is not None and macro.column >= columns:

@@ -8,7 +8,7 @@ from shardtag.features.keys cimport absorb
 
 cdef enum View:
     TEXT, LOWER, PREFIX, SUFFIX, SHAPE, CLASS
-    REPEATS, BEGINS, ENDS, INSIDE  # these read the cells around it too
+    REPEATS, BEGINS, ENDS, INSIDE, ENTRY, HINT, HINTED  # these read the cells around it, or a list
 
 
 cdef inline uint64_t atom_of(

@@ -13,7 +13,18 @@ from typing import Any
 from shardtag.corpus.sources import Source
 from shardtag.errors import DataError, Notice, ShardtagError, TemplateError, option
 from shardtag.evaluation.comparison import compare
-from shardtag.inputs import Column, Data, Labels, Path, layout_of, read_text, sources_of, whole_number
+from shardtag.inputs import (
+    Column,
+    Data,
+    Labels,
+    Path,
+    WordList,
+    layout_of,
+    read_text,
+    sources_of,
+    whole_number,
+    word_lists,
+)
 from shardtag.jobs.runners.base import Resources
 from shardtag.jobs.runners.registry import make_runner
 from shardtag.model import Model, stored_model
@@ -39,6 +50,8 @@ def train(
     init: Model | Path | None = None,
     preset: str | None = None,
     template: Path | None = None,
+    hints: WordList | None = None,
+    dict_encoding: str | None = None,
     shards: int | None = None,
     epochs: int | None = None,
     max_epochs: int = 150,
@@ -81,6 +94,8 @@ def train(
     engine = make_runner(Resources(runner, cores, reducers, paths, list(mrjob_args), queue, bundle, cluster_id))
     initial_model = None if init is None else stored_model(init, engine.files)
     chosen = checked_options(task, preset, initial_model, template, engine.files, encoding, options)
+    if hints is not None and "hints" not in task_class(task).own_settings:
+        raise ShardtagError(f"{option('hints')} is not for a {task} model")
     for written, read in ((out, template), (history, template), (history, init)):
         if written is not None and read is not None and not isinstance(read, Model):
             refuse_overwriting(os.fspath(written), [os.fspath(read)])
@@ -98,6 +113,8 @@ def train(
             history=None if history is None else os.fspath(history),
             init=initial_model,
             max_bad=whole_number("max_bad", max_bad, least=0),
+            unchosen=[name for name in task_class(task).later_defaults if options.get(name) is None],
+            hints=word_lists(hints, engine.files, dict_encoding or encoding),
         )
         try:
             return Model(training.run(engine))

@@ -5,7 +5,7 @@ import logging
 import math
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from shardtag.corpus.records import Record, held_source
 from shardtag.corpus.sources import Source, find_sources, source_at
 from shardtag.errors import DataError, ShardtagError, option
 from shardtag.storage.files import Files
+from shardtag.tasks.segtag.dictionary import dictionary_text
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +24,17 @@ Path = str | os.PathLike[str]
 Data = Path | Iterable[Any]
 Column = str | int
 Labels = Path | Iterable[str]
+WordList = Path | Iterable[str] | Iterable[os.PathLike[str]] | Mapping[str, str | None]
+
+
+@dataclass(frozen=True)
+class NamedFile:
+    """A path or a URI in a list, where a string would be a word. A `pathlib` path would spoil a URI."""
+
+    name: str
+
+    def __fspath__(self) -> str:
+        return self.name
 
 
 def sources_of(
@@ -94,6 +106,18 @@ def _plain(value: Any) -> Any:
     if type(value) is list and {*map(type, value)} <= {dict, list, tuple, str}:
         return value
     return [list(item) if hasattr(item, "__next__") else item for item in value]
+
+
+def word_lists(words: WordList | None, files: Files, encoding: str | None) -> list[str]:
+    """The text of a file, of each of several path objects, or of the file that would hold some words and tags."""
+    if words is None:
+        return []
+    if isinstance(words, str | os.PathLike):
+        words = [NamedFile(os.fspath(words))]
+    entries: Mapping[Any, str | None] = words if isinstance(words, Mapping) else dict.fromkeys(words)
+    if entries and all(isinstance(entry, os.PathLike) for entry in entries):
+        return [read_text(files, path, encoding, "dict_encoding") or "" for path in entries]
+    return [dictionary_text(entries)]
 
 
 def read_text(files: Files, path: Path | None, encoding: str | None, own_option: str = "encoding") -> str | None:

@@ -15,10 +15,12 @@ from shardtag.corpus.records import Record, held_source
 from shardtag.corpus.sample import HEAD_LINES
 from shardtag.corpus.sources import Block
 from shardtag.corpus.tokens import Candidate, Token
-from shardtag.inputs import Path, is_missing, read_text, record_of, refuse_frame, whole_number
+from shardtag.errors import ShardtagError
+from shardtag.inputs import Path, WordList, is_missing, record_of, refuse_frame, whole_number, word_lists
 from shardtag.storage.files import Files
 from shardtag.tasks.model import StoredModel
-from shardtag.tasks.segtag.dictionary import dictionary_text
+from shardtag.tasks.pipeline import Pipeline
+from shardtag.tasks.segtag.segmenter import TrainedSegmenter
 from shardtag.tasks.settings import Settings, check_nbest
 
 Sentence = str | Sequence[Any] | Mapping[str, Any]
@@ -35,9 +37,41 @@ class Model:
     """
 
     def __init__(self, stored: StoredModel) -> None:
-        self._stored = stored
-        self._pipeline = stored.pipeline
+        self._loaded = stored
+        self._added: list[tuple[str, bool]] = []  # each the text of a list, and whether it is of hints
+        self._latest = 0, stored  # with so many of those
         self._may_warn = not stored.task.input_schema.raw
+        stored.pipeline  # noqa: B018 (now, so that forked processes share it)
+
+    @property
+    def _stored(self) -> StoredModel:
+        """Added words take effect when the model is next used, so that adding them one by one stays cheap."""
+        count, stored = self._latest
+        if count < len(self._added):
+            added, settings = self._added.copy(), self._loaded.task.settings
+            orders = [settings.dictionary or "", *(text for text, are_hints in added if not are_hints)]
+            hints = [*settings.hints, *(text for text, are_hints in added if are_hints)]
+            settings = replace(settings, dictionary="\n".join(filter(None, orders)), hints=hints)
+            self._latest = count, stored = len(added), replace(self._loaded, settings=settings)
+        return stored
+
+    @property
+    def _pipeline(self) -> Pipeline:
+        return self._stored.pipeline
+
+    def add_words(self, words: WordList, *, hints: bool = False, dict_encoding: str | None = None) -> None:
+        """Add to the model's `dictionary`, or with `hints`, to those. `words` is as either is for `load`."""
+        self._loaded.task.check_setting("hints" if hints else "dictionary")
+        self._added += [(text, bool(hints)) for text in word_lists(words, Files(), dict_encoding)]
+
+    def cut(self, text: str, search: bool = False) -> list[str]:
+        """The text's words. With `search`, the known words inside each come before it."""
+        if not isinstance(text, str):
+            raise TypeError(f"expected a text, found {text!r:.40}")
+        first = self._stored.pipeline.annotators[0]
+        if isinstance(first, TrainedSegmenter) and not search:
+            return first.cut(text)
+        return [token.text for token in self.predict(text, search=search)]
 
     def annotate(self, text: str, *, known: KnownTokens = (), probabilities: bool = False) -> Annotated:
         """The text with its sentences and its entities."""
@@ -49,13 +83,29 @@ class Model:
         entities = entities_of(found, schema.spelling)[0] if schema.spans else []
         return Annotated(text, sentences_of(found)[0], entities, schema.tag_column, schema.spans)
 
-    def predict(self, sentence: Sentence, *, known: KnownTokens = (), probabilities: bool = False) -> list[Token]:
-        """The sentence's tokens, with their tags and offsets."""
+    def predict(
+        self, sentence: Sentence, *, known: KnownTokens = (), probabilities: bool = False, search: bool = False
+    ) -> list[Token]:
+        """The sentence's tokens, with their tags and offsets. `search` is as for `cut`; its words have no tags."""
+        if search:
+            return self._with_words_inside(self.predict(sentence, known=known, probabilities=probabilities))
         if type(sentence) is str and type(known) is tuple and not known and not probabilities:
             self._check_tokenised([sentence])
             return self._pipeline.annotate(Document([sentence])).tokens()[0]
         refuse_frame(sentence, "give one text, or a column to `predict_batch`")
         return self.predict_batch([sentence], known=[known], probabilities=probabilities)[0]
+
+    def _with_words_inside(self, tokens: list[Token]) -> list[Token]:
+        segmenter = self._pipeline.annotators[0]
+        if not isinstance(segmenter, TrainedSegmenter):
+            raise ShardtagError(f"search is for seg and segtag models, and this is a {self._stored.options.task} model")
+        found = []
+        for token, slices in zip(tokens, segmenter.known_inside([token.text for token in tokens]), strict=True):
+            found += [
+                Token(token.text[start:end], None, token.start + start, token.start + end) for start, end in slices
+            ]
+            found.append(token)
+        return found
 
     def predict_batch(
         self,
@@ -118,13 +168,13 @@ class Model:
         return self._stored.describe()
 
     def save(self, path: Path) -> None:
-        """Write the model, without any dictionary, to a path or a URI. The file appears whole or not at all."""
+        """Write the model as it was trained to a path or a URI. The file appears whole or not at all."""
         with Files().replacing(os.fspath(path)) as file:
             file.writelines(self._stored.pack())
 
     def __reduce__(self) -> tuple[Any, ...]:
         settings = self._stored.task.settings
-        return _unpickle, (b"".join(self._stored.pack()), settings.dictionary, settings.gold_tags)
+        return _unpickle, (b"".join(self._stored.pack()), settings.dictionary, settings.gold_tags, settings.hints)
 
     def __repr__(self) -> str:
         return f"<shardtag.Model: {self._stored.options.task}>"
@@ -141,21 +191,21 @@ def _with_known(sentences: list[Sentence], known: list[KnownTokens]) -> Iterator
 def load(
     path: Path,
     *,
-    dictionary: Path | Iterable[str] | Mapping[str, str | None] | None = None,
+    dictionary: WordList | None = None,
+    hints: WordList | None = None,
     dict_encoding: str | None = None,
     gold_tags: bool = False,
 ) -> Model:
     """Read a model from a path or a URI. Nothing is read from the file afterwards, so it may be replaced.
 
     A segmenter's `dictionary` is a file in jieba's format, some words, or words with their tags.
+    Its words are kept whole. `hints` take the same forms, and are evidence that the model weighs.
     With `gold_tags`, a parser takes its tags from the tokens that it is given.
     """
     files = Files()
-    if dictionary is None or isinstance(dictionary, str | os.PathLike):
-        text = read_text(files, dictionary, dict_encoding, "dict_encoding")
-    else:
-        text = dictionary_text(dictionary if isinstance(dictionary, Mapping) else dict.fromkeys(dictionary))
-    return Model(stored_model(path, files, gold_tags=bool(gold_tags), dictionary=text))
+    text = "\n".join(word_lists(dictionary, files, dict_encoding)) or None
+    lists = word_lists(hints, files, dict_encoding)
+    return Model(stored_model(path, files, gold_tags=bool(gold_tags), dictionary=text, hints=lists))
 
 
 def stored_model(model: Model | Path, files: Files, **settings: Any) -> StoredModel:
@@ -167,6 +217,7 @@ def stored_model(model: Model | Path, files: Files, **settings: Any) -> StoredMo
     return StoredModel.unpack(files.read(path), path, Settings(**settings) if settings else None)
 
 
-def _unpickle(data: bytes, dictionary: str | None, gold_tags: bool) -> Model:
+def _unpickle(data: bytes, dictionary: str | None, gold_tags: bool, hints: Sequence[str] = ()) -> Model:
     """Pickles name this function, so it keeps its name and its arguments."""
-    return Model(StoredModel.unpack(data, "the pickled model", Settings(dictionary=dictionary, gold_tags=gold_tags)))
+    settings = Settings(dictionary=dictionary, hints=hints, gold_tags=gold_tags)
+    return Model(StoredModel.unpack(data, "the pickled model", settings))

@@ -12,6 +12,7 @@ from shardtag.cli.shared import (
     add_dictionary_flags,
     find_inputs,
     load_model,
+    read_hints,
     read_word_lists,
 )
 from shardtag.corpus.sources import find_sources
@@ -44,6 +45,7 @@ def run(arguments: Namespace) -> None:
         gold_tags=arguments.gold_tags,
         no_punct=arguments.no_punct,
         dictionary=read_word_lists(arguments.dictionary_files, files, arguments),
+        hints=read_hints(files, arguments),
         vocabulary=read_word_lists(arguments.vocabulary_files, files, arguments),
         max_bad=arguments.max_bad,
         scoring=True,

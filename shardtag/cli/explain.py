@@ -12,6 +12,7 @@ from shardtag.cli.shared import (
     add_input_flags,
     find_inputs,
     load_model,
+    read_hints,
     read_word_lists,
 )
 from shardtag.corpus.records import held_source, json_line
@@ -38,7 +39,9 @@ def run(arguments: Namespace) -> None:
         raise ShardtagError("explain takes FILE or --text, not both")
     files = Files()
     dictionary = read_word_lists(arguments.dictionary_files, files, arguments)
-    model = load_model(arguments.model, files, Settings(gold_tags=arguments.gold_tags, dictionary=dictionary))
+    hints = read_hints(files, arguments)
+    settings = Settings(gold_tags=arguments.gold_tags, dictionary=dictionary, hints=hints)
+    model = load_model(arguments.model, files, settings)
     if arguments.text is None:
         sources = find_inputs(arguments.files or ["-"], files, arguments)
     else:

@@ -6,7 +6,15 @@ from contextlib import closing
 
 from shardtag.cli.output import standard_output
 from shardtag.cli.running import add_runner_flags, chosen_runner, print_request_to_apply, scratch_space
-from shardtag.cli.shared import COUNT, GOLD_TAGS, add_dictionary_flags, find_inputs, load_model, read_word_lists
+from shardtag.cli.shared import (
+    COUNT,
+    GOLD_TAGS,
+    add_dictionary_flags,
+    find_inputs,
+    load_model,
+    read_hints,
+    read_word_lists,
+)
 from shardtag.corpus.formats.registry import OUTPUTS
 from shardtag.corpus.tables import TABLE_ENDINGS, write_table
 from shardtag.errors import ShardtagError
@@ -39,7 +47,8 @@ def run(arguments: Namespace) -> None:
         return print_request_to_apply(runner, arguments.model, sources)
     path = None if arguments.out == "-" else arguments.out
     if path:
-        refuse_overwriting(path, [arguments.model, *arguments.dictionary_files, *(source.name for source in sources)])
+        lists = [*arguments.dictionary_files, *arguments.hint_files]
+        refuse_overwriting(path, [arguments.model, *lists, *(source.name for source in sources)])
         runner.files.check_writable(path)
     if arguments.output_field and not arguments.text_field:
         raise ShardtagError("--output-field is for the records of --text-field")
@@ -54,6 +63,7 @@ def run(arguments: Namespace) -> None:
         nbest=arguments.nbest,
         probabilities=arguments.probabilities,
         dictionary=read_word_lists(arguments.dictionary_files, runner.files, arguments),
+        hints=read_hints(runner.files, arguments),
         max_bad=arguments.max_bad,
     )
     model = load_model(arguments.model, runner.files, settings)

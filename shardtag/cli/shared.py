@@ -42,7 +42,13 @@ def add_input_flags(parser: ArgumentParser) -> None:
 def add_dictionary_flags(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--dict", **FILE_LIST, dest="dictionary_files", help="words to keep whole, as jieba or HanLP lists them")
-    add("--dict-encoding", metavar="NAME", help="of those files (default: as --encoding)")
+    add_hint_flags(parser)
+
+
+def add_hint_flags(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--hints", **FILE_LIST, dest="hint_files", help="words or names that are evidence, in the format of --dict")
+    add("--dict-encoding", metavar="NAME", help="of word lists (default: as --encoding)")
 
 
 def find_inputs(patterns: list[str], files: Files, arguments: Namespace) -> list[Source]:
@@ -54,6 +60,10 @@ def find_inputs(patterns: list[str], files: Files, arguments: Namespace) -> list
 def read_word_lists(paths: list[str], files: Files, arguments: Namespace) -> str | None:
     encoding = arguments.dict_encoding or arguments.encoding
     return "".join(read_text(files, path, encoding, "dict_encoding") or "" for path in paths) if paths else None
+
+
+def read_hints(files: Files, arguments: Namespace) -> list[str]:
+    return [read_word_lists([path], files, arguments) or "" for path in arguments.hint_files]
 
 
 def load_model(path: str, files: Files, settings: Settings | None = None) -> StoredModel:

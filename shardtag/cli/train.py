@@ -7,10 +7,11 @@ from dataclasses import fields
 
 from shardtag.api import checked_options, train
 from shardtag.cli.running import add_runner_flags, chosen_runner, print_request
-from shardtag.cli.shared import COLUMN, COUNT, GOLD_TAGS, find_inputs, load_model
+from shardtag.cli.shared import COLUMN, COUNT, GOLD_TAGS, add_hint_flags, find_inputs, load_model
+from shardtag.inputs import NamedFile
 from shardtag.jobs.core.sharding import guess_shards
 from shardtag.learning.mixing import RULES
-from shardtag.tasks.options import LEARNERS, SEARCHES, SPLITS, TRIGGERS, UPDATES, Options
+from shardtag.tasks.options import LEARNERS, LISTS, SEARCHES, SPLITS, TRIGGERS, UPDATES, Options
 from shardtag.tasks.registry import PRESETS, TASKS
 
 
@@ -52,6 +53,8 @@ def add_flags(parser: ArgumentParser) -> None:
     add("--template", metavar="FILE", help="features, as CRF++ has them: see `shardtag template`")
     add("--min-count", **COUNT, help="give no weights to features seen fewer times (default: 1)")
     add("--column", **COLUMN)
+    add("--normalise", action=BooleanOptionalAction, help="segmenters: keep Latin words whole, and read 這 as 这")
+    add_hint_flags(parser)
     add_runner_flags(parser)
 
 
@@ -66,8 +69,9 @@ def run(arguments: Namespace) -> None:
     if arguments.dry_run:
         return _dry_run(arguments)
     # Every other flag is a keyword of `shardtag.train`.
-    keywords = {name: value for name, value in vars(arguments).items() if name not in ("command", "dry_run", "files")}
-    train(data=arguments.files, **keywords)
+    own = ("command", "dry_run", "files", "hint_files")
+    keywords = {name: value for name, value in vars(arguments).items() if name not in own}
+    train(data=arguments.files, hints=list(map(NamedFile, arguments.hint_files)) or None, **keywords)
 
 
 def _dry_run(arguments: Namespace) -> None:
@@ -75,7 +79,8 @@ def _dry_run(arguments: Namespace) -> None:
     runner = chosen_runner(arguments)
     files = runner.files
     init = load_model(arguments.init, files) if arguments.init else None
-    options = {field.name: getattr(arguments, field.name) for field in fields(Options) if field.name != "task"}
+    names = [field.name for field in fields(Options) if field.name not in ("task", *LISTS)]
+    options = {name: getattr(arguments, name) for name in names}
     checked_options(arguments.task, arguments.preset, init, arguments.template, files, arguments.encoding, options)
     shards = arguments.shards or guess_shards(find_inputs(arguments.files, files, arguments))
     print_request(runner, arguments.out, shards)

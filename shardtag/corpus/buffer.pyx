@@ -14,7 +14,13 @@ cdef extern from *:
 
     static void *allocate(size_t size) {
         void *data;
-        if (size < LARGE) return posix_memalign(&data, 64, size) ? NULL : data;
+        if (size < LARGE) {
+            /* Aligned by hand, since posix_memalign has no fast path. The byte before says by how much. */
+            unsigned char *block = malloc(size + 64), skip = 64 - (size_t)block % 64;
+            if (!block) return NULL;
+            block[skip - 1] = skip;
+            return block + skip;
+        }
         data = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         if (data == MAP_FAILED) return NULL;
     #ifdef MADV_HUGEPAGE
@@ -24,8 +30,8 @@ cdef extern from *:
     }
 
     static void release(void *data, size_t size) {
-        if (size < LARGE) free(data);
-        else munmap(data, size);
+        if (size >= LARGE) munmap(data, size);
+        else if (data) free((unsigned char *)data - ((unsigned char *)data)[-1]);
     }
 
     static void *reallocate(void *old, size_t old_size, size_t used, size_t size) {
@@ -50,6 +56,7 @@ cdef enum:
 
 
 @cython.final
+@cython.freelist(32)
 cdef class Buffer:
     def __dealloc__(self):
         release(self.data, self.capacity)

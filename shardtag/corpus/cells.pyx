@@ -195,6 +195,17 @@ cdef class Cells:
             memcpy(cells.spans + column * cells.tokens, self.spans + column * self.tokens + first, size)
         return cells
 
+    def translated(self, const uint32_t[::1] table):
+        """The same cells, with each character that is an index of the table replaced."""
+        cdef Cells cells = self.pick(list(range(self.columns)))
+        cdef uint32_t* text
+        cdef Py_ssize_t i
+        cells.text_memory = Buffer()
+        text = cells.text = <uint32_t*>cells.text_memory.reserve(self.characters * sizeof(uint32_t))
+        for i in range(self.characters):
+            text[i] = table[self.text[i]] if self.text[i] < table.shape[0] else self.text[i]
+        return cells
+
     def regrouped(self, sizes):
         """The same tokens, in sentences of these sizes."""
         cdef Cells cells = self.sharing_text(self.tokens * self.columns, self.columns, len(sizes))

@@ -25,18 +25,26 @@ cdef class WordJoiner:
             raise ValueError("every token needs one label")
         cdef Cells words = clusters.sharing_text(clusters.tokens, 1, clusters.sentences)
         cdef Cells tags = self.tags.sharing_text(clusters.tokens, 1, clusters.sentences)
-        cdef Py_ssize_t sentence, token, first = 0
+        cdef Py_ssize_t sentence, token, tag, first = 0, count = 0
         for sentence in range(clusters.sentences):
             for token in range(clusters.first_tokens[sentence], clusters.first_tokens[sentence + 1]):
                 if labels[token] >= self.closing.shape[0] or clusters.spans[token].end < clusters.spans[first].start:
                     raise ValueError("a label is out of range, or the cells are not in the order of their text")
-                if self.closing[labels[token]] >= 0:
-                    words.spans[words.tokens] = Span(clusters.spans[first].start, clusters.spans[token].end)
-                    tags.spans[words.tokens] = self.tags.spans[self.closing[labels[token]]]
-                    words.tokens += 1
-                    first = token + 1
-            words.first_tokens[sentence + 1] = tags.first_tokens[sentence + 1] = tags.tokens = words.tokens
+                # Where words end cannot be predicted, so one is written at every token, and kept if it ends there.
+                tag = self.closing[labels[token]]
+                words.spans[count] = Span(clusters.spans[first].start, clusters.spans[token].end)
+                tags.spans[count] = self.tags.spans[tag * (tag >= 0)]
+                count += tag >= 0
+                first += (token + 1 - first) * (tag >= 0)
+            words.first_tokens[sentence + 1] = tags.first_tokens[sentence + 1] = count
+        words.tokens = tags.tokens = count
         return words, tags
+
+    def words(self, Cells clusters not None, labels):
+        """The words alone, as strings."""
+        cdef Cells words = self.join(clusters, labels)[0]
+        cdef Py_ssize_t token
+        return [string_of(words.text, words.spans[token]) for token in range(words.tokens)]
 
 
 def tokens_of(Cells words not None, Cells tags not None, list texts, Cells heads=None, Cells relations=None):

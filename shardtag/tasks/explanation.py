@@ -8,7 +8,10 @@ from numpy.typing import NDArray
 
 from shardtag.corpus.cells import Cells
 from shardtag.features.lexicon import Lexicon
-from shardtag.features.template import LEXICON_VIEWS, Macro, Rule
+from shardtag.features.resources import NO_RESOURCES, Resources
+from shardtag.features.template import HINT_VIEWS, Macro, Rule
+
+_MATCHING = ("begins", "ends", "inside", *HINT_VIEWS)  # views that are named by the entry that they found
 
 Decision = dict[str, Any]  # as `shardtag explain --json` prints it
 
@@ -35,7 +38,9 @@ def decision(
     return {"at": place, "label": names[chosen], "rival": rival_name, **weights_of(totals), "features": features}
 
 
-def filled_rules(rules: Sequence[Rule], cells: Cells, lexicon: Lexicon | None) -> Iterator[list[str]]:
+def filled_rules(
+    rules: Sequence[Rule], cells: Cells, lexicon: Lexicon | None, resources: Resources = NO_RESOURCES
+) -> Iterator[list[str]]:
     """For each token, the rules with each macro replaced by the text that it reads."""
     columns = [[cell for sentence in cells.column(c) for cell in sentence] for c in range(cells.columns)]
     found: dict[tuple[str, int], str] = {}
@@ -43,12 +48,15 @@ def filled_rules(rules: Sequence[Rule], cells: Cells, lexicon: Lexicon | None) -
         places = [("begins", first), ("ends", first + length - 1)]
         places += [("inside", token) for token in range(first + 1, first + length - 1)]
         found |= dict.fromkeys(places, "".join(columns[0][first : first + length]))
+    for first, length, _ in resources.hints.matches(cells) if resources.hints else []:
+        places = [(view, token) for view in HINT_VIEWS for token in range(first, first + length)]
+        found |= dict.fromkeys(places, " ".join(columns[0][first : first + length]))
 
     def read(macro: Macro, token: int, sentence: range) -> str:
         at = token + macro.offset
         if at not in sentence:
             return "<start>" if at < sentence.start else "<end>"
-        text = found.get((macro.view, at), "") if macro.view in LEXICON_VIEWS else columns[macro.column][at]
+        text = found.get((macro.view, at), "") if macro.view in _MATCHING else columns[macro.column][at]
         return text if macro.view == "x" else f"{macro.view}{macro.size or ''}({text})"
 
     first = 0

@@ -45,6 +45,8 @@ class LabelSet:
     expansions: list[str] | None = None  # the edits that turn a token into several: see corpus/edits.py
     analyses: list[str] | None = None  # each a word's UPOS, XPOS and FEATS, between tabs
     lemma_edits: list[str] | None = None
+    variants: list[str] | None = None  # of characters: see corpus/variants.py
+    conventions: list[str] | None = None  # of a segmenter's corpus: see corpus/runs.pyx
 
     def to_record(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if value is not None}

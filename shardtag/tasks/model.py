@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -19,11 +19,12 @@ from shardtag.corpus.scores import Counts, Scorer
 from shardtag.corpus.sources import Block, Source
 from shardtag.corpus.tables import table_piece
 from shardtag.features.compact import compact, expand
+from shardtag.features.groups import count_words
 from shardtag.features.table import Table
 from shardtag.storage.local import Bytes
 from shardtag.tasks.container import damage_check, pack, unpack
 from shardtag.tasks.label_set import LabelSet
-from shardtag.tasks.options import Options
+from shardtag.tasks.options import LISTS, Options
 from shardtag.tasks.pipeline import Pipeline
 from shardtag.tasks.registry import make_task
 from shardtag.tasks.settings import Settings
@@ -51,6 +52,10 @@ class StoredModel:
     @cached_property
     def scorer(self) -> Scorer:
         return self.task.scorer(self.tables)
+
+    @property
+    def format_version(self) -> int:
+        return max(self.options.format_version, self.labels.format_version)
 
     def predict_examples(self, gold: Cells) -> Cells:
         """The examples with the model's answers in place of their own."""
@@ -96,11 +101,12 @@ class StoredModel:
         return {name: table.relabelled(old[name], new[name]) for name, table in self.tables.items()}
 
     def describe(self) -> dict[str, Any]:
-        options = asdict(self.options)
+        options = {name: value for name, value in self.options.to_record().items() if name not in LISTS}
         return {
             "task": options.pop("task"),
-            "format_version": self.labels.format_version,
+            "format_version": self.format_version,
             "options": options,
+            **({"hints": count_words(self.options.hints)} if self.options.hints else {}),
             **self.training,
             **{name: value for name, value in self.labels.to_record().items() if name in _DESCRIBED},
             "parts": {name: {"features": len(t.keys), "weights": len(t)} for name, t in self.tables.items()},
@@ -116,13 +122,13 @@ class StoredModel:
 
     def pack(self) -> list[Bytes]:
         content = {
-            "options": asdict(self.options),
+            "options": self.options.to_record(),
             "inventory": self.labels.to_record(),
             "tables": {name: compact(table) for name, table in self.tables.items()},
             "training": self.training,
         }
         # Not compressed: a compressor's output changes with its version, and a model's bytes must not.
-        return pack("model", content, version=self.labels.format_version)
+        return pack("model", content, version=self.format_version)
 
     @staticmethod
     def unpack(data: Bytes, name: str, settings: Settings | None = None) -> "StoredModel":

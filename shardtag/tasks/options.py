@@ -15,6 +15,7 @@ from shardtag.decoding.beam import WIDEST
 from shardtag.decoding.search import Rival
 from shardtag.decoding.violation import Update
 from shardtag.errors import ShardtagError, option
+from shardtag.features.resources import Resources, resources_of
 from shardtag.learning.mixing import RULES
 
 LEARNERS = ("pa", "perceptron")
@@ -31,6 +32,8 @@ _CHOICES: dict[str, Collection[object]] = {
     "update": UPDATES,
     "order": (1, 2),
 }
+LISTS = ("hints",)  # training reads them from files
+_SINCE_FORMAT_2 = ("normalise", *LISTS)
 _ACCEPTED: dict[type, Any] = {int: Integral, float: Real, bool: (Integral, np.bool_)}
 
 
@@ -67,6 +70,8 @@ class Options:
     prune: float = 0.0
     shard_by: str = "random"
     spans: bool = True
+    normalise: bool = False
+    hints: str = ""  # as features/groups.py has them
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -83,6 +88,19 @@ class Options:
         self._require("prune", 0 <= self.prune < math.inf, "at least 0")
         self._require("min_count", self.min_count > 0, "above 0")
         self._require("seed", 0 <= self.seed < 1 << 64, "from 0 to 2**64 - 1")
+
+    def to_record(self) -> dict[str, Any]:
+        """Without the later options that are not in use, so that a model's bytes do not change with a release."""
+        return {name: value for name, value in vars(self).items() if value or name not in _SINCE_FORMAT_2}
+
+    @property
+    def format_version(self) -> int:
+        """The oldest that can hold them."""
+        return 2 if self.to_record().keys() & _SINCE_FORMAT_2 or "%entry[" in self.template else 1
+
+    @property
+    def resources(self) -> Resources:
+        return resources_of(self.hints)
 
     def _settle(self, name: str, kind: Any) -> None:
         """Make a value the plain type that is stored, so that 1, 1.0 and numpy's 1 give one model."""

@@ -1,5 +1,6 @@
 """Choices about applying a model. Unlike its options, they are not stored with it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -10,7 +11,7 @@ MOST_BEST = 1000
 
 @dataclass(frozen=True)
 class Settings:
-    OF_SOME_TASKS: ClassVar[tuple[str, ...]] = ("gold_tags", "no_punct", "dictionary", "vocabulary")
+    OF_SOME_TASKS: ClassVar[tuple[str, ...]] = ("gold_tags", "no_punct", "dictionary", "hints", "vocabulary")
 
     output: str | None = None
     gold_tags: bool = False
@@ -18,6 +19,7 @@ class Settings:
     nbest: int | None = None
     probabilities: bool = False
     dictionary: str | None = None  # the files' text
+    hints: Sequence[str] = ()  # each list's text
     vocabulary: str | None = None
     max_bad: int = 0  # records to skip, in training too
     scoring: bool = False  # whether gold data is only scored, and so may lack some answers

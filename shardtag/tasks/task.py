@@ -22,10 +22,11 @@ from shardtag.corpus.scores import Scorer
 from shardtag.corpus.segments import LabelCounts
 from shardtag.corpus.sources import Block, Source
 from shardtag.errors import DataError, ShardtagError, option
-from shardtag.features.template import parse_template
+from shardtag.features.template import LEXICON_VIEWS, parse_template
 from shardtag.tasks.component import Component
+from shardtag.tasks.hints import mentions, trained_with_hints
 from shardtag.tasks.label_set import Calibration, LabelSet
-from shardtag.tasks.options import Options
+from shardtag.tasks.options import Options, built_in_template
 from shardtag.tasks.settings import Settings
 from shardtag.tasks.stages import Chunk, Stage, Tables, Train, with_vocabulary
 from shardtag.tasks.stats import CorpusStats
@@ -41,8 +42,10 @@ class Task(ABC):
     """
 
     defaults: ClassVar[dict[str, Any]]  # of the options
+    later_defaults: ClassVar[tuple[str, ...]] = ()  # those that the first release lacked
     default_templates: ClassVar[tuple[str, ...]]  # files under tasks/, to be joined
     paper_templates: ClassVar[tuple[str, ...]] = ("segtag/paper.txt",)
+    hint_template: ClassVar[str]  # the lines that `hints` add
     has_nbest: ClassVar[bool] = True
     usual_calibration: ClassVar[Calibration]  # for a model that had no dev data
     own_settings: ClassVar[tuple[str, ...]] = ()  # besides those of every task
@@ -53,11 +56,13 @@ class Task(ABC):
         self.labels = labels
         self.settings = settings or Settings(gold_tags=options.gold_tags)
         self.check_options()
+        if options.normalise and "normalise" not in self.defaults:
+            raise ShardtagError(f"{option('normalise', True)} is for the tasks seg and segtag")
         if self.settings.nbest:
             self.check_nbest()
         for name in Settings.OF_SOME_TASKS:
-            if getattr(self.settings, name) and name not in self.own_settings:
-                raise ShardtagError(f"{option(name)} is not for a {options.task} model")
+            if getattr(self.settings, name):
+                self.check_setting(name)
 
     @property
     @abstractmethod
@@ -86,10 +91,26 @@ class Task(ABC):
         """Refuse what can be refused without the data."""
         parse_template(text, source=source)
 
+    def read_hints(self, text: str, labels: LabelSet) -> str:
+        """The text of a user's list as that of features/groups.py, for a model with these labels."""
+        raise ShardtagError(f"{option('hints')} is not for a {self.options.task} model")
+
+    def with_hints(self, text: str, labels: LabelSet) -> Options:
+        """The options of a model that learns to weigh a user's list."""
+        if not (hints := self.read_hints(text, labels)):
+            raise ShardtagError(f"the list of {option('hints')} has no entries")
+        return trained_with_hints(self.options, hints, built_in_template(self.hint_template))
+
     def check_options(self) -> None:
         for name in ("merge", "gold_tags"):
             if getattr(self.options, name):
                 raise ShardtagError(f"{option(name, True)} is for the task parse")
+
+    def check_setting(self, name: str) -> None:
+        if name not in self.own_settings:
+            raise ShardtagError(f"{option(name)} is not for a {self.options.task} model")
+        if name == "hints" and not self.options.hints and not mentions(self.options.template, LEXICON_VIEWS):
+            raise ShardtagError(f"this model has not learnt to weigh a list: train it with {option('hints')} too")
 
     def check_nbest(self) -> None:
         if not self.has_nbest:

@@ -7,8 +7,10 @@ from shardtag.features.table import Table
 from shardtag.storage.local import Bytes
 from shardtag.tasks.container import damage_check, pack, unpack
 from shardtag.tasks.label_set import LabelSet
-from shardtag.tasks.options import Options
+from shardtag.tasks.options import LISTS, Options
 from shardtag.training.history import Epoch
+
+_DIFFERING_TEXTS = {"template": "another template", **{name: f"other {name}" for name in LISTS}}
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,9 @@ class Identity:
         ours = {**asdict(self.options), "shards": self.shards}
         theirs = {**asdict(stored.options), "shards": stored.shards}
         changed = [name for name in ours if ours[name] != theirs[name]]
-        differences = [f"another {name}" if name == "template" else f"{name} {theirs[name]}" for name in changed]
+        if {*LISTS} & {*changed}:  # a list brings its own lines of the template
+            changed = [name for name in changed if name != "template"]
+        differences = [_DIFFERING_TEXTS.get(name) or f"{name} {theirs[name]}" for name in changed]
         if self.corpus != stored.corpus or (_learnt(self.labels) != _learnt(stored.labels) and not changed):
             differences.append("other training data")
         if self.dev != stored.dev:
@@ -65,7 +69,7 @@ class Checkpoint:
     def pack(self) -> list[Bytes]:
         content = {
             "identity": {
-                "options": asdict(self.identity.options),
+                "options": self.identity.options.to_record(),
                 "inventory": self.identity.labels.to_record(),
                 "shards": self.identity.shards,
                 "corpus": self.identity.corpus,
@@ -80,7 +84,8 @@ class Checkpoint:
             "best": self.best,
             "best_epoch": self.best_epoch,
         }
-        return pack("checkpoint", content, version=2 if self.identity.rule else self.identity.labels.format_version)
+        version = max(self.identity.options.format_version, self.identity.labels.format_version)
+        return pack("checkpoint", content, version=2 if self.identity.rule else version)
 
     @staticmethod
     def unpack(data: Bytes, name: str) -> "Checkpoint":

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.sources import Source
@@ -47,6 +47,8 @@ class Training:
     history: str | None = None
     init: StoredModel | None = None
     max_bad: int = 0
+    hints: Sequence[str] = ()  # each list's text
+    unchosen: Sequence[str] = ()  # options whose default was another in an earlier release
 
     def run(self, runner: Runner) -> StoredModel:
         find_rule(self.options.mixing)  # fails now if it cannot be found
@@ -98,13 +100,18 @@ class Training:
 
     def _train(self, runner: Runner, work: WorkDir, state: Checkpoint | None) -> StoredModel:
         """Count the corpus, deal it to shards, and drive the training from `state`, or else from the start."""
-        reader = training_task(self.options, max_bad=self.max_bad)
+        options = self.options
+        if state:  # the command that started a training must go on resuming it
+            options = replace(options, **{name: getattr(state.identity.options, name) for name in self.unchosen})
+        reader = training_task(options, max_bad=self.max_bad)
         corpus = runner.read_corpus(reader, self.sources)
         stats = corpus.stats
         check_stats(stats, reader)
         _announce_readings(stats)
         labels = reader.collect_labels(stats, self.init.labels if self.init else None)
-        task = training_task(self.options, labels, self.max_bad)
+        if self.hints:
+            options = reader.with_hints("\n".join(self.hints), labels)
+        task = training_task(options, labels, self.max_bad)
         task.plan()  # fails now if the options do not suit the data
         dev, dev_fingerprint = self._read_dev(task, stats)
         deal = Deal.of(stats, self.options, self.shards)
@@ -113,7 +120,7 @@ class Training:
         fingerprint = f"{stats.fingerprint} {deal.runs}"
         init_fingerprint = self.init.fingerprint() if self.init else None
         rule = rule_fingerprint(self.options.mixing)
-        identity = Identity(self.options, labels, deal.shards, fingerprint, dev_fingerprint, init_fingerprint, rule)
+        identity = Identity(options, labels, deal.shards, fingerprint, dev_fingerprint, init_fingerprint, rule)
         if state is None:
             state = Checkpoint(identity, task.plan()[0].name, starting_weights(self.options.average))
         else:

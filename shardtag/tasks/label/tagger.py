@@ -1,6 +1,7 @@
 """The Tagger: it gives each token a label, which may be a tag or a place in a span."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from shardtag.features.arrays import Floats, Labels
 from shardtag.features.weights import Weights
 from shardtag.tasks.component import Annotator, Component, Probabilities
 from shardtag.tasks.explanation import Decision
+from shardtag.tasks.hints import with_more_hints
+from shardtag.tasks.ner.names import name_hints
 from shardtag.tasks.options import Options
 from shardtag.tasks.sequence.constraints import FREE, MaskMaker, Masks, locate_known
 from shardtag.tasks.sequence.decoder import Decoder
@@ -45,7 +48,16 @@ class Tagger(Component):
             yield self.model.search(chain, self.model.features_in(arrays), arrays["gold"], chunk.get("seed"))
 
     def annotator(self, tables: Tables, settings: Settings) -> Annotator:
-        return TrainedTagger(Decoder(self.model, tables[self.name]), self.scheme, self.reads)
+        model = self.model
+        if settings.hints:
+            options = with_more_hints(model.options, label_hints("\n".join(settings.hints), self.scheme.names))
+            model = SequenceModel(options, model.labels, len(self.reads))
+        return TrainedTagger(Decoder(model, tables[self.name]), self.scheme, self.reads)
+
+
+def label_hints(text: str, labels: Sequence[str]) -> str:
+    """An entry's type may be a label, or that of a span, whichever end of its labels has the place."""
+    return name_hints(text, {*labels, *(re.sub(r"^.[-_]|[-_].$", "", label, count=1) for label in labels)})
 
 
 class TrainedTagger(Annotator):

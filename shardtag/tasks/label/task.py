@@ -14,7 +14,7 @@ from shardtag.corpus.segments import LabelCounts
 from shardtag.corpus.spellings import SPELLINGS
 from shardtag.errors import ShardtagError, option
 from shardtag.tasks.component import Component
-from shardtag.tasks.label.tagger import Tagger
+from shardtag.tasks.label.tagger import Tagger, label_hints
 from shardtag.tasks.label_set import Calibration, LabelSet
 from shardtag.tasks.options import built_in_template
 from shardtag.tasks.stages import Tables
@@ -31,7 +31,9 @@ class Label(Task):
 
     defaults: ClassVar[dict[str, Any]] = {"average": True, "mixing": "momentum", "dropout": 0.3, "shuffle": True}
     default_templates = ("label/template.txt",)
+    hint_template = "label/hints.txt"
     usual_calibration = Calibration(0.27, 0.995)
+    own_settings = ("hints",)
 
     @cached_property
     def schema(self) -> Schema:
@@ -71,6 +73,11 @@ class Label(Task):
         assert self.labels.scheme and self.labels.columns
         scheme = schemes.Scheme(self.labels.scheme, self.labels.labels, self.labels.spelling)
         return [Tagger(self.options, scheme, _inputs(self.labels))]
+
+    def read_hints(self, text: str, labels: LabelSet) -> str:
+        if labels.format == "features":
+            raise ShardtagError(f"{option('hints')} needs words, and these tokens are ready-made features")
+        return label_hints(text, labels.labels)
 
     def scorer(self, tables: Tables) -> Scorer:
         spans = self.labels.scheme != "tags"

@@ -5,13 +5,14 @@ from collections.abc import Collection, Iterator
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.document import Known
 from shardtag.corpus.pieces import UNSPACED, kind_of, pieces_of
+from shardtag.features.groups import grouped
 
 
 class Names:
     """A name matches whole pieces, so "Ann" is not found in "Anna". Any whitespace matches a space."""
 
     def __init__(self, text: str, types: Collection[str]) -> None:
-        self._types = dict(filter(None, (_entry(line, types) for line in text.replace("\ufeff", "").split("\n"))))
+        self._types = dict(_entries(text, types))
         self._starts = {name[:end] for name in self._types for end in range(1, len(name) + 1)}
 
     def matches(self, text: str) -> Iterator[Known]:
@@ -29,6 +30,15 @@ class Names:
             if found:
                 yield Known(starts[first], ends[found[0]], found[1])
             first = (found[0] if found else first) + 1
+
+
+def name_hints(text: str, types: Collection[str], prefix: str = "") -> str:
+    """A list of names as the text of features/groups.py, with a group for each type."""
+    return grouped((name, prefix + type if type else "") for name, type in _entries(text, types))
+
+
+def _entries(text: str, types: Collection[str]) -> Iterator[tuple[str, str | None]]:
+    return filter(None, (_entry(line, types) for line in text.replace("\ufeff", "").split("\n")))
 
 
 def _entry(line: str, types: Collection[str]) -> tuple[str, str | None] | None:

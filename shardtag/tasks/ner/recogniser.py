@@ -14,7 +14,7 @@ from shardtag.features.arrays import Floats, Labels
 from shardtag.tasks.component import Annotator, Probabilities
 from shardtag.tasks.explanation import Decision
 from shardtag.tasks.ner.forcing import Forced, force
-from shardtag.tasks.ner.names import Names
+from shardtag.tasks.ner.names import Names, name_hints
 from shardtag.tasks.options import Options
 from shardtag.tasks.sequence.component import SequenceComponent
 from shardtag.tasks.sequence.constraints import FREE, MaskMaker, Masks
@@ -53,7 +53,16 @@ class Recogniser(SequenceComponent):
 
     def annotator(self, tables: Tables, settings: Settings) -> Annotator:
         names = Names(settings.dictionary, self._types) if settings.dictionary else None
-        return TrainedRecogniser(self.decoder(tables), self.scheme, names)
+        hints = entity_hints("\n".join(settings.hints), self._types)
+        decoder = self.decoder(tables, hints)
+        if hints and decoder.model.lexicon:
+            decoder.model.lexicon = self.hinted_lexicon(tables, hints)
+        return TrainedRecogniser(decoder, self.scheme, names)
+
+
+def entity_hints(text: str, types: Sequence[str]) -> str:
+    """The groups are named as the kinds of segment are."""
+    return name_hints(text, types, prefix="-")
 
 
 def _after(cells: Cells, values: frozenset[str] | set[str]) -> Marks:

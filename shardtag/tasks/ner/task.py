@@ -26,7 +26,7 @@ from shardtag.features.template import parse_template
 from shardtag.tasks.component import Component
 from shardtag.tasks.label.task import Label
 from shardtag.tasks.label_set import LabelSet
-from shardtag.tasks.ner.recogniser import Recogniser
+from shardtag.tasks.ner.recogniser import Recogniser, entity_hints
 from shardtag.tasks.sections import exact, sections_of
 from shardtag.tasks.stages import Tables
 from shardtag.tasks.stats import CorpusStats
@@ -49,7 +49,8 @@ class Ner(Task):
     defaults: ClassVar[dict[str, Any]] = {**Label.defaults, "trigger": "cost", "dropout": 0.5, "prune": 0.5}
     default_templates = paper_templates = ("text/template.txt", "ner/template.txt")
     usual_calibration = Label.usual_calibration
-    own_settings = ("dictionary",)
+    hint_template = "ner/hints.txt"
+    own_settings = ("dictionary", "hints")
     has_nbest = False
 
     @classmethod
@@ -126,7 +127,14 @@ class Ner(Task):
         if labels.cutting.short:
             # A character has no affixes or shapes to stand in for the features that dropout hides.
             tagging = replace(self.options, template=sections["characters"], dropout=self.options.dropout / 4)
-        return [*components, Recogniser(tagging, sorted({label[2:] for label in labels.labels if label != "O"}))]
+        return [*components, Recogniser(tagging, _types(labels))]
+
+    def read_hints(self, text: str, labels: LabelSet) -> str:
+        return entity_hints(text, _types(labels))
 
     def scorer(self, tables: Tables) -> Scorer:
         return Scorer(count_entities, entity_scores, "f1", sentence_ends)
+
+
+def _types(labels: LabelSet) -> list[str]:
+    return sorted({label[2:] for label in labels.labels if label != "O"})

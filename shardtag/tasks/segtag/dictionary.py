@@ -9,20 +9,26 @@ import numpy as np
 
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.segments import MAX_LABELS
-from shardtag.errors import ShardtagError
+from shardtag.corpus.variants import Variants
+from shardtag.errors import Notice, ShardtagError, option
+from shardtag.features.arrays import Keys
 from shardtag.features.lexicon import Lexicon, count_lexicon, word_keys
 from shardtag.features.tally import Tally
 
 log = logging.getLogger(__name__)
 
+FEWEST_GENERAL = 20_000  # entries
 _FREQUENCY = re.compile(r"\d+(\.\d+)?")
 
 
 class Dictionary:
     """Words that a segmenter must keep whole, and perhaps their tags."""
 
-    def __init__(self, text: str, model_tags: Collection[str]) -> None:
-        entries = list(_entries(text, model_tags))
+    def __init__(self, text: str, model_tags: Collection[str], variants: Variants) -> None:
+        self._variants = variants
+        entries = list(read_entries(text, model_tags))
+        read = variants.text("\n".join(word for word, _ in entries)).split("\n")
+        entries = [(word, tag) for word, (_, tag) in zip(read, entries, strict=False)]
         keys = word_keys(Cells.of_text([word for word, _ in entries])).tolist()
         latest = [entry for entry in dict(zip(keys, entries, strict=True)).values() if entry[1] is not None]
         self._tags = list(dict.fromkeys(tag or "" for _, tag in latest))
@@ -38,10 +44,18 @@ class Dictionary:
         singles = zip(word_keys(words).tolist(), latest, sizes, strict=True)
         self._single_tags = {key: tag for key, (_, tag), size in singles if size == 1 and tag}
 
+    def warn_if_general(self, lexicon: Lexicon) -> None:
+        if is_general(self._lexicon.words, lexicon):
+            cause = f"{option('dictionary')} forces every match, and this is a general list, which does harm so"
+            log.warning(Notice(f"{cause}: give it as {option('hints')}"))
+
+    def matches(self, cells: Cells) -> list[tuple[int, int, int]]:
+        return self._lexicon.matches(cells)
+
     def single_tags(self, words: Iterable[str]) -> dict[str, str]:
         """The tags of those that are entries of one character."""
         distinct = list(set(words)) if self._single_tags else []
-        keys = zip(distinct, word_keys(Cells.of_text(distinct)).tolist(), strict=True)
+        keys = zip(distinct, word_keys(self._variants.cells(Cells.of_text(distinct))).tolist(), strict=True)
         return {word: self._single_tags[key] for word, key in keys if key in self._single_tags}
 
     def words(
@@ -60,12 +74,17 @@ class Dictionary:
             )
 
         free = 0
-        for first, length, kind in sorted(self._lexicon.matches(cells), key=lambda match: (match[0], -match[1])):
+        for first, length, kind in sorted(self.matches(cells), key=lambda match: (match[0], -match[1])):
             end = first + length
             clear = first >= free and taken.isdisjoint(range(first, end)) and cuts.isdisjoint(range(first + 1, end))
             if given.get(first) == end or (clear and may_cut(first) and may_cut(end)):
                 yield first, end, self._tags[kind] or None
                 free = end
+
+
+def is_general(words: Keys, lexicon: Lexicon) -> bool:
+    """Whether a list is one of the whole language: it is long, and has many of the corpus's own words."""
+    return len(words) >= FEWEST_GENERAL and 3 * int(lexicon.has(words).sum()) > len(lexicon.words)
 
 
 def dictionary_text(tags: Mapping[str, str | None]) -> str:
@@ -92,15 +111,17 @@ def _are_counted_tags(fields: list[str], is_tag: Callable[[str], bool]) -> bool:
     return len(tags) == len(counts) and are_tags and all(map(_FREQUENCY.fullmatch, counts))
 
 
-def _entries(text: str, model_tags: Collection[str]) -> Iterator[tuple[str, str | None]]:
+def read_entries(text: str, model_tags: Collection[str]) -> Iterator[tuple[str, str | None]]:
     """Each word with its tag, or "" for none, or None if the frequency 0 takes it out."""
     spaced = []
 
     def is_tag(text: str) -> bool:
         return text in model_tags or not _FREQUENCY.fullmatch(text)
 
-    for number, line in enumerate(text.split("\n"), 1):
-        match line.replace("\ufeff", "").split():
+    for number, line in enumerate(text.replace("\ufeff", "").split("\n"), 1):
+        match line.split():
+            case [word, frequency, tag] if frequency.isdecimal() and tag.isalpha():  # the usual line, for speed
+                yield word, tag if float(frequency) else None
             case []:
                 pass
             case [word]:

@@ -2,75 +2,142 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
+
+import numpy as np
 
 from shardtag.corpus.annotations import texts_of
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.document import TAG, WORD, Document, Known
 from shardtag.corpus.numbering import numbered
+from shardtag.corpus.runs import RunRules
+from shardtag.corpus.segments import SegmentLabels
 from shardtag.corpus.tokens import Candidate, best_candidates
+from shardtag.corpus.variants import Variants
 from shardtag.corpus.words import WordJoiner
-from shardtag.features.arrays import Labels
+from shardtag.features.arrays import Integers, Labels
+from shardtag.features.groups import grouped
 from shardtag.tasks.component import Annotator, Probabilities
 from shardtag.tasks.explanation import Decision
+from shardtag.tasks.label_set import LabelSet
+from shardtag.tasks.options import Options
 from shardtag.tasks.segtag.constraints import Constraints, constrain
 from shardtag.tasks.segtag.dictionary import Dictionary
+from shardtag.tasks.segtag.hints import hints_for_lexicon, word_hints
 from shardtag.tasks.sequence.component import SequenceComponent
 from shardtag.tasks.sequence.decoder import Decoder
 from shardtag.tasks.settings import Settings
 from shardtag.tasks.stages import Chunk, Tables, packed
 
 
+class Prepared(NamedTuple):
+    """Some texts, ready for the search."""
+
+    document: Document
+    clusters: Cells
+    read: Cells  # the clusters as the model reads them
+    constraints: Constraints
+
+
 class Segmenter(SequenceComponent):
     name = "segmenter"
     writes = (WORD, TAG)
 
+    def __init__(self, options: Options, labels: LabelSet) -> None:
+        super().__init__(options, SegmentLabels(labels.labels))
+        self.variants = Variants(labels.variants)
+        self._runs = RunRules(labels.conventions or (), bool(self.labels.long_kinds)) if options.normalise else None
+
     def encode(self, gold: Document) -> Chunk:
-        clusters, sizes = gold.layers[WORD].clusters()
+        clusters, sizes = self.variants.cells(gold.layers[WORD]).clusters()
         return {"cells": packed(clusters), "gold": self.labels.encode(sizes, *numbered(gold.layers[TAG], 0))}
 
     def annotator(self, tables: Tables, settings: Settings) -> Annotator:
-        dictionary = Dictionary(settings.dictionary, self.labels.kinds) if settings.dictionary else None
-        return TrainedSegmenter(self.decoder(tables), dictionary)
+        lists = [word_hints(self.variants.text(text), self.labels.kinds) for text in settings.hints]
+        decoder = self.decoder(tables, "".join(map(grouped, lists)) if self._options.hints else "")
+        model = decoder.model
+        dictionary = Dictionary(settings.dictionary, self.labels.kinds, self.variants) if settings.dictionary else None
+        if dictionary and model.lexicon:
+            dictionary.warn_if_general(model.lexicon)
+        if lists and model.lexicon:
+            model.lexicon = self.hinted_lexicon(tables, hints_for_lexicon(lists, decoder, model.lexicon))
+        return TrainedSegmenter(decoder, dictionary, self.variants, self._runs)
 
 
 class TrainedSegmenter(Annotator):
-    def __init__(self, decoder: Decoder, dictionary: Dictionary | None) -> None:
+    def __init__(
+        self, decoder: Decoder, dictionary: Dictionary | None, variants: Variants, runs: RunRules | None
+    ) -> None:
         self.decoder = decoder
+        self._variants = variants
+        self._runs = runs
         self._labels = decoder.model.labels
         self._dictionary = dictionary
         self._joiner = WordJoiner(self._labels.kinds, self._labels.closing_kinds())
 
     def annotate(self, document: Document) -> Document:
-        document, clusters, constraints = self._prepare(document)
-        labels = self.decoder.decode(clusters, constraints.masks)
-        return self._words(document, clusters, constraints, labels)
+        text = self._prepare(document)
+        return self._words(text, self.decoder.decode(text.read, text.constraints.masks))
+
+    def cut(self, text: str) -> list[str]:
+        """The words that `annotate` finds in one text, by the shortest way."""
+        if self._dictionary:
+            return self.annotate(Document([text])).layers[WORD].column(0)[0]
+        clusters = Cells.of_text([text])
+        read = self._variants.cells(clusters)
+        labels = self.decoder.decode_plainly(read, self._junctions(read))
+        return self._joiner.words(clusters, labels)
+
+    def known_inside(self, words: list[str]) -> list[list[tuple[int, int]]]:
+        """For each word, the slices that are shorter words of the lexicon or of a list, in order."""
+        clusters = self._variants.cells(Cells.of_text(words))
+        lists = (self.decoder.model.lexicon, self.decoder.model.options.resources.hints, self._dictionary)
+        matches = {match[:2] for each in lists if each for match in each.matches(clusters)}
+        owners = np.repeat(np.arange(len(words)), clusters.sizes()).tolist()
+        starts, ends = (offsets.tolist() for offsets in Document(words, {WORD: clusters}).offsets())
+        inside: list[list[tuple[int, int]]] = [[] for _ in words]
+        for first, length in sorted(matches):
+            start, end = starts[first], ends[first + length - 1]
+            if length > 1 and end - start < len(words[owners[first]]):
+                inside[owners[first]].append((start, end))
+        return inside
 
     def nbest(self, document: Document, n: int) -> list[list[Candidate]]:
-        document, clusters, constraints = self._prepare(document)
-        paths, scores = self.decoder.nbest(clusters, constraints.masks, n)
-        outputs = (self._words(document, clusters, constraints, labels).tokens() for labels in paths)
-        return best_candidates(scores, outputs)
+        text = self._prepare(document)
+        paths, scores = self.decoder.nbest(text.read, text.constraints.masks, n)
+        return best_candidates(scores, (self._words(text, labels).tokens() for labels in paths))
 
     def weigh(self, document: Document) -> tuple[Document, Probabilities]:
         """A word's probability is that of its bounds and its tag together."""
-        document, clusters, constraints = self._prepare(document)
-        labels = self.decoder.decode(clusters, constraints.masks)
-        probabilities_at = partial(self.decoder.segment_probabilities, clusters, constraints.masks, labels)
-        return self._words(document, clusters, constraints, labels), probabilities_at
+        text = self._prepare(document)
+        labels = self.decoder.decode(text.read, text.constraints.masks)
+        probabilities_at = partial(self.decoder.segment_probabilities, text.read, text.constraints.masks, labels)
+        return self._words(text, labels), probabilities_at
 
     def explain(self, document: Document) -> list[list[Decision]]:
-        document, clusters, constraints = self._prepare(document)
-        labels = self.decoder.decode(clusters, constraints.masks)
-        return self.decoder.explain(clusters, labels, [name.removesuffix("-") for name in self._labels.names])
+        text = self._prepare(document)
+        labels = self.decoder.decode(text.read, text.constraints.masks)
+        sentences = self.decoder.explain(text.read, labels, [name.removesuffix("-") for name in self._labels.names])
+        return [
+            [decision | {"at": typed} for decision, typed in zip(*pair, strict=True)]
+            for pair in zip(sentences, text.clusters.column(0), strict=True)
+        ]
 
-    def _prepare(self, document: Document) -> tuple[Document, Cells, Constraints]:
-        """The document as texts, their grapheme clusters, and what the labels of those must meet."""
+    def _junctions(self, clusters: Cells) -> Integers | None:
+        if self._runs:
+            return self._runs.junctions(clusters)
+        return None if clusters.tokens == clusters.characters else clusters.gaps()
+
+    def _prepare(self, document: Document) -> Prepared:
         if document.texts is None:
             document = _as_texts(document)
         clusters = Cells.of_text(document.texts or [])
-        return document, clusters, constrain(document, clusters, self.decoder.model, self._dictionary)
+        read = self._variants.cells(clusters)
+        constraints = constrain(document, read, self._junctions(read), self.decoder.model, self._dictionary)
+        return Prepared(document, clusters, read, constraints)
 
-    def _words(self, document: Document, clusters: Cells, constraints: Constraints, labels: Labels) -> Document:
+    def _words(self, text: Prepared, labels: Labels) -> Document:
+        document, clusters, _, constraints = text
         words, tags = self._joiner.join(clusters, labels)
         segmented = Document(document.texts, {WORD: words, TAG: tags}, (), document.origin)
         return constraints.retag(segmented) if constraints.tags or constraints.dictionary else segmented

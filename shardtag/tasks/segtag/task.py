@@ -2,6 +2,7 @@
 
 import logging
 import re
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, ClassVar
 
@@ -10,17 +11,21 @@ import numpy as np
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.document import TAG, WORD, Document, constant_layer
 from shardtag.corpus.numbering import numbered
+from shardtag.corpus.runs import conventions_of, count_junctions
 from shardtag.corpus.schema import Schema
 from shardtag.corpus.scores import Counts, Scorer, count_words, word_scores
-from shardtag.corpus.segments import LabelCounts, SegmentLabels, cross_labels
+from shardtag.corpus.segments import LabelCounts, SegmentLabels, cross_labels, first_tokens
 from shardtag.corpus.sources import Source
+from shardtag.corpus.variants import Variants, simplified_forms
 from shardtag.features.arrays import Keys
+from shardtag.features.groups import grouped
 from shardtag.features.lexicon import word_keys
 from shardtag.features.template import parse_template
 from shardtag.tasks.component import Component
 from shardtag.tasks.label_set import Calibration, LabelSet
+from shardtag.tasks.segtag.hints import word_hints
 from shardtag.tasks.segtag.segmenter import Segmenter
-from shardtag.tasks.stages import Tables
+from shardtag.tasks.stages import Tables, touching
 from shardtag.tasks.stats import CorpusStats
 from shardtag.tasks.task import Task
 
@@ -36,10 +41,13 @@ class SegTag(Task):
         "trigger": "cost",
         "shuffle": True,
         "prune": 0.5,
+        "normalise": True,
     }
+    later_defaults = ("normalise",)
     default_templates = ("segtag/template.txt",)
     usual_calibration = Calibration(0.5, 0.99)
-    own_settings = ("dictionary", "vocabulary")
+    hint_template = "segtag/hints.txt"
+    own_settings = ("dictionary", "hints", "vocabulary")
     example_layers = (WORD, TAG)
 
     @cached_property
@@ -73,35 +81,52 @@ class SegTag(Task):
         return Document(list(map("".join, words)), {WORD: Cells.of_columns(words), TAG: examples.pick([1])})
 
     def count_labels(self, examples: Cells) -> LabelCounts:
-        _, sizes = examples.clusters()
-        return cross_labels(sizes, *numbered(examples, 1))
+        clusters, sizes = examples.clusters()
+        counts = cross_labels(sizes, *numbered(examples, 1))
+        if self.options.normalise:
+            starts_word = np.zeros(clusters.tokens, bool)
+            starts_word[first_tokens(sizes)] = True
+            counts += count_junctions(touching(clusters), starts_word)
+        return counts
 
     def collect_labels(self, stats: CorpusStats, earlier: LabelSet | None = None) -> LabelSet:
         labels = {*stats.names("label"), *(earlier.labels if earlier else ())}
-        return LabelSet(sorted(labels), column=stats.tag_column(self.options.column), layout=stats.layout)
+        found = LabelSet(sorted(labels), column=stats.tag_column(self.options.column), layout=stats.layout)
+        if not self.options.normalise:
+            return found
+        forms = (earlier and earlier.variants) or simplified_forms()
+        conventions = {
+            *map(Variants(forms).text, conventions_of(stats.labels)),
+            *((earlier and earlier.conventions) or ()),
+        }
+        return replace(found, variants=forms, conventions=sorted(conventions))
+
+    def read_hints(self, text: str, labels: LabelSet) -> str:
+        return grouped(word_hints(Variants(labels.variants).text(text), SegmentLabels(labels.labels).kinds))
 
     @cached_property
     def components(self) -> list[Component]:
-        return [Segmenter(self.options, SegmentLabels(self.labels.labels))]
+        return [Segmenter(self.options, self.labels)]
 
     def scorer(self, tables: Tables) -> Scorer:
         tagged = TAG in self.schema.answers
-        compare = partial(_compare, self._vocabulary(tables))
+        variants = Variants(self.labels.variants)
+        compare = partial(_compare, self._vocabulary(tables, variants), variants)
         return Scorer(compare, partial(word_scores, tagged=tagged), "joint_f1" if tagged else "seg_f1")
 
-    def _vocabulary(self, tables: Tables) -> Keys | None:
+    def _vocabulary(self, tables: Tables, variants: Variants) -> Keys | None:
         """The sorted keys of the words that are not out of vocabulary."""
         if self.settings.vocabulary is not None:
-            return np.unique(word_keys(Cells.of_text(self.settings.vocabulary.split())))
+            return np.unique(word_keys(variants.cells(Cells.of_text(self.settings.vocabulary.split()))))
         lexicon = tables.get("lexicon")
         # A key with only the label 0 is no word, but the start of one.
         return None if lexicon is None else lexicon.where(lexicon.labels > 0).keys
 
 
-def _compare(vocabulary: Keys | None, gold: Cells, predicted: Cells) -> Counts:
+def _compare(vocabulary: Keys | None, variants: Variants, gold: Cells, predicted: Cells) -> Counts:
     if vocabulary is None:
         return count_words(gold, predicted)
-    keys = word_keys(Cells.of_text([word for words in gold.column(0) for word in words]))
+    keys = word_keys(variants.cells(Cells.of_text([word for words in gold.column(0) for word in words])))
     unknown = np.searchsorted(vocabulary, keys, "left") == np.searchsorted(vocabulary, keys, "right")
     return count_words(gold, predicted, unknown)
 

@@ -6,11 +6,13 @@ from typing import ClassVar
 from shardtag.corpus.packing import unpack_sentences
 from shardtag.corpus.segments import SegmentLabels
 from shardtag.decoding.search import Search
+from shardtag.features.gazetteer import Gazetteer
 from shardtag.features.lexicon import LEXICON_FOLDS, Lexicon, count_lexicon
 from shardtag.features.table import Table
 from shardtag.features.tally import Tally
 from shardtag.features.weights import Weights
 from shardtag.tasks.component import Component
+from shardtag.tasks.hints import with_more_hints
 from shardtag.tasks.options import Options
 from shardtag.tasks.sequence.decoder import Decoder
 from shardtag.tasks.sequence.model import SequenceModel
@@ -37,8 +39,14 @@ class SequenceComponent(Component):
         counted = ["longer", *(f"{fold} {kind}" for kind in self.labels.kinds for fold in range(LEXICON_FOLDS))]
         return [Gather(self.lexicon_name, counted, self._count_segments, bytes_per_token=4), train]
 
-    def decoder(self, tables: Tables) -> Decoder:
-        return Decoder(self._model(tables, held_out=False), tables[self.weights_name])
+    def decoder(self, tables: Tables, hints: str = "") -> Decoder:
+        """`hints` join the list that the model was trained with, if there is one."""
+        model = self._model(with_more_hints(self._options, hints), tables, held_out=False)
+        return Decoder(model, tables[self.weights_name])
+
+    def hinted_lexicon(self, tables: Tables, hints: str) -> Lexicon:
+        """The corpus's segments together with a list's, whose groups are named for kinds of segment."""
+        return Lexicon(tables[self.lexicon_name], self.labels.kinds, hints=Gazetteer(hints))
 
     def _count_segments(self, tables: Tables, chunks: Iterable[Chunk]) -> Table:
         counts = Tally()
@@ -50,15 +58,15 @@ class SequenceComponent(Component):
 
     def _searches(self, weights: Weights, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[Search]:
         # A process may map many shards, and all have the same lexicon.
-        model = self._learning_model = self._learning_model or self._model(tables, held_out=True)
+        model = self._learning_model = self._learning_model or self._model(self._options, tables, held_out=True)
         chain = model.chain(weights)
         for chunk in chunks:
             arrays = chunk[self.name]
             if len(arrays["gold"]):
                 yield model.search(chain, model.features_in(arrays), arrays["gold"], chunk.get("seed"))
 
-    def _model(self, tables: Tables, held_out: bool) -> SequenceModel:
-        model = SequenceModel(self._options, self.labels, self._columns)
+    def _model(self, options: Options, tables: Tables, held_out: bool) -> SequenceModel:
+        model = SequenceModel(options, self.labels, self._columns)
         if model.template.reads_lexicon:
             model.lexicon = Lexicon(tables[self.lexicon_name], self.labels.kinds, held_out)
         return model

@@ -24,7 +24,7 @@ from shardtag.tasks.explanation import Decision, Evidence, decision
 from shardtag.tasks.limits import check_nbest_fits
 from shardtag.tasks.sequence.constraints import FREE, Masks
 from shardtag.tasks.sequence.model import SequenceModel
-from shardtag.tasks.sequence.windows import decode_in_windows
+from shardtag.tasks.sequence.windows import LONGEST_WHOLE, decode_in_windows
 
 
 class Decoder:
@@ -53,6 +53,12 @@ class Decoder:
         labels = decode_in_windows(partial(self._search, masks), cells, masks.numbers)
         masks.check(labels)
         return labels
+
+    def decode_plainly(self, cells: Cells, numbers: Integers | None) -> Labels:
+        """As `decode` under the model's own masks, with the least work for a short text."""
+        if self._boundaries and cells.tokens <= LONGEST_WHOLE:
+            return self._boundaries.decode(self.model.features(cells), numbers)
+        return self.decode(cells, Masks(numbers))
 
     def _search(self, masks: Masks, cells: Cells, numbers: Integers | None) -> Labels:
         if self._boundaries:

@@ -44,12 +44,13 @@ class SequenceModel:
         self.size = len(labels.names)
         self.lexicon: Lexicon | None = None  # for its owner to set, if the template reads one
         self.template = parse_template(options.template, columns, lexicon=True)
-        self._extractor = Extractor(self.template, salt)
+        self._extractor = Extractor(self.template, salt, options.resources)
         self._chain_class = self._choose_search()
         self._token_bytes = self._search_bytes()
-        # Mask 0 is for any token, and mask 1 for a token that must start a segment.
+        # The masks are numbered as a Junction is: for any token, one that starts a segment, and one that does not.
         anywhere = np.where(labels.seen, 0, AVOIDED)
-        masks = np.array([anywhere, np.where(labels.starts_segment, anywhere, FORBIDDEN)], np.int32)
+        starting = labels.starts_segment
+        masks = np.where([np.ones_like(starting), starting, ~starting], anywhere, FORBIDDEN).astype(np.int32)
         keys = np.array([named_key(f"{salt}after {name}") for name in labels.names], np.uint64)
         self.structure = Structure(len(labels.long_kinds), keys, masks, self.template.transitions, options.order)
 
@@ -89,7 +90,9 @@ class SequenceModel:
     def feature_names(self, cells: Cells) -> Iterator[tuple[str, list[str], list[str]]]:
         """For each token: its text, and the names of its own features and of those that read the label before it."""
         own = len(self.template.rules)
-        filled = filled_rules(self.template.rules + self.template.pair_rules, cells, self.lexicon)
+        filled = filled_rules(
+            self.template.rules + self.template.pair_rules, cells, self.lexicon, self.options.resources
+        )
         words = (word for sentence in cells.column(0) for word in sentence)
         return ((word, names[:own], names[own:]) for word, names in zip(words, filled, strict=True))
 

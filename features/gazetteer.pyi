@@ -1,0 +1,6 @@
+from shardtag.corpus.cells import Cells
+
+class Gazetteer:
+    kinds: list[str]
+    def __init__(self, groups: str) -> None: ...
+    def matches(self, cells: Cells) -> list[tuple[int, int, int]]: ...

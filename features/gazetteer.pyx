@@ -1,0 +1,129 @@
+"""Finds the entries of a user's list in a sentence. Stored models depend on every constant here.
+
+An entry is a run of characters, in any case and width and without its spaces. It matches whole tokens, however the
+text was cut into those: "New York" is one token, two or seven. The trie has a key for each start of an entry.
+"""
+
+cimport cython
+from libc.string cimport memset
+
+from shardtag.corpus.unicode cimport SPACE, Unicode, mapped, unicode_tables
+from shardtag.features.index cimport fetch_bucket, value_in
+from shardtag.features.keys cimport absorb, combine, key_of
+
+import numpy as np
+
+from shardtag.features.groups import group_names
+
+cdef enum:
+    LONGER = 1  # a key's value is twice the number of its kind from 1, plus this if longer entries start so
+    MOST_CHARACTERS = 100  # longer entries are not found
+
+cdef const Unicode* UNICODE = unicode_tables()
+
+# A walk down the trie.
+cdef struct Walk:
+    uint64_t state
+    Py_ssize_t start
+
+
+cdef inline uint64_t extended(uint64_t state, uint32_t character) noexcept nogil:
+    if UNICODE.breaks[character] == SPACE:
+        return state
+    return absorb(state, mapped(UNICODE.lowered, mapped(UNICODE.folded, character)))
+
+
+cdef Index trie_of(str groups):
+    cdef uint64_t[::1] keys = np.empty(len(groups), np.uint64), values = np.empty(len(groups), np.uint64)
+    cdef uint64_t state = 0, line = 1
+    cdef Py_ssize_t count = 0, size = -1  # of the entry so far; -1 in the name of its kind
+    cdef Py_UCS4 character
+    for character in groups:
+        if character in "\t\n":
+            if 0 < size <= MOST_CHARACTERS:
+                values[count - 1] = 2 * line
+            line += character == "\n"
+            state, size = 0, -1 if character == "\n" else 0
+        elif size >= 0 and UNICODE.breaks[<uint32_t>character] != SPACE:
+            state, size = extended(state, character), size + 1
+            keys[count], values[count] = combine(state, 0), LONGER
+            count += size <= MOST_CHARACTERS
+    order = keys.base[:count].argsort()
+    sorted_keys, sorted_values = keys.base[order], values.base[order]
+    firsts = np.flatnonzero(np.diff(sorted_keys, prepend=~sorted_keys[:1]))
+    last_kind = np.maximum.reduceat(sorted_values >> 1, firsts)
+    return Index(sorted_keys[firsts], 2 * last_kind + np.maximum.reduceat(sorted_values & LONGER, firsts))
+
+
+@cython.final
+cdef class Gazetteer:
+    """It is made from the text of groups.py, with a group for each kind. It never changes, so threads can share it."""
+
+    def __cinit__(self, str groups not None):
+        self.kinds = group_names(groups)
+        self.kind_atoms = np.array([key_of(name) for name in self.kinds], np.uint64)
+        self.trie = trie_of(groups)
+
+    def matches(self, Cells cells not None):
+        """The entries in some sentences: each one's first token in the batch, its length and its kind."""
+        cdef Buffer scratch = Buffer(), found = Buffer()
+        cdef Py_ssize_t number, i, first
+        cdef Match match
+        result = []
+        for number in range(cells.sentences):
+            first = cells.first_tokens[number]
+            for i in range(self.match(sentence_of(cells, number), scratch, found)):
+                match = (<Match*>found.data)[i]
+                result.append((first + match.start, match.length, match.kind))
+        return result
+
+    cdef Py_ssize_t match(self, Sentence sentence, Buffer scratch, Buffer found) except -1 nogil:
+        """Put the entries in `found`, shortest first, and count them."""
+        cdef Walk* walks = <Walk*>scratch.reserve(sentence.length * sizeof(Walk))
+        cdef Py_ssize_t i, at, size, kept, walking = sentence.length, count = 0
+        cdef Match* matches
+        cdef uint64_t value
+        cdef Span span
+        for i in range(walking):
+            walks[i] = Walk(0, i)
+        # All starts advance together, so that their cache misses overlap.
+        for size in range(1, MOST_CHARACTERS + 1):
+            matches = <Match*>found.grow((count + walking + 1) * sizeof(Match), count * sizeof(Match))
+            for i in range(walking):
+                span = sentence.spans[walks[i].start + size - 1]
+                for at in range(span.start, span.end):
+                    walks[i].state = extended(walks[i].state, sentence.text[at])
+                fetch_bucket(self.trie.table, combine(walks[i].state, 0))
+            kept = 0
+            for i in range(walking):
+                value = value_in(self.trie.table, combine(walks[i].state, 0))
+                matches[count] = Match(walks[i].start, size, <int32_t>(value >> 1) - 1)
+                count += value > LONGER
+                walks[kept] = walks[i]
+                kept += value & LONGER & (walks[i].start + size < sentence.length)
+            walking = kept
+            if not walking:
+                break
+        return count
+
+    cdef int describe(
+        self, Sentence sentence, Buffer scratch, Buffer found, uint64_t* typed, uint64_t* untyped
+    ) except -1 nogil:
+        """Write two rows of atoms. One has the kind of the longest entry over each token, and the token's place in it.
+
+        The other has three bits for each place, with the length of the longest entry in which the token has it.
+        """
+        cdef Py_ssize_t i, token, last, count = self.match(sentence, scratch, found)
+        cdef uint64_t length
+        cdef int place
+        cdef Match match
+        memset(typed, 0, sentence.length * sizeof(uint64_t))
+        memset(untyped, 0, sentence.length * sizeof(uint64_t))
+        for i in range(count):
+            match = (<Match*>found.data)[i]
+            last, length = match.start + match.length - 1, min(<int>match.length, <int>LENGTH_CAP)
+            for token in range(match.start, last + 1):
+                place = (token == match.start) + 2 * (token == last)
+                typed[token] = self.kind_atoms[match.kind] + place + 1
+                untyped[token] = untyped[token] & ~(7 << 3 * place) | length << 3 * place
+        return 0

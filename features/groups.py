@@ -1,0 +1,20 @@
+"""The text in which a model stores words in groups: a line has a group's name and then its words, between tabs."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+
+def grouped(entries: Iterable[tuple[str, str]]) -> str:
+    """The text for some words, each with the name of its group. Neither may hold a tab or a line break."""
+    groups = defaultdict(list)
+    for word, name in entries:
+        groups[name].append(word)
+    return "".join("\t".join([name, *words]) + "\n" for name, words in groups.items())
+
+
+def group_names(groups: str) -> list[str]:
+    return [line.partition("\t")[0] for line in groups.split("\n")[:-1]]
+
+
+def count_words(groups: str) -> int:
+    return groups.count("\t")

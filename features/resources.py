@@ -1,0 +1,18 @@
+"""Resources: the lists from outside the corpus that a template may read."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from shardtag.features.gazetteer import Gazetteer
+
+
+class Resources(NamedTuple):
+    hints: Gazetteer | None = None
+
+
+NO_RESOURCES = Resources()
+
+
+@lru_cache(maxsize=2)  # a training makes its components anew for each epoch
+def resources_of(hints: str) -> Resources:
+    return Resources(Gazetteer(hints) if hints else None)

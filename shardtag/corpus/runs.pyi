@@ -1,0 +1,20 @@
+from collections.abc import Iterable
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shardtag.corpus.cells import Cells
+from shardtag.corpus.segments import LabelCounts
+
+class Junction(IntEnum):
+    FREE = 0
+    CUT = 1
+    JOINED = 2
+
+def count_junctions(clusters: Cells, starts_word: NDArray[np.bool_]) -> LabelCounts: ...
+def conventions_of(counts: LabelCounts) -> list[str]: ...
+
+class RunRules:
+    def __init__(self, conventions: Iterable[str], joins: bool) -> None: ...
+    def junctions(self, clusters: Cells) -> NDArray[np.int32] | None: ...
