@@ -36,8 +36,12 @@ class _MrjobLocal(LocalAdapter, LocalMRJobRunner):  # type: ignore[misc]
         self._lifeline, our_end = os.pipe()
         pool = ThreadPoolExecutor(self.options["num_cores"])
         try:
-            for task in wait([pool.submit(task) for task in tasks], return_when=FIRST_EXCEPTION).done:
-                task.result()
+            running = {pool.submit(task) for task in tasks}
+            while running:
+                # A signal that comes just before a wait does not end it.
+                done, running = wait(running, timeout=1, return_when=FIRST_EXCEPTION)
+                for task in done:
+                    task.result()
         finally:
             os.close(our_end)
             pool.shutdown(cancel_futures=True)

@@ -29,7 +29,14 @@ FEWEST_JUDGED = 5  # tokens
 class Label(Task):
     """A model reads what its training files had: words, several columns, or ready-made features."""
 
-    defaults: ClassVar[dict[str, Any]] = {"average": True, "mixing": "momentum", "dropout": 0.3, "shuffle": True}
+    defaults: ClassVar[dict[str, Any]] = {
+        "average": True,
+        "mixing": "momentum",
+        "dropout": 0.3,
+        "shuffle": True,
+        "prune": 0.25,
+    }
+    later_defaults = ("prune",)
     default_templates = ("label/template.txt",)
     hint_template = "label/hints.txt"
     usual_calibration = Calibration(0.27, 0.995)

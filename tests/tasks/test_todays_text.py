@@ -1,0 +1,69 @@
+"""Latin words, numbers, addresses, emoji and traditional characters, for a model that has seen few of them."""
+
+import pytest
+from helpers import fail, pairs, tagged_lines
+
+import shardtag
+
+RUNS = [
+    "Kotlin",
+    "iPhone15",
+    "don't",
+    "C++",
+    "li.na+news@mail.example.org",
+    "https://example.org/a_b?c=1&d=2",
+    "www.example.org/x?y=1",
+    "v3.12.1",
+    "2,048.75",
+    "09:45",
+    "👍🏽",
+    "👩‍👩‍👧",
+    "🇳🇿",
+]
+
+
+@pytest.fixture(scope="module", params=["seg", "segtag"])
+def reader(request, train, corpus):
+    return shardtag.load(train(request.param, corpus))
+
+
+@pytest.mark.parametrize("run", RUNS)
+def test_a_run_is_one_word_and_swallows_no_neighbour(reader, run):
+    text = f"我们喜欢{run}的书"
+    assert run in reader.cut(text)
+    assert reader.cut(text) == [token.text for token in reader.predict(text)]
+    assert all(run in [token.text for token in candidate.tokens] for candidate in reader.nbest(text, 3))
+
+
+def test_the_stop_after_an_address_belongs_to_the_sentence(reader):
+    assert reader.cut("看example.org/a. 好😀😀") == ["看", "example.org/a", ".", "好", "😀", "😀"]
+
+
+def test_the_conventions_of_the_corpus_win():
+    own = [["他", "看", f"{year}年", "的", "ＢＰ机", "。"] for year in ("１９９７", "１９８４", "２００１")] * 9
+    model = shardtag.train("seg", [*([word for word, _ in line] for line in pairs(tagged_lines(100))), *own])
+    assert model.cut("他看2031年的BP机。") == ["他", "看", "2031年", "的", "BP机", "。"]
+    assert "CD" in model.cut("他看2031年的CD机。")
+
+
+def test_a_known_word_or_a_dictionary_may_cross_a_run(model):
+    assert shardtag.load(model, dictionary=["T恤"]).cut("新T恤") == ["新", "T恤"]
+    assert [token.text for token in shardtag.load(model).predict("abcd", known=[(0, 2)])] == ["ab", "cd"]
+
+
+def test_traditional_characters_are_read_as_simplified_and_returned_as_typed(reader):
+    simplified, traditional = "学生已经研究中华文化", "學生已經研究中華文化"
+    tokens = reader.predict(traditional)
+    assert [token[1:] for token in tokens] == [token[1:] for token in reader.predict(simplified)]
+    assert [token.text for token in tokens] == ["學生", "已經", "研究", "中華文化"]
+    assert reader.explain(traditional)[0]["at"] == "學"
+
+
+def test_the_papers_preset_and_no_normalise_leave_text_alone(corpus):
+    for options in ({"preset": "paper"}, {"normalise": False}):
+        model = shardtag.train("segtag", corpus, epochs=3, **options)
+        assert "Kotlinscript" not in model.cut("我们喜欢Kotlinscript的书")
+
+
+def test_only_segmenters_normalise(corpus, tmp_path):
+    assert "seg and segtag" in fail("train", "label", corpus, "-o", tmp_path / "model", "--normalise")
