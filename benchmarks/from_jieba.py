@@ -66,7 +66,7 @@ def f1(cut: Cut, gold: list[list[str]]) -> str:
 
 
 def faults(cut: Cut, texts: list[str], learnt: set[str]) -> str:
-    """The share of runs that are cut inside, or fused with Chinese characters into a word unlike any that was learnt."""
+    """The share of runs that are cut inside, or fused with Chinese characters as no word that was learnt is."""
     faulty = []
     for text in texts:
         words = cut(text)
@@ -90,7 +90,7 @@ def weibo_texts() -> list[str]:
 
 def accuracy(models: dict[str, Path], golds: dict[str, list[list[str]]], learnt: set[str]) -> None:
     plain = shardtag.train("seg", TRAIN, normalise=False)
-    cutters = {f"`{task}`": shardtag.load(path).cut for task, path in models.items()}
+    cutters: dict[str, Cut] = {f"`{task}`": shardtag.load(path).cut for task, path in models.items()}
     cutters |= {"`seg --no-normalise`": plain.cut, "jieba": jieba.lcut, "rjieba": rjieba.cut}
     texts, patterns = weibo_texts(), set(map(pattern_of, learnt))
     rows = [

@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 
 FEWEST_GENERAL = 20_000  # entries
 _FREQUENCY = re.compile(r"\d+(\.\d+)?")
+_USUAL_LINE = re.compile(r"^(\S+) [1-9][0-9]* ([a-z]+)$", re.MULTILINE)
 
 
 class Dictionary:
@@ -113,15 +114,18 @@ def _are_counted_tags(fields: list[str], is_tag: Callable[[str], bool]) -> bool:
 
 def read_entries(text: str, model_tags: Collection[str]) -> Iterator[tuple[str, str | None]]:
     """Each word with its tag, or "" for none, or None if the frequency 0 takes it out."""
+    text = text.replace("\ufeff", "")
+    usual = _USUAL_LINE.findall(text)
+    if len(usual) == text.rstrip().count("\n") + 1:  # as in jieba's own list, which is long
+        yield from usual
+        return
     spaced = []
 
     def is_tag(text: str) -> bool:
         return text in model_tags or not _FREQUENCY.fullmatch(text)
 
-    for number, line in enumerate(text.replace("\ufeff", "").split("\n"), 1):
+    for number, line in enumerate(text.split("\n"), 1):
         match line.split():
-            case [word, frequency, tag] if frequency.isdecimal() and tag.isalpha():  # the usual line, for speed
-                yield word, tag if float(frequency) else None
             case []:
                 pass
             case [word]:

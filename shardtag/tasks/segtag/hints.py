@@ -5,6 +5,7 @@ model would trust them as it does its own. So of such a list, only short entries
 """
 
 from collections.abc import Collection, Iterator, Sequence
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +25,7 @@ Entry = tuple[str, str]  # a word and its tag
 
 
 def word_hints(text: str, tags: Collection[str]) -> list[Entry]:
-    return [(word, tag) for word, tag in read_entries(text, tags) if tag is not None]
+    return cast(list[Entry], [entry for entry in read_entries(text, tags) if entry[1] is not None])
 
 
 def hints_for_lexicon(lists: Sequence[list[Entry]], decoder: Decoder, lexicon: Lexicon) -> str:
