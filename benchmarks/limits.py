@@ -45,7 +45,7 @@ def main(scratch: Path) -> None:
         rng = random.Random(0)
         sentences = ([rng.randrange(20_000) for _ in range(20)] for _ in range(10_000))
         data.write_text("".join("".join(f"w{w} t{w % count}\n" for w in each) + "\n" for each in sentences))
-        return shardtag("train", "label", data, *once)
+        return shardtag("train", "label", data, "--label-column", 2, *once)
 
     def beam(width: int) -> Run:
         return shardtag("train", "parse", treebank, "--gold-tags", "--beam", width, "--update", "standard", *once)

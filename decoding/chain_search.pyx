@@ -1,24 +1,13 @@
 """A ChainSearch sets the gold labels against the rival sequence that exact search finds, at Hamming cost."""
 
-from libc.stdint cimport uint16_t
+cimport cython
 
-from shardtag.corpus.buffer cimport Buffer
 from shardtag.decoding.chain cimport label_at
-from shardtag.decoding.exact cimport Exact
-from shardtag.decoding.search cimport COST_AUGMENTED, RUNNER_UP, Outcome, Rival, Search
-from shardtag.features.source cimport FeatureSource
-from shardtag.features.tally cimport Tally
+from shardtag.decoding.search cimport COST_AUGMENTED, RUNNER_UP, Outcome, Rival
 
 
 cdef class ChainSearch(Search):
-    cdef Exact chain
-    cdef FeatureSource source
-    cdef const uint16_t[::1] all_gold
-    cdef const uint16_t* gold
-    cdef uint16_t* path  # the rival's labels
-    cdef Buffer path_memory
-
-    def __cinit__(self, Exact chain not None, FeatureSource source not None, const uint16_t[::1] gold):
+    def __init__(self, Exact chain not None, FeatureSource source not None, const uint16_t[::1] gold):
         chain.check_path(source, gold)
         self.chain, self.source, self.all_gold = chain, source, gold
         self.examples = source.sentences
@@ -69,6 +58,7 @@ cdef class ChainSearch(Search):
             cost += self.path[token] != self.gold[token]
         return cost
 
+    @cython.final
     cdef inline bint context_differs(self, Py_ssize_t token) noexcept nogil:
         cdef Py_ssize_t i
         for i in range(max(token - self.chain.order, 0), token + 1):

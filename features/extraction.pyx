@@ -11,11 +11,12 @@ from libc.string cimport memset
 from shardtag.corpus.buffer cimport Buffer
 from shardtag.corpus.cells cimport Cells, Span
 from shardtag.corpus.unicode cimport Unicode, unicode_tables
+from shardtag.features.classes cimport ClassTable
 from shardtag.features.gazetteer cimport Gazetteer, Sentence
 from shardtag.features.keys cimport combine, key_of
 from shardtag.features.lexicon cimport Lexicon
 from shardtag.features.source cimport Features, FeatureSource
-from shardtag.features.views cimport BEGINS, HINT, HINTED, REPEATS, TEXT, atom_of
+from shardtag.features.views cimport BEGINS, CLUSTER, HINT, HINTED, REPEATS, TEXT, atom_of
 
 from collections import Counter
 
@@ -23,7 +24,7 @@ import numpy as np
 
 from shardtag.errors import ShardtagError, option
 from shardtag.features.resources import NO_RESOURCES
-from shardtag.features.template import HINT_VIEWS, LEXICON_VIEWS, VIEWS
+from shardtag.features.template import CLASS_VIEWS, HINT_VIEWS, LEXICON_VIEWS, VIEWS
 
 cdef enum:
     RUN = 128  # tokens whose keys are made together, in the fastest cache
@@ -86,6 +87,7 @@ cdef class Extractor:
     cdef int reach, columns, pairs
     cdef bint reads_lexicon
     cdef Gazetteer hints
+    cdef ClassTable classes
 
     def __init__(self, template, str salt="", resources=NO_RESOURCES):
         """Extractors with different salts share no keys."""
@@ -98,6 +100,10 @@ cdef class Extractor:
                 raise ShardtagError(f"the template has %hint or %hinted, which read the list of {option('hints')}")
             self.hints = resources.hints
             needed += HINT_VIEWS
+        self.classes = resources.classes
+        wanted = max([macro.size for macro in macros if macro.view in CLASS_VIEWS], default=0)
+        if wanted > (self.classes.columns if self.classes else 0):
+            raise ShardtagError(f"the template reads {wanted} columns of word classes, which {option('classes')} lack")
         views = sorted({*map(view_of, macros), *[(VIEWS.index(view), 0, 0) for view in needed]})
         self.reads_lexicon = template.reads_lexicon
         self.views = np.array(views, np.int32).reshape(-1, 3)
@@ -159,7 +165,9 @@ cdef class TemplateFeatures(FeatureSource):
             row = atoms + view * (length + 2 * reach) + reach
             kind, size = self.extractor.views[view, 0], self.extractor.views[view, 2]
             spans = self.cells.spans + self.extractor.views[view, 1] * self.cells.tokens + first
-            if kind >= BEGINS:
+            if kind >= CLUSTER:
+                self.describe_classes(sentence, view, row)
+            elif kind >= BEGINS:
                 rows[kind] = row
             else:
                 for t in range(length):
@@ -177,6 +185,17 @@ cdef class TemplateFeatures(FeatureSource):
                 sentence, self.walk_memory, self.match_memory, rows[<int>HINT], rows[<int>HINTED]
             )
         return atoms + reach
+
+    cdef int describe_classes(self, Sentence sentence, Py_ssize_t view, uint64_t* row) except -1 nogil:
+        """The views are sorted, so those of one kind share one search for the words."""
+        cdef int kind = self.extractor.views[view, 0], column = self.extractor.views[view, 2] - 1
+        cdef uint64_t* groups = <uint64_t*>self.walk_memory.reserve(sentence.length * sizeof(uint64_t))
+        cdef Py_ssize_t t
+        if not view or self.extractor.views[view - 1, 0] != kind:
+            self.extractor.classes.find(sentence, kind - <int>CLUSTER + 1, groups)
+        for t in range(sentence.length):
+            row[t] = self.extractor.classes.atoms[groups[t], column]
+        return 0
 
     cdef void apply(
         self, const uint64_t* atoms, Py_ssize_t length, Py_ssize_t count, uint64_t* keys, uint64_t* pair_keys

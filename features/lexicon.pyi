@@ -7,6 +7,7 @@ from shardtag.features.gazetteer import Gazetteer
 from shardtag.features.table import Table
 from shardtag.features.tally import Tally
 
+NO_WORD: int
 LEXICON_FOLDS: int
 
 def count_lexicon(cells: Cells, kinds: Integers, counts: Tally, longest: int = ...) -> None: ...

@@ -25,6 +25,7 @@ cdef enum:
     ROOT = 7  # the key of the empty word
     MOST_CLUSTERS = 12  # longer words are not found
 
+NO_WORD = -2  # in place of a kind, for a cluster that is in no known word
 LEXICON_FOLDS = FOLDS
 cdef const Unicode* UNICODE = unicode_tables()
 
@@ -59,7 +60,7 @@ def count_lexicon(Cells cells not None, const int32_t[::1] kinds, Tally counts n
     cdef Py_ssize_t sentence, i, first, length, size
     cdef const uint64_t* atoms
     cdef uint64_t key
-    cdef int fold
+    cdef int fold, no_word = NO_WORD
     with nogil:
         for sentence in range(cells.sentences):
             first = cells.first_tokens[sentence]
@@ -71,6 +72,8 @@ def count_lexicon(Cells cells not None, const int32_t[::1] kinds, Tally counts n
                 key, size = combine(key, atoms[i]), size + 1
                 if kinds[first + i] >= 0:
                     counts.add(key, 1 + kinds[first + i] * FOLDS + fold, 1, 0)
+                    key, size = ROOT, 0
+                elif kinds[first + i] == no_word:
                     key, size = ROOT, 0
                 elif 1 < size < longest:
                     counts.add(key, 0, 1, 0)

@@ -3,16 +3,18 @@
 from functools import lru_cache
 from typing import NamedTuple
 
+from shardtag.features.classes import ClassTable
 from shardtag.features.gazetteer import Gazetteer
 
 
 class Resources(NamedTuple):
     hints: Gazetteer | None = None
+    classes: ClassTable | None = None
 
 
 NO_RESOURCES = Resources()
 
 
 @lru_cache(maxsize=2)  # a training makes its components anew for each epoch
-def resources_of(hints: str) -> Resources:
-    return Resources(Gazetteer(hints) if hints else None)
+def resources_of(hints: str, classes: str) -> Resources:
+    return Resources(Gazetteer(hints) if hints else None, ClassTable(classes) if classes else None)

@@ -9,8 +9,9 @@ from shardtag.errors import ShardtagError, TemplateError
 # A view is what a macro reads of a cell. VIEWS is in the order of the enum in views.pxd.
 LEXICON_VIEWS = ("begins", "ends", "inside", "entry")
 HINT_VIEWS = ("hint", "hinted")
-SIZED_VIEWS = ("prefix", "suffix", "shape")
-VIEWS = ("x", "lower", *SIZED_VIEWS, "class", "repeats", *LEXICON_VIEWS, *HINT_VIEWS)
+CLASS_VIEWS = ("cluster", "bigram", "trigram")  # their size is the number of a column of classes
+SIZED_VIEWS = ("prefix", "suffix", "shape", *CLASS_VIEWS)
+VIEWS = ("x", "lower", "prefix", "suffix", "shape", "class", "repeats", *LEXICON_VIEWS, *HINT_VIEWS, *CLASS_VIEWS)
 MOST_RULES = 1000
 MOST_MACROS = 100  # in a line
 FURTHEST = 100
@@ -103,7 +104,7 @@ def _macro_of(match: re.Match[str], columns: int | None) -> Macro:
         raise ValueError(f"%{view} takes [row,column,size] with a size from 1 to {LARGEST_SIZE}")
     if view not in SIZED_VIEWS and size is not None:
         raise ValueError(f"%{view} takes [row,column]")
-    if view in HINT_VIEWS and macro.column:
+    if view in (*HINT_VIEWS, *CLASS_VIEWS) and macro.column:
         raise ValueError(f"%{view} reads the words, which are column 0")
     if abs(macro.offset) > FURTHEST:
         raise ValueError(f"{match[0]} looks more than {FURTHEST} tokens away")

@@ -9,6 +9,7 @@ from shardtag.features.keys cimport absorb
 cdef enum View:
     TEXT, LOWER, PREFIX, SUFFIX, SHAPE, CLASS
     REPEATS, BEGINS, ENDS, INSIDE, ENTRY, HINT, HINTED  # these read the cells around it, or a list
+    CLUSTER, BIGRAM, TRIGRAM  # and these, word classes
 
 
 cdef inline uint64_t atom_of(

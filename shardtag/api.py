@@ -20,9 +20,11 @@ from shardtag.inputs import (
     Path,
     WordList,
     layout_of,
+    partial_sources,
     read_text,
     sources_of,
     whole_number,
+    word_classes,
     word_lists,
 )
 from shardtag.jobs.runners.base import Resources
@@ -43,7 +45,7 @@ log = logging.getLogger(__name__)
 
 def train(
     task: str,
-    data: Data,
+    data: Data | None,
     out: Path | None = None,
     *,
     dev: Data | None = None,
@@ -52,6 +54,8 @@ def train(
     template: Path | None = None,
     hints: WordList | None = None,
     dict_encoding: str | None = None,
+    classes: Path | Sequence[Path] = (),
+    partial: Data | None = None,
     shards: int | None = None,
     epochs: int | None = None,
     max_epochs: int = 150,
@@ -94,16 +98,20 @@ def train(
     engine = make_runner(Resources(runner, cores, reducers, paths, list(mrjob_args), queue, bundle, cluster_id))
     initial_model = None if init is None else stored_model(init, engine.files)
     chosen = checked_options(task, preset, initial_model, template, engine.files, encoding, options)
+    layout = layout_of(word_column, label_column, labels, engine.files, encoding)
+    sources = sources_of(data, "sentences", engine.files, encoding, format, layout)
+    marked = partial_sources(partial, engine.files, encoding)
     if hints is not None and "hints" not in task_class(task).own_settings:
         raise ShardtagError(f"{option('hints')} is not for a {task} model")
+    if marked:
+        _check_partial(chosen, has_full=bool(sources) or init is not None)
     for written, read in ((out, template), (history, template), (history, init)):
         if written is not None and read is not None and not isinstance(read, Model):
             refuse_overwriting(os.fspath(written), [os.fspath(read)])
-    layout = layout_of(word_column, label_column, labels, engine.files, encoding)
     with temporary_folder() if out is None else nullcontext("") as scratch:
         training = Training(
             chosen,
-            sources_of(data, "sentences", engine.files, encoding, format, layout),
+            [*sources, *marked],
             os.path.join(scratch, "model") if out is None else os.fspath(out),
             dev=sources_of(dev, "dev sentences", engine.files, encoding, format, layout),
             shards=shards,
@@ -115,12 +123,22 @@ def train(
             max_bad=whole_number("max_bad", max_bad, least=0),
             unchosen=[name for name in task_class(task).later_defaults if options.get(name) is None],
             hints=word_lists(hints, engine.files, dict_encoding or encoding),
+            classes=word_classes(classes, engine.files),
         )
         try:
             return Model(training.run(engine))
         except TemplateError as error:
             # The options keep the template's text, but not its path.
             raise DataError(os.fspath(template or error.source), error.line, error.cause) from None
+
+
+def _check_partial(options: Options, has_full: bool) -> None:
+    if not task_class(options.task).learns_partly:
+        raise ShardtagError(f"{option('partial')} is not for a {options.task} model")
+    if options.search != "exact":
+        raise ShardtagError(f"{option('partial')} needs {option('search', 'exact')}")
+    if not has_full:
+        raise ShardtagError(f"{option('partial')} needs a fully annotated corpus beside it, or {option('init')}")
 
 
 def checked_options(

@@ -10,12 +10,15 @@ from typing import Any
 
 import numpy as np
 
+from shardtag.corpus.class_files import WordClasses, read_classes
+from shardtag.corpus.formats.partial import Partial
 from shardtag.corpus.label_names import label_names
 from shardtag.corpus.layout import USUAL, Layout
 from shardtag.corpus.records import Record, held_source
 from shardtag.corpus.sources import Source, find_sources, source_at
 from shardtag.errors import DataError, ShardtagError, option
 from shardtag.storage.files import Files
+from shardtag.tasks.classes import MOST_WORDS
 from shardtag.tasks.segtag.dictionary import dictionary_text
 
 log = logging.getLogger(__name__)
@@ -50,6 +53,11 @@ def sources_of(
     if head and isinstance(head[0], str | os.PathLike):
         return find_sources(files, map(os.fspath, [*head, *items]), encoding, format, layout=layout)
     return [held_source(name, list(map(record_of, [*head, *items])), layout)]
+
+
+def partial_sources(data: Data | None, files: Files, encoding: str | None) -> list[Source]:
+    sources = sources_of(data or None, "partial sentences", files, encoding, None)
+    return [replace(source, format=Partial.name) for source in sources]
 
 
 def refuse_frame(data: object, advice: str) -> None:
@@ -118,6 +126,11 @@ def word_lists(words: WordList | None, files: Files, encoding: str | None) -> li
     if entries and all(isinstance(entry, os.PathLike) for entry in entries):
         return [read_text(files, path, encoding, "dict_encoding") or "" for path in entries]
     return [dictionary_text(entries)]
+
+
+def word_classes(paths: Path | Iterable[Path] | None, files: Files) -> list[WordClasses]:
+    paths = [paths] if isinstance(paths, str | os.PathLike) else paths or ()
+    return [read_classes(source_at(files, os.fspath(path)), MOST_WORDS) for path in paths]
 
 
 def read_text(files: Files, path: Path | None, encoding: str | None, own_option: str = "encoding") -> str | None:

@@ -16,6 +16,7 @@ from shardtag.corpus.formats.page import Page
 from shardtag.corpus.scores import Counts, Scores
 from shardtag.corpus.sources import Source
 from shardtag.errors import ShardtagError, option
+from shardtag.jobs.core.pool import map_stream
 from shardtag.jobs.runners.streaming import map_blocks
 from shardtag.storage.files import Files
 from shardtag.storage.local import NO_ROOM
@@ -28,6 +29,8 @@ from shardtag.tasks.task import Task
 if TYPE_CHECKING:  # what only training needs is imported when it trains, so that `predict` starts sooner
     from shardtag.jobs.core.map_and_mix import Broadcast, MixedBlock
     from shardtag.jobs.core.sharding import Deal
+    from shardtag.learning.classes.census import Census
+    from shardtag.learning.classes.counts import Counts as WordCounts
 
 Shards: TypeAlias = Any  # a runner's handle on the shards; nothing but that runner looks inside
 
@@ -115,6 +118,13 @@ class Runner(ABC):
     def apply(self, model: StoredModel, sources: Sequence[Source], gold: bool) -> Iterator[tuple[Any, Bad]]:
         """What `StoredModel.apply` gives for each block, in order, by default on this machine's cores."""
         return map_blocks(partial(model.apply, gold=gold), model, sources, gold, self.cores)
+
+    def count(self, census: Census, sources: Sequence[Source]) -> WordCounts:
+        """The sum of what a census counts in raw text, by default on this machine's cores."""
+        from shardtag.learning.classes.census import batches
+        from shardtag.learning.classes.counts import total
+
+        return total(map_stream(census.count, batches(sources), self.cores))
 
     def predict(self, model: StoredModel, sources: Sequence[Source]) -> Generator[bytes, None, None]:
         with self._scratch_errors():

@@ -17,6 +17,7 @@ from shardtag.errors import ShardtagError
 from shardtag.jobs.core.map_and_mix import Broadcast, MixedBlock
 from shardtag.jobs.core.pool import map_stream
 from shardtag.jobs.core.sharding import Deal
+from shardtag.jobs.count import BLOCKS, CountJob
 from shardtag.jobs.epoch import EpochJob
 from shardtag.jobs.eval import EvalJob
 from shardtag.jobs.predict import PredictJob
@@ -26,6 +27,8 @@ from shardtag.jobs.runners.mrjob_adapter import MrjobOptions, mrjob_errors, runn
 from shardtag.jobs.worker.job import Job
 from shardtag.jobs.worker.manifest import manifest_record
 from shardtag.jobs.worker.wire import read_output, write_records
+from shardtag.learning.classes.census import Census
+from shardtag.learning.classes.counts import Counts, total
 from shardtag.learning.own_rules import rule_files
 from shardtag.storage.files import is_remote
 from shardtag.storage.local import Bytes
@@ -39,6 +42,7 @@ from shardtag.tasks.task import Task
 logging.getLogger("mrjob.conf").addFilter(lambda record: not record.getMessage().startswith("No configs"))
 
 INPUT_BYTES_PER_REDUCER = 64 << 20
+COUNTS_BYTES = 200 << 20  # about what a mapper counts in a large file
 SHARD_BLOCKS_PER_REDUCER = 128
 MOST_REDUCERS = 200  # by default; the driver opens all their outputs at once
 
@@ -107,6 +111,14 @@ class JobRunner(Runner):
         size = sum(table.nbytes for table in model.tables.values())
         files = {"model": model.pack(), "settings": pack("settings", asdict(model.task.settings))}
         return self.results(Step(job, name, self.manifest(sources), files, reducers, size))
+
+    def count(self, census: Census, sources: Sequence[Source]) -> Counts:
+        reducers = min(prediction_reducers(sources), BLOCKS)
+        files = {"census": pack("census", {"words": census.words, "neighbours": census.neighbours})}
+        blocks = list(self.results(Step(CountJob, "count", self.manifest(sources), files, reducers, COUNTS_BYTES)))
+        if [files for files, _ in blocks] != [len(sources)] * BLOCKS:
+            raise ShardtagError(f"counting failed: not all of the {len(sources)} files reported exactly once")
+        return total(Counts(**record) for _, record in blocks)
 
     def results(self, step: Step) -> Iterator[Any]:
         """Run a step, and give the values of its output in the order of their keys."""

@@ -37,7 +37,8 @@ def main() -> None:
     except MemoryError:
         sys.exit("shardtag: error: out of memory")
     except Interrupted as interruption:
-        advice = "; add --resume to go on from the last checkpoint" if sys.argv[1:2] == ["train"] else ""
+        resumes = sys.argv[1:2] in (["train"], ["classes"])
+        advice = "; add --resume to go on from the last checkpoint" if resumes else ""
         log.error("shardtag: stopped by %s%s", signal.Signals(interruption.number).name, advice)
         # Python would put the default handlers back as it ends, and wait for any thread.
         logging.shutdown()

@@ -10,7 +10,7 @@ from types import ModuleType
 
 from shardtag.version import VERSION
 
-COMMANDS = ("train", "predict", "eval", "explain", "check", "report", "info", "template", "bundle")
+COMMANDS = ("train", "predict", "eval", "explain", "classes", "check", "report", "info", "template", "bundle")
 
 
 def run_command(words: list[str]) -> None:

@@ -19,6 +19,10 @@ from shardtag.storage.temporary import temporary_folder
 def add_runner_flags(parser: ArgumentParser) -> None:
     add_input_flags(parser)
     parser.add_argument("--max-bad", type=int, default=0, metavar="N", help="skip and list up to N bad records")
+    add_running_flags(parser)
+
+
+def add_running_flags(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("running", "Options after -- go to mrjob.").add_argument
     add("-r", "--runner", choices=RUNNERS, default="threads", help="default: threads")
     add("--cores", **COUNT, help="default: all")

@@ -7,7 +7,8 @@ from dataclasses import fields
 
 from shardtag.api import checked_options, train
 from shardtag.cli.running import add_runner_flags, chosen_runner, print_request
-from shardtag.cli.shared import COLUMN, COUNT, GOLD_TAGS, add_hint_flags, find_inputs, load_model
+from shardtag.cli.shared import COLUMN, COUNT, FILE_LIST, GOLD_TAGS, add_hint_flags, find_inputs, load_model
+from shardtag.errors import ShardtagError
 from shardtag.inputs import NamedFile
 from shardtag.jobs.core.sharding import guess_shards
 from shardtag.learning.mixing import RULES
@@ -18,9 +19,10 @@ from shardtag.tasks.registry import PRESETS, TASKS
 def add_flags(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("task", choices=TASKS, metavar="TASK", help=" | ".join(TASKS))
-    add("files", nargs="+", metavar="FILE", help="training data: files, directories or globs")
+    add("files", nargs="*", metavar="FILE", help="training data: files, directories or globs")
     add("-o", "--out", required=True, metavar="MODEL", help="where to save the model")
     add("--dev", action="append", metavar="FILE", help="score each epoch on this, and keep the best; quote a glob")
+    add("--partial", **FILE_LIST, help='learn from records with a "text" of which some slices are "known"')
     add("--init", metavar="MODEL", help="go on from this model, with its features and options")
     add("--history", metavar="FILE", help="write one JSON object an epoch")
     add("--resume", action="store_true", help="go on from the checkpoint in the work directory")
@@ -54,6 +56,7 @@ def add_flags(parser: ArgumentParser) -> None:
     add("--min-count", **COUNT, help="give no weights to features seen fewer times (default: 1)")
     add("--column", **COLUMN)
     add("--normalise", action=BooleanOptionalAction, help="segmenters: keep Latin words whole, and read 這 as 这")
+    add("--classes", **FILE_LIST, help="word classes, from `shardtag classes` or Brown clustering")
     add_hint_flags(parser)
     add_runner_flags(parser)
 
@@ -66,12 +69,14 @@ def _duration(text: str) -> float:
 
 
 def run(arguments: Namespace) -> None:
+    if not arguments.files and not arguments.partial:
+        raise ShardtagError("there is no FILE to learn from")
     if arguments.dry_run:
         return _dry_run(arguments)
     # Every other flag is a keyword of `shardtag.train`.
     own = ("command", "dry_run", "files", "hint_files")
     keywords = {name: value for name, value in vars(arguments).items() if name not in own}
-    train(data=arguments.files, hints=list(map(NamedFile, arguments.hint_files)) or None, **keywords)
+    train(data=arguments.files or None, hints=list(map(NamedFile, arguments.hint_files)) or None, **keywords)
 
 
 def _dry_run(arguments: Namespace) -> None:
@@ -82,5 +87,5 @@ def _dry_run(arguments: Namespace) -> None:
     names = [field.name for field in fields(Options) if field.name not in ("task", *LISTS)]
     options = {name: getattr(arguments, name) for name in names}
     checked_options(arguments.task, arguments.preset, init, arguments.template, files, arguments.encoding, options)
-    shards = arguments.shards or guess_shards(find_inputs(arguments.files, files, arguments))
+    shards = arguments.shards or guess_shards(find_inputs(arguments.files + arguments.partial, files, arguments))
     print_request(runner, arguments.out, shards)

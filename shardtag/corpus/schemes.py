@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.numbering import count_cells, numbered
-from shardtag.corpus.segments import LabelCounts, SegmentLabels, first_tokens, sizes_of
+from shardtag.corpus.partial import UNKNOWN, are_partial, in_full
+from shardtag.corpus.segments import SETS, LabelCounts, SegmentLabels, first_tokens, sizes_of
 from shardtag.corpus.spellings import SPELLINGS
 
 _SPAN_LABEL = re.compile(r"[BIMELSU]([-_].+)?", re.DOTALL)
@@ -92,6 +93,8 @@ def as_bio(tags: Cells) -> Cells:
 def count_labels(examples: Cells) -> LabelCounts:
     """The labels' counts, and those that `recognise_scheme` needs besides."""
     labels = count_cells(examples, -1)
+    if labels.pop(UNKNOWN, 0):
+        examples = in_full(examples)
     counts = Counter({("label", label): count for label, count in labels.items()})
     for name, spelling in SPELLINGS.items():
         if any(map(spelling.pattern.fullmatch if name else is_span_label, labels)):
@@ -165,7 +168,19 @@ class Scheme:
 
     def encode(self, labels: Cells) -> NDArray[np.uint16]:
         segments = read_segments(respelled(labels, self._spelling), self.spans)
-        return self.segment_labels.encode(segments.sizes, segments.kind_names, segments.kinds[segments.starts])
+        numbers = self.segment_labels.encode(segments.sizes, segments.kind_names, segments.kinds[segments.starts])
+        if f"={UNKNOWN}" not in segments.kind_names:
+            return numbers
+        # Without its neighbours, a label such as B-PER does not show where its span ends.
+        size = len(self.segment_labels.names)
+        names, tokens = numbered(labels, 0)
+        sets = np.array([size + len(SETS) + self.names.index(name) if name in self.names else size for name in names])
+        return np.where(np.repeat(are_partial(labels), labels.sizes()), sets[tokens], numbers).astype(np.uint16)
+
+    def allowed(self, number: int) -> NDArray[np.bool_]:
+        """For each BMES label, whether it is in a set of `encode`."""
+        name = number - len(self.segment_labels.names) - len(SETS)
+        return self.segment_labels.allowed(number) if name < 0 else self.written_as(self.names[name])
 
     def decode(self, labels: NDArray[np.uint16], tokens: Cells) -> NDArray[np.uint16]:
         """For each token, the index of its label in `names`."""

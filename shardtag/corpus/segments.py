@@ -9,9 +9,12 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from shardtag.corpus.partial import MARKS
 from shardtag.errors import ShardtagError, option
 
 MAX_LABELS = 10_000
+# Numbers from a label set's size on stand for sets of its labels: all, those that open a segment, and those of a place.
+SETS = ("MEBS", "BS", *"MEBS")
 
 LabelCounts = Counter[tuple[str, str]]  # by the kind of thing and its name, such as ("label", "B-PER")
 
@@ -38,7 +41,7 @@ def cross_labels(sizes: NDArray[np.uint32], names: Sequence[str], kinds: NDArray
     counts: LabelCounts = Counter()
     found = np.bincount(4 * kinds + np.minimum(sizes, 3))
     for code in np.flatnonzero(found).tolist():
-        for place in ("", "S", "BE", "BME")[code % 4]:
+        for place in () if names[code // 4] in MARKS else ("", "S", "BE", "BME")[code % 4]:
             counts["label", f"{place}-{names[code // 4]}"] += int(found[code])
     return counts
 
@@ -64,19 +67,32 @@ class SegmentLabels:
         self.starts_segment = np.array([name[0] in "SB" for name in self.names])
         self._kind_numbers = {kind: number for number, kind in enumerate(self.kinds)}
         numbers = {name: number for number, name in enumerate(self.names)}
-        self._numbers = np.array(
-            [[numbers.get(f"{place}-{kind}", 0) for place in "MEBS"] for kind in self.kinds], np.uint16
-        )
+        rows = [[numbers.get(f"{place}-{kind}", 0) for place in "MEBS"] for kind in self.kinds]
+        marked = len(self.names) + np.array([[0, 0, 1, 1], [2, 3, 4, 5]])  # UNKNOWN and UNTAGGED
+        self._numbers = np.array([*rows, *marked], np.uint16)
 
     def encode(self, sizes: NDArray[np.uint32], names: Sequence[str], kinds: NDArray[np.intp]) -> NDArray[np.uint16]:
-        """The label of every position in a run of segments whose kinds number `names`."""
-        kind_numbers = np.array([self._kind_numbers[name] for name in names], np.intp)[kinds]
+        """The label, or the set of labels, of every position in a run of segments whose kinds number `names`."""
+        rows = [MARKS.index(name[-1]) - 2 if name.endswith(MARKS) else self._kind_numbers[name] for name in names]
+        kind_numbers = np.array(rows, np.intp)[kinds]
         ends = np.cumsum(sizes, dtype=np.intp)
         places = np.zeros(int(sizes.sum()), np.intp)
         places[ends - 1] += 1
         places[ends - sizes] += 2
         labels: NDArray[np.uint16] = self._numbers[np.repeat(kind_numbers, sizes), places]
         return labels
+
+    def allowed(self, number: int) -> NDArray[np.bool_]:
+        """For each label, whether it is this one or in this set. An untagged entity is never O."""
+        if number < len(self.names):
+            return np.asarray(np.arange(len(self.names)) == number)
+        places = SETS[number - len(self.names)]
+        return np.array([name[0] in places and (len(places) > 1 or name != "S-=O") for name in self.names])
+
+    def may_open(self, numbers: NDArray[np.uint16]) -> NDArray[np.bool_]:
+        """For each label or set, whether a segment can start with it."""
+        opens: NDArray[np.bool_] = np.append(self.starts_segment, [places[-1] in "BS" for places in SETS])[numbers]
+        return opens
 
     def may_follow(self, previous: int | None) -> NDArray[np.bool_]:
         """For each label, whether it is well formed after this one, or at the start."""

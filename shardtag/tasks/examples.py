@@ -13,6 +13,7 @@ from shardtag.corpus.document import TAG, WORD
 from shardtag.corpus.faults import check_count, reported
 from shardtag.corpus.formats.base import Format
 from shardtag.corpus.packing import pack_sentences, unpack_sentences
+from shardtag.corpus.partial import MARKS
 from shardtag.corpus.sources import Block, Source
 from shardtag.errors import ShardtagError
 from shardtag.features.arrays import Map
@@ -57,8 +58,10 @@ def example_token(task: Task, examples: Cells, format: Format) -> str:
     first = examples.where(np.arange(examples.sentences) < 20)
     columns = [chain.from_iterable(first.column(layers.index(layer))) for layer in (WORD, TAG) if layer in layers]
     tokens = list(zip(*columns, strict=True))
-    token = next((token for token in tokens if token[-1] != "O"), tokens[0] if tokens else ())
-    return " labelled ".join(repr(cell[:40]) for cell in token)
+    token = next(
+        (token for token in tokens if token[-1] != "O" and not token[-1].endswith(MARKS)), tokens[0] if tokens else ()
+    )
+    return " labelled ".join(repr(cell[:40]) for cell in token if not cell.endswith(MARKS))
 
 
 def read_examples(task: Task, sources: Sequence[Source], quietly: bool = False) -> tuple[Cells, CorpusStats]:

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shardtag.corpus.cells import Cells
+from shardtag.corpus.class_files import NO_CLASS
 from shardtag.features.lexicon import Lexicon
 from shardtag.features.resources import NO_RESOURCES, Resources
-from shardtag.features.template import HINT_VIEWS, Macro, Rule
+from shardtag.features.template import CLASS_VIEWS, HINT_VIEWS, Macro, Rule
 
 _MATCHING = ("begins", "ends", "inside", *HINT_VIEWS)  # views that are named by the entry that they found
 
@@ -51,11 +52,17 @@ def filled_rules(
     for first, length, _ in resources.hints.matches(cells) if resources.hints else []:
         places = [(view, token) for view in HINT_VIEWS for token in range(first, first + length)]
         found |= dict.fromkeys(places, " ".join(columns[0][first : first + length]))
+    table = resources.classes
+    classes = {view: table.classes(cells, size) for size, view in enumerate(CLASS_VIEWS, 1)} if table else {}
 
     def read(macro: Macro, token: int, sentence: range) -> str:
         at = token + macro.offset
         if at not in sentence:
             return "<start>" if at < sentence.start else "<end>"
+        if macro.view in classes:
+            word = "".join(columns[0][at : min(at + CLASS_VIEWS.index(macro.view) + 1, sentence.stop)])
+            own = classes[macro.view][at]
+            return f"{macro.view}{macro.size}({word})={own[macro.size - 1] if own else NO_CLASS}"
         text = found.get((macro.view, at), "") if macro.view in _MATCHING else columns[macro.column][at]
         return text if macro.view == "x" else f"{macro.view}{macro.size or ''}({text})"
 

@@ -106,7 +106,7 @@ class StoredModel:
             "task": options.pop("task"),
             "format_version": self.format_version,
             "options": options,
-            **({"hints": count_words(self.options.hints)} if self.options.hints else {}),
+            **{name: count_words(words) for name in LISTS if (words := getattr(self.options, name))},
             **self.training,
             **{name: value for name, value in self.labels.to_record().items() if name in _DESCRIBED},
             "parts": {name: {"features": len(t.keys), "weights": len(t)} for name, t in self.tables.items()},

@@ -32,7 +32,7 @@ _CHOICES: dict[str, Collection[object]] = {
     "update": UPDATES,
     "order": (1, 2),
 }
-LISTS = ("hints",)  # training reads them from files
+LISTS = ("hints", "classes")  # training reads them from files
 _SINCE_FORMAT_2 = ("normalise", *LISTS)
 _ACCEPTED: dict[type, Any] = {int: Integral, float: Real, bool: (Integral, np.bool_)}
 
@@ -71,7 +71,8 @@ class Options:
     shard_by: str = "random"
     spans: bool = True
     normalise: bool = False
-    hints: str = ""  # as features/groups.py has them
+    hints: str = ""  # both as features/groups.py has them
+    classes: str = ""
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -100,7 +101,7 @@ class Options:
 
     @property
     def resources(self) -> Resources:
-        return resources_of(self.hints)
+        return resources_of(self.hints, self.classes)
 
     def _settle(self, name: str, kind: Any) -> None:
         """Make a value the plain type that is stored, so that 1, 1.0 and numpy's 1 give one model."""

@@ -60,6 +60,10 @@ class CorpusStats:
     def has_format(self, name: str) -> bool:
         return any(file.format == name and file.examples for file in self.files)
 
+    @property
+    def is_partial(self) -> bool:
+        return all(file.format == "partial" for file in self.files if file.examples)
+
     def tag_column(self, chosen: str | None) -> str:
         """The field of CoNLL-U in which the labels belong. Those of other formats are a corpus's own."""
         named = next((file.layout.label for file in self.files if file.format == "conllu"), None)

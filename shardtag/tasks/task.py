@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shardtag.corpus.cells import Cells
+from shardtag.corpus.class_files import WordClasses
 from shardtag.corpus.document import WORD, Document
 from shardtag.corpus.faults import Bad, Result, leniently
 from shardtag.corpus.formats.base import Format
@@ -23,6 +24,7 @@ from shardtag.corpus.segments import LabelCounts
 from shardtag.corpus.sources import Block, Source
 from shardtag.errors import DataError, ShardtagError, option
 from shardtag.features.template import LEXICON_VIEWS, parse_template
+from shardtag.tasks.classes import trained_with_classes
 from shardtag.tasks.component import Component
 from shardtag.tasks.hints import mentions, trained_with_hints
 from shardtag.tasks.label_set import Calibration, LabelSet
@@ -46,7 +48,11 @@ class Task(ABC):
     default_templates: ClassVar[tuple[str, ...]]  # files under tasks/, to be joined
     paper_templates: ClassVar[tuple[str, ...]] = ("segtag/paper.txt",)
     hint_template: ClassVar[str]  # the lines that `hints` add
+    class_templates: ClassVar[tuple[str, ...]] = (
+        "label/classes.txt",
+    )  # and `classes`; each a file, or a section's name
     has_nbest: ClassVar[bool] = True
+    learns_partly: ClassVar[bool] = False  # whether it takes the marks of corpus/partial.py
     usual_calibration: ClassVar[Calibration]  # for a model that had no dev data
     own_settings: ClassVar[tuple[str, ...]] = ()  # besides those of every task
     label_columns: ClassVar[dict[str, int]] = {"label": -1}  # of an example, for `shardtag check` to count
@@ -100,6 +106,13 @@ class Task(ABC):
         if not (hints := self.read_hints(text, labels)):
             raise ShardtagError(f"the list of {option('hints')} has no entries")
         return trained_with_hints(self.options, hints, built_in_template(self.hint_template))
+
+    def with_classes(self, files: Sequence[WordClasses], labels: LabelSet) -> Options:
+        """The options of a model that reads word classes."""
+        if labels.format == "features":
+            raise ShardtagError(f"{option('classes')} needs words, and these tokens are ready-made features")
+        parts = (part if part.startswith("[") else built_in_template(part) for part in self.class_templates)
+        return trained_with_classes(self.options, files, "\n".join(parts))
 
     def check_options(self) -> None:
         for name in ("merge", "gold_tags"):

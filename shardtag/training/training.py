@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from shardtag.corpus.cells import Cells
+from shardtag.corpus.class_files import WordClasses
 from shardtag.corpus.sources import Source
 from shardtag.errors import Notice, ShardtagError, option
 from shardtag.jobs.core.pool import Pool
@@ -48,6 +49,7 @@ class Training:
     init: StoredModel | None = None
     max_bad: int = 0
     hints: Sequence[str] = ()  # each list's text
+    classes: Sequence[WordClasses] = ()
     unchosen: Sequence[str] = ()  # options whose default was another in an earlier release
 
     def run(self, runner: Runner) -> StoredModel:
@@ -111,6 +113,8 @@ class Training:
         labels = reader.collect_labels(stats, self.init.labels if self.init else None)
         if self.hints:
             options = reader.with_hints("\n".join(self.hints), labels)
+        if self.classes:
+            options = training_task(options).with_classes(self.classes, labels)
         task = training_task(options, labels, self.max_bad)
         task.plan()  # fails now if the options do not suit the data
         dev, dev_fingerprint = self._read_dev(task, stats)

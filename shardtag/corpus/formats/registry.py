@@ -13,6 +13,7 @@ from shardtag.corpus.formats.csv import Csv
 from shardtag.corpus.formats.documents import Documents
 from shardtag.corpus.formats.jsonl import READERS, JsonArray, Jsonl, Parquet
 from shardtag.corpus.formats.page import Page
+from shardtag.corpus.formats.partial import Partial
 from shardtag.corpus.formats.prose import Prose
 from shardtag.corpus.formats.tagged import Tagged, TaggedBar, TaggedHash, TaggedLines, TaggedUnderscore
 from shardtag.corpus.formats.text import Text, Words
@@ -41,6 +42,8 @@ def _possible(source: Source, schema: Schema) -> list[Format]:
 
 def named_format(source: Source, schema: Schema) -> Format:
     """The format that the user named."""
+    if source.format == Partial.name and schema.gold and not schema.scoring:
+        return Partial()
     readable = {format.name: format for format in _possible(source, schema)}
     if source.format not in readable:
         raise ShardtagError(f"{schema.task} reads {', '.join(readable)} here, not {option('format', source.format)}")

@@ -34,7 +34,8 @@ class ChoiceModel:
         numbers = {part: number for number, part in enumerate(self.parts)}
         self._dropout = options.dropout
         self._template = parse_template(options.template, columns)
-        self._extractor = Extractor(self._template, salt)
+        self._resources = options.resources
+        self._extractor = Extractor(self._template, salt, self._resources)
         self._choices = [[numbers[part] for part in choice] for choice in choices]
         self._lists = Lists(self._choices)
         self._context = (
@@ -62,7 +63,8 @@ class ChoiceModel:
         allowed = allowed or self._anything(cells)
         path = iter(self.lattice(weights, cells, allowed).decode().tolist())
         lists = np.split(allowed["items"], np.cumsum(allowed["sizes"]))
-        tokens = zip(filled_rules(self._template.rules, cells, None), allowed["numbers"], path, strict=True)
+        filled = filled_rules(self._template.rules, cells, None, self._resources)
+        tokens = zip(filled, allowed["numbers"], path, strict=True)
         features = TemplateFeatures(self._extractor, cells)
         parts = list(itertools.chain.from_iterable(self._choices))
         firsts = np.cumsum([0, *map(len, self._choices)])[:-1]

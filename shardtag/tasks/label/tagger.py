@@ -45,7 +45,8 @@ class Tagger(Component):
         chain = self.model.chain(weights)
         for chunk in chunks:
             arrays = chunk[self.name]
-            yield self.model.search(chain, self.model.features_in(arrays), arrays["gold"], chunk.get("seed"))
+            features = self.model.features_in(arrays)
+            yield self.model.search(chain, features, arrays["gold"], chunk.get("seed"), self.scheme.allowed)
 
     def annotator(self, tables: Tables, settings: Settings) -> Annotator:
         model = self.model

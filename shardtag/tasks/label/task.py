@@ -41,6 +41,7 @@ class Label(Task):
     hint_template = "label/hints.txt"
     usual_calibration = Calibration(0.27, 0.995)
     own_settings = ("hints",)
+    learns_partly = True
 
     @cached_property
     def schema(self) -> Schema:
@@ -71,6 +72,8 @@ class Label(Task):
             spelling=spelling,
             layout=stats.layout,
         )
+        if earlier and stats.is_partial:  # a few labels show no scheme
+            found = replace(found, scheme=earlier.scheme, spelling=earlier.spelling, layout=earlier.layout)
         if not earlier and not self.options.column:
             _check_variety(stats, found.labels)
         return _together(earlier, found) if earlier else found

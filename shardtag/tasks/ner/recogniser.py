@@ -43,7 +43,7 @@ class Recogniser(SequenceComponent):
 
     def encode(self, gold: Document) -> Chunk:
         labels = self.scheme.encode(gold.layers[TAG])
-        starts_segment = self.labels.starts_segment[labels]
+        starts_segment = self.labels.may_open(labels)
         firsts = first_tokens(gold.sizes())
         opens = _after(gold.layers[SPACE], {PARAGRAPH_END}) & starts_segment
         opens[firsts[np.arange(len(firsts)) % 3 != 1]] = True

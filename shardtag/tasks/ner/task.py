@@ -16,6 +16,7 @@ from shardtag.corpus.cells import Cells
 from shardtag.corpus.document import SPACE, TAG, TOKEN, WORD, Document, constant_layer
 from shardtag.corpus.formats.spans import DROPPED
 from shardtag.corpus.numbering import count_cells, numbered
+from shardtag.corpus.partial import MARKS, in_full
 from shardtag.corpus.schema import Schema
 from shardtag.corpus.schemes import as_bio
 from shardtag.corpus.scores import Scorer, count_entities, entity_scores
@@ -28,7 +29,7 @@ from shardtag.tasks.label.task import Label
 from shardtag.tasks.label_set import LabelSet
 from shardtag.tasks.ner.recogniser import Recogniser, entity_hints
 from shardtag.tasks.sections import exact, sections_of
-from shardtag.tasks.stages import Tables
+from shardtag.tasks.stages import Chunk, Tables
 from shardtag.tasks.stats import CorpusStats
 from shardtag.tasks.task import Task
 from shardtag.tasks.text import pieces
@@ -50,8 +51,10 @@ class Ner(Task):
     default_templates = paper_templates = ("text/template.txt", "ner/template.txt")
     usual_calibration = Label.usual_calibration
     hint_template = "ner/hints.txt"
+    class_templates = ("[words]", "label/classes.txt", "[characters]", "label/classes.txt")
     own_settings = ("dictionary", "hints")
     has_nbest = False
+    learns_partly = True
 
     @classmethod
     def check_template(cls, text: str, source: str) -> None:
@@ -97,8 +100,9 @@ class Ner(Task):
         return np.array([entity in right for found, right in texts for entity in found], bool), firsts
 
     def count_labels(self, examples: Cells) -> LabelCounts:
-        gold = Document.of_cells(examples, LAYERS)
-        counts = Counter({("label", label): count for label, count in count_cells(examples, -1).items()})
+        gold = Document.of_cells(in_full(examples), LAYERS)
+        labels = count_cells(examples, -1)
+        counts = Counter({("label", label): count for label, count in labels.items() if not label.endswith(MARKS)})
         counts["spans", "dropped"] = int(gold.layers[DROPPED].lengths().sum())
         return counts + count_cutting(gold)
 
@@ -128,6 +132,13 @@ class Ner(Task):
             # A character has no affixes or shapes to stand in for the features that dropout hides.
             tagging = replace(self.options, template=sections["characters"], dropout=self.options.dropout / 4)
         return [*components, Recogniser(tagging, _types(labels))]
+
+    def encode(self, examples: Cells) -> Chunk:
+        """Partly annotated text does not show how it is to be cut."""
+        *cutters, recogniser = self.components
+        full, gold = (Document.of_cells(cells, LAYERS) for cells in (in_full(examples), examples))
+        arrays = {each.name: each.encode(full) for each in cutters}
+        return {"examples": examples.sentences, **arrays, recogniser.name: recogniser.encode(gold)}
 
     def read_hints(self, text: str, labels: LabelSet) -> str:
         return entity_hints(text, _types(labels))

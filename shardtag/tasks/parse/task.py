@@ -31,6 +31,7 @@ class Parse(Task):
     defaults: ClassVar[dict[str, Any]] = {**Label.defaults, "search": "beam", "beam": 4, "merge": True, "prune": 0.5}
     default_templates = ("label/template.txt", "parse/template.txt")
     paper_templates = ("segtag/paper.txt", "parse/template.txt")
+    class_templates = ("label/classes.txt", "parse/classes.txt")
     usual_calibration = Calibration(0.85, 0.85)
     own_settings = ("gold_tags", "no_punct")
     label_columns: ClassVar[dict[str, int]] = {"tag": 1, "relation": -1}

@@ -73,7 +73,7 @@ class TreeModel:
         template = parse_parser_template(options.template, columns)
         self._options = options
         self._arcs = Arcs(arcs)
-        self._attributes = Extractor(template.tokens)
+        self._attributes = Extractor(template.tokens, resources=options.resources)
         self._reader = StateReader(template)
         self.names = self._arcs.names
         self.size = len(self._arcs.kinds)

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, ClassVar
@@ -9,8 +10,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from shardtag.corpus.cells import Cells
+from shardtag.corpus.class_files import WordClasses
 from shardtag.corpus.document import TAG, WORD, Document, constant_layer
 from shardtag.corpus.numbering import numbered
+from shardtag.corpus.partial import UNKNOWN, in_full
 from shardtag.corpus.runs import conventions_of, count_junctions
 from shardtag.corpus.schema import Schema
 from shardtag.corpus.scores import Counts, Scorer, count_words, word_scores
@@ -23,6 +26,7 @@ from shardtag.features.lexicon import word_keys
 from shardtag.features.template import parse_template
 from shardtag.tasks.component import Component
 from shardtag.tasks.label_set import Calibration, LabelSet
+from shardtag.tasks.options import Options
 from shardtag.tasks.segtag.hints import word_hints
 from shardtag.tasks.segtag.segmenter import Segmenter
 from shardtag.tasks.stages import Tables, touching
@@ -47,7 +51,9 @@ class SegTag(Task):
     default_templates = ("segtag/template.txt",)
     usual_calibration = Calibration(0.5, 0.99)
     hint_template = "segtag/hints.txt"
+    class_templates = ("segtag/classes.txt",)
     own_settings = ("dictionary", "hints", "vocabulary")
+    learns_partly = True
     example_layers = (WORD, TAG)
 
     @cached_property
@@ -63,6 +69,10 @@ class SegTag(Task):
         if TAG in layers and TAG in gold.layers:
             return Cells.join([_without_spaces(gold), gold.layers[TAG]])
         no_tags = constant_layer(words, "")
+        if gold.origin and gold.origin.format == "partial":
+            tags, numbers = numbered(gold.layers[TAG], 0)
+            marks = Cells.of_strings([tag if tag == UNKNOWN else "" for tag in tags])
+            no_tags = words.labelled(marks, numbers.astype(np.uint16))
         return Cells.join([_without_spaces(gold), no_tags])
 
     def judge(self, first: Document, source: Source) -> None:
@@ -82,8 +92,11 @@ class SegTag(Task):
 
     def count_labels(self, examples: Cells) -> LabelCounts:
         clusters, sizes = examples.clusters()
-        counts = cross_labels(sizes, *numbered(examples, 1))
+        tags, numbers = numbered(examples, 1)
+        counts = cross_labels(sizes, tags, numbers)
         if self.options.normalise:
+            if UNKNOWN in tags:  # such a stretch is no word
+                clusters, sizes = in_full(examples).clusters()
             starts_word = np.zeros(clusters.tokens, bool)
             starts_word[first_tokens(sizes)] = True
             counts += count_junctions(touching(clusters), starts_word)
@@ -103,6 +116,19 @@ class SegTag(Task):
 
     def read_hints(self, text: str, labels: LabelSet) -> str:
         return grouped(word_hints(Variants(labels.variants).text(text), SegmentLabels(labels.labels).kinds))
+
+    def with_classes(self, files: Sequence[WordClasses], labels: LabelSet) -> Options:
+        variants = Variants(labels.variants)
+
+        def as_read(file: WordClasses) -> WordClasses:
+            classes: dict[str, str] = {}
+            for word, each in zip(
+                variants.text("\n".join(file.classes)).split("\n"), file.classes.values(), strict=True
+            ):
+                classes.setdefault(word, each)
+            return file._replace(classes=classes)
+
+        return super().with_classes(list(map(as_read, files)), labels)
 
     @cached_property
     def components(self) -> list[Component]:

@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Iterator
 from typing import ClassVar
 
+import numpy as np
+
 from shardtag.corpus.packing import unpack_sentences
-from shardtag.corpus.segments import SegmentLabels
+from shardtag.corpus.segments import SETS, SegmentLabels
 from shardtag.decoding.search import Search
 from shardtag.features.gazetteer import Gazetteer
-from shardtag.features.lexicon import LEXICON_FOLDS, Lexicon, count_lexicon
+from shardtag.features.lexicon import LEXICON_FOLDS, NO_WORD, Lexicon, count_lexicon
 from shardtag.features.table import Table
 from shardtag.features.tally import Tally
 from shardtag.features.weights import Weights
@@ -50,7 +52,7 @@ class SequenceComponent(Component):
 
     def _count_segments(self, tables: Tables, chunks: Iterable[Chunk]) -> Table:
         counts = Tally()
-        kinds = self.labels.closing_kinds()
+        kinds = np.append(self.labels.closing_kinds(), np.full(len(SETS), NO_WORD, np.int32))
         for chunk in chunks:
             arrays = chunk[self.name]
             count_lexicon(unpack_sentences(arrays["cells"]), kinds[arrays["gold"]], counts)

@@ -1,9 +1,10 @@
 """The SequenceModel: a template and a set of labels, which score every labelling of a sentence."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from shardtag.corpus.attributes import attributes_of
 from shardtag.corpus.cells import Cells
@@ -16,6 +17,7 @@ from shardtag.decoding.chain import AVOIDED, FORBIDDEN, Chain
 from shardtag.decoding.chain_search import ChainSearch
 from shardtag.decoding.exact import Exact
 from shardtag.decoding.label_moves import LabelMoves
+from shardtag.decoding.partial_search import PartialSearch
 from shardtag.decoding.search import Search
 from shardtag.decoding.structure import Structure
 from shardtag.decoding.viterbi import Viterbi
@@ -100,10 +102,22 @@ class SequenceModel:
         """One thread's workspace for searching under some weights."""
         return self._chain_class(weights, self.structure)
 
-    def search(self, chain: Chain, features: FeatureSource, gold: Labels, seed: int | None = None) -> Search:
-        """Some sentences as work for the learner. Without a seed there is no dropout."""
+    def search(
+        self,
+        chain: Chain,
+        features: FeatureSource,
+        gold: Labels,
+        seed: int | None = None,
+        allowed: Callable[[int], NDArray[np.bool_]] | None = None,
+    ) -> Search:
+        """Some sentences as work for the learner. Without a seed there is no dropout.
+
+        A gold number beyond the labels stands for a set of them, which `allowed` gives unless it is one of SETS.
+        """
         if self.options.dropout and seed is not None:
             features = Dropout(features, self.options.dropout, seed)
+        if isinstance(chain, Exact) and gold.max(initial=0) >= self.size:
+            return PartialSearch(chain, features, gold, self.structure.masks[0], allowed or self.labels.allowed)
         if isinstance(chain, Exact):
             return ChainSearch(chain, features, gold)
         return BeamSearch(LabelMoves(chain, features), self.options.beam, UPDATES[self.options.update], gold)

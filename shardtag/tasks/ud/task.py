@@ -56,6 +56,7 @@ class Ud(Task):
 
     defaults: ClassVar[dict[str, Any]] = {**Parse.defaults, "trigger": "cost", "beam": 6, "prune": 0.25}
     default_templates = paper_templates = ("text/template.txt", "ud/template.txt")
+    class_templates = ("[tagger]", "label/classes.txt", "[parser]", "parse/classes.txt")
     usual_calibration = Parse.usual_calibration
     has_nbest = False
     label_columns: ClassVar[dict[str, int]] = {"tag": LAYERS.index(TAG), "relation": -1}

@@ -1,0 +1,6 @@
+from shardtag.corpus.cells import Cells
+
+class ClassTable:
+    columns: int
+    def __init__(self, groups: str) -> None: ...
+    def classes(self, cells: Cells, size: int) -> list[list[str] | None]: ...

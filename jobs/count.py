@@ -1,0 +1,43 @@
+"""A pass of a census over raw text, as an MRJob. A mapper counts a file, and reducers add up blocks of counts."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+from shardtag.corpus.sources import Source
+from shardtag.jobs.worker.manifest import ManifestJob
+from shardtag.jobs.worker.wire import Record, spreading_key
+from shardtag.learning.classes.census import Census, batches
+from shardtag.learning.classes.counts import Counts, total
+from shardtag.storage.local import read_file
+from shardtag.tasks.container import unpack
+
+BLOCKS = 64
+
+
+class CountJob(ManifestJob):
+    def configure_args(self) -> None:
+        super().configure_args()
+        self.add_file_arg("--census", help="set by the driver")
+
+    @cached_property
+    def census(self) -> Census:
+        return Census(**unpack("census", read_file(self.options.census), "the census"))
+
+    def map_source(self, index: str, source: Source) -> Iterator[Record]:
+        counts = total(map(self.census.count, batches([source])))
+        for block, part in enumerate(counts.split(BLOCKS)):
+            yield spreading_key(block), vars(part)
+
+    def reduce(self, key: str, values: Iterator[Any]) -> Iterator[Record]:
+        """The sum, and how many files it is of."""
+        files = 0
+
+        def parts() -> Iterator[Counts]:
+            nonlocal files
+            for value in values:
+                files += 1
+                yield Counts(**value)
+
+        counts = total(parts())
+        yield key, [files, vars(counts)]

@@ -1,0 +1,77 @@
+"""Learn word classes from raw text or from word vectors, or show a word's."""
+
+import logging
+import os
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+
+from shardtag.cli.output import write_lines
+from shardtag.cli.running import add_running_flags, chosen_runner, print_request
+from shardtag.corpus.class_files import NO_CLASS, read_classes
+from shardtag.corpus.sources import Source, find_sources, source_at
+from shardtag.errors import ShardtagError
+from shardtag.storage.files import Files, is_remote
+from shardtag.storage.local import refuse_overwriting
+from shardtag.training.classes import classes_from_vectors, learn_from_text
+
+log = logging.getLogger(__name__)
+
+SHOWN = 12  # words of a class
+
+
+def add_flags(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("files", nargs="*", metavar="RAW", help="text as it is typed: files, directories or globs")
+    add("--vectors", metavar="FILE", help="in place of text: word2vec's, fastText's or GloVe's text format")
+    add("-o", "--out", metavar="FILE", help="where to save the classes")
+    add("--show", metavar="WORD", help="print the commonest words of its classes, from a file of classes")
+    add("--resume", action="store_true", help="go on from the checkpoint in the work directory")
+    add("--encoding", metavar="NAME", help="default: utf-8, or what a byte order mark says")
+    add_running_flags(parser)
+
+
+def run(arguments: Namespace) -> None:
+    if arguments.show:
+        if len(arguments.files) != 1 or arguments.out or arguments.vectors:
+            raise ShardtagError("--show takes a word and one file of classes, and nothing else")
+        return write_lines(_companions(arguments.show, source_at(Files(), arguments.files[0], arguments.encoding)))
+    if bool(arguments.files) == bool(arguments.vectors) or not arguments.out:
+        raise ShardtagError("give either raw text or --vectors, and -o; a training may take the classes of both")
+    runner = chosen_runner(arguments)
+    files = runner.files
+    sources = find_sources(files, arguments.files or [arguments.vectors], arguments.encoding)
+    if arguments.dry_run:
+        return print_request(runner, arguments.out, len(sources))
+    _check_output(arguments.out, sources, files)
+    if arguments.vectors:
+        if len(sources) > 1 or arguments.runner != "threads":
+            raise ShardtagError("--vectors is one file, which is clustered on this machine, without -r")
+        with files.replacing(arguments.out) as file:
+            file.writelines(classes_from_vectors(sources[0]))
+    else:
+        if pipes := [source.name for source in sources if not (is_remote(source.name) or _is_plain_file(source))]:
+            raise ShardtagError(f"{pipes[0]} cannot be read twice: save the text to a file")
+        learn_from_text(sources, arguments.out, runner, arguments.work_dir, arguments.resume)
+    log.info("saved %s", arguments.out)
+
+
+def _is_plain_file(source: Source) -> bool:
+    return not source.live and os.path.isfile(source.name)
+
+
+def _check_output(path: str, sources: list[Source], files: Files) -> None:
+    """Classes may take the place of others, but `-o texts/*` must not cost a text."""
+    refuse_overwriting(path, [source.name for source in sources])
+    files.check_writable(path)
+    if files.is_file(path) and not b"word\tclass of ".startswith(files.read(path, most=14)[:14]):
+        raise ShardtagError(f"cannot write {path}: it exists and holds no classes of ours; delete it, or name another")
+
+
+def _companions(word: str, source: Source) -> Iterator[str]:
+    table = {each: classes.split() for each, classes in read_classes(source).classes.items()}
+    if not (own := table.get(word) or table.get(word.lower())):
+        raise ShardtagError(f"{source.name} has no class for {word!r}")
+    for column, name in enumerate(own):
+        if name != NO_CLASS:
+            members = [each for each, classes in table.items() if classes[column] == name]
+            yield f"class {name} of column {column + 1}, {len(members):,} words: {' '.join(members[:SHOWN])}"

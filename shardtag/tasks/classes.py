@@ -1,0 +1,69 @@
+"""What a model keeps of files of word classes: one table of their commonest words, and template lines that read it."""
+
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from shardtag.corpus.class_files import NO_CLASS, WordClasses
+from shardtag.corpus.pieces import UNSPACED, kind_of
+from shardtag.errors import ShardtagError, option
+from shardtag.features.groups import grouped
+from shardtag.features.template import CLASS_VIEWS
+from shardtag.tasks.hints import mentions
+from shardtag.tasks.options import Options
+
+MOST_WORDS = 600_000  # that are read of a file
+TABLE_BYTES = 6_000_000
+
+
+def trained_with_classes(options: Options, files: Sequence[WordClasses], features: str) -> Options:
+    """The options of a model that reads classes, by these template lines unless its own template does."""
+    table = grouped(_entries(files))
+    if options.classes not in ("", table):
+        raise ShardtagError(f"{option('init')}: the word classes cannot differ from the model's")
+    if mentions(options.template, CLASS_VIEWS):
+        return replace(options, classes=table)
+    return replace(options, classes=table, template="\n".join([options.template, *_filled(features, files)]))
+
+
+def _entries(files: Sequence[WordClasses]) -> Iterator[tuple[str, str]]:
+    """Each word with its classes in all the files, from the commonest on, while there is room."""
+    missing = [" ".join(NO_CLASS * file.columns) for file in files]
+    tables = [(file.classes, none) for file, none in zip(files, missing, strict=True)]
+    words = dict.fromkeys(itertools.chain.from_iterable(itertools.zip_longest(*(file.classes for file in files))))
+    kept: dict[str, str] = {}
+    groups: set[str] = set()
+    room = TABLE_BYTES
+    for word in filter(None, words):
+        lower = word.lower()
+        classes = " ".join([table.get(word) or table.get(lower, none) for table, none in tables])
+        if kept.get(lower) != classes:  # otherwise the word is found in lower case
+            room -= len(word.encode()) + 1 + (0 if classes in groups else len(classes) + 1)
+            if room < 0:
+                break
+            kept[word] = classes
+            groups.add(classes)
+    return iter(kept.items())
+
+
+def _filled(features: str, files: Sequence[WordClasses]) -> Iterator[str]:
+    """A line with {1} stands once for each file, with the number of that file's first column, and so on.
+
+    One with {all} stands for every column. Only text without spaces has classes for runs of tokens.
+    """
+    for line in features.splitlines():
+        if not (slot := re.search(r"\{(\w+)\}", line)):
+            yield line
+            continue
+        before = 0
+        for file in files:
+            own = range(1, file.columns + 1)
+            if _is_unspaced(file) or not mentions(line, CLASS_VIEWS[1:]):
+                yield from (line.replace(slot[0], str(before + n)) for n in own if slot[1] in ("all", str(n)))
+            before += file.columns
+
+
+def _is_unspaced(file: WordClasses) -> bool:
+    words = list(itertools.islice(file.classes, 1000))
+    return 4 * sum(kind_of(word[0]) == UNSPACED for word in words) > len(words)
