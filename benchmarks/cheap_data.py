@@ -46,6 +46,14 @@ def classes_of(source: str, language: str, scratch: Path) -> Path:
     return out
 
 
+def shuffled(classes: Path) -> Path:
+    """The worst of classes: the same ones, dealt to the words at random."""
+    words, _, rows = zip(*(line.partition("\t") for line in classes.read_text("utf-8").split("\n")[1:-1]), strict=True)
+    dealt = zip(words, random.Random(0).sample(rows, len(rows)), strict=True)
+    (out := classes.with_suffix(".shuffled")).write_text("".join(f"{word}\t{row}\n" for word, row in dealt), "utf-8")
+    return out
+
+
 def files_of(corpus: str, scratch: Path) -> tuple[Path, Path | None, Path]:
     if corpus == "sighan2005-pku":
         return *split(DATA / "pku199801")[:2], DATA / corpus / "test-gold.txt"
@@ -59,13 +67,13 @@ def files_of(corpus: str, scratch: Path) -> tuple[Path, Path | None, Path]:
     return parts[0], parts[1], parts[2]
 
 
-def gains(cases: list[tuple[str, str, str, list[str]]], scratch: Path, both: bool) -> None:
+def gains(cases: list[tuple[str, str, str, list[str]]], scratch: Path, more: bool) -> None:
     rows = []
     for corpus, language, task, measures in cases:
         train, dev, test = files_of(corpus, scratch)
         files = [classes_of(source, language, scratch) for source in ("vectors", "raw")]
         cells, sizes = [], []
-        for number, chosen in enumerate([[], files[:1], files[1:], *[files] * both]):
+        for number, chosen in enumerate([[], files[:1], files[1:], *[files, [shuffled(files[1])]] * more]):
             flags = [flag for path in chosen for flag in ("--classes", path)] + (["--dev", dev] if dev else [])
             run = shardtag("train", task, train, "-o", model := scratch / f"model{number}", *flags)
             cells.append(", ".join(f"{scores(model, test)[measure]:.2f}" for measure in measures))
@@ -76,8 +84,10 @@ def gains(cases: list[tuple[str, str, str, list[str]]], scratch: Path, both: boo
         rows.append([f"{corpus}, `{task}`", *cells, f"{max(sizes) - sizes[0]:.1f} MB"])
         if corpus in ("conll2002-es", "sighan2005-pku", "ud-en-ewt"):
             text = test.with_name("test-raw.txt") if task == "seg" else test
-            print(f"{corpus}: prediction keeps {kept_speed(text, len(cells), scratch)} of its speed", flush=True)
-    print_table(["", "No classes", "Vectors", "Raw text", *["Both"] * both, "The model grows by up to"], rows)
+            print(f"{corpus}: prediction keeps {kept_speed(text, 3, scratch)} of its speed", flush=True)
+    print_table(
+        ["", "No classes", "Vectors", "Raw text", *["Both", "Shuffled"] * more, "The model grows by up to"], rows
+    )
 
 
 def kept_speed(text: Path, models: int, scratch: Path) -> str:
@@ -151,6 +161,6 @@ if __name__ == "__main__":
         folder = Path(name)
         for part in sys.argv[1:] or ["classes", "parsing", "partial", "size"]:
             if part in ("classes", "parsing"):
-                gains(TAGGING if part == "classes" else PARSING, folder, both=part == "classes")
+                gains(TAGGING if part == "classes" else PARSING, folder, more=part == "classes")
             else:
                 {"partial": partial, "size": size}[part](folder)

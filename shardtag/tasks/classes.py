@@ -24,7 +24,10 @@ def trained_with_classes(options: Options, files: Sequence[WordClasses], feature
         raise ShardtagError(f"{option('init')}: the word classes cannot differ from the model's")
     if mentions(options.template, CLASS_VIEWS):
         return replace(options, classes=table)
-    return replace(options, classes=table, template="\n".join([options.template, *_filled(features, files)]))
+    template = "\n".join([options.template, *_filled(features, files)])
+    if not mentions(template, CLASS_VIEWS):
+        raise ShardtagError(f"{option('classes')}: a segmenter needs those of a script without spaces, such as Chinese")
+    return replace(options, classes=table, template=template)
 
 
 def _entries(files: Sequence[WordClasses]) -> Iterator[tuple[str, str]]:
@@ -50,7 +53,7 @@ def _entries(files: Sequence[WordClasses]) -> Iterator[tuple[str, str]]:
 def _filled(features: str, files: Sequence[WordClasses]) -> Iterator[str]:
     """A line with {1} stands once for each file, with the number of that file's first column, and so on.
 
-    One with {all} stands for every column. Only text without spaces has classes for runs of tokens.
+    One with {all} stands for every column.
     """
     for line in features.splitlines():
         if not (slot := re.search(r"\{(\w+)\}", line)):
@@ -58,12 +61,13 @@ def _filled(features: str, files: Sequence[WordClasses]) -> Iterator[str]:
             continue
         before = 0
         for file in files:
-            own = range(1, file.columns + 1)
-            if _is_unspaced(file) or not mentions(line, CLASS_VIEWS[1:]):
-                yield from (line.replace(slot[0], str(before + n)) for n in own if slot[1] in ("all", str(n)))
+            own = [number for number in range(1, file.columns + 1) if slot[1] in ("all", str(number))]
+            if all(_has_runs(file, size) for size, view in enumerate(CLASS_VIEWS[1:], 2) if mentions(line, (view,))):
+                yield from (line.replace(slot[0], str(before + number)) for number in own)
             before += file.columns
 
 
-def _is_unspaced(file: WordClasses) -> bool:
-    words = list(itertools.islice(file.classes, 1000))
-    return 4 * sum(kind_of(word[0]) == UNSPACED for word in words) > len(words)
+def _has_runs(file: WordClasses, size: int) -> bool:
+    """Whether 1% of its commonest words are so many characters of a script without spaces."""
+    words = list(itertools.islice(file.classes, 10_000))
+    return 100 * sum(len(word) == size and kind_of(word[0]) == UNSPACED for word in words) > len(words)

@@ -22,8 +22,8 @@ def test_typed_and_tokenised_text_have_the_same_words():
     assert words_in("Well, the e-mail (v2.5) is Ann's.\n") == words_in(" ".join(expected) + "\n") == expected
 
 
-def test_text_without_spaces_has_its_runs_of_characters_as_words():
-    assert words_in("我看书，GDP好\n书\n") == ["我", "看", "书", "，", "GDP", "好", "书", "我看", "看书", "我看书"]
+def test_text_without_spaces_has_its_pairs_of_characters_as_words():
+    assert words_in("我看书，GDP好\n书\n") == ["我", "看", "书", "，", "GDP", "好", "书", "我看", "看书"]
     assert words_in("") == words_in(" \n\n") == []
 
 

@@ -1,6 +1,7 @@
 import gzip
 import json
 import random
+import re
 
 import pytest
 from helpers import as_columns, as_conllu, fail, succeed, tagged_lines, tree_sentences, treebank, write_lines
@@ -107,7 +108,7 @@ def test_every_task_reads_several_files_of_classes(task, lines, text, classes, t
     paths = write_lines(tmp_path / "paths", ["0110\tcats\t9", "0111\tles\t12", "10\tsee\t3"])
     model = shardtag.train(task, write_lines(tmp_path / "corpus", lines), classes=[classes, paths], epochs=2)
     assert model.info()["classes"] == len(classes_in(classes)) + 3
-    assert ":cluster" in json.dumps(model.explain(text))
+    assert re.search(":(cluster|bigram)[0-9]", json.dumps(model.explain(text)))
     assert ("A:s0.class" in json.dumps(model.explain(text))) == (task in ("parse", "ud"))
 
 

@@ -1,6 +1,6 @@
 """The two passes over raw text. The first counts its words, and the second the contexts of the commonest.
 
-In a script without spaces, a token is a character, and each run of two or three counts as a word too.
+In a script without spaces, a token is a character, and each pair of them counts as a word too.
 """
 
 import logging
@@ -24,7 +24,6 @@ log = logging.getLogger(__name__)
 BATCH = 500_000  # characters
 REPORTED = 50_000_000
 LONGEST_WORD = 50  # characters
-LONGEST_RUN = 3  # tokens
 MOST_WORDS = 200_000
 FEWEST_USES = 3
 NEIGHBOURS = 2048  # the commonest tokens and shapes, and the end of a line
@@ -67,11 +66,9 @@ def cut(text: str) -> Text:
     opens = ~(touches & (is_run | links) & np.roll(is_run | links, 1))
     starts, ends = starts[opens], ends[np.roll(opens, -1)]
     unspaced = kinds[opens] == UNSPACED
-    goes_on = np.roll(unspaced & touches[opens], -1) & unspaced
-    runs = [np.flatnonzero(ends - starts <= LONGEST_WORD)]
-    for size in range(1, LONGEST_RUN):
-        runs.append(runs[-1][goes_on[runs[-1] + size - 1]])
-    firsts, lasts = np.concatenate(runs), np.concatenate([run + more for more, run in enumerate(runs)])
+    singles = np.flatnonzero(ends - starts <= LONGEST_WORD)
+    pairs = np.flatnonzero(unspaced & np.roll(unspaced & touches[opens], -1))
+    firsts, lasts = np.concatenate([singles, pairs]), np.concatenate([singles, pairs + 1])
     lines = np.searchsorted(np.flatnonzero(codes == ord("\n")), starts)
     tokens, words = whole.slices(starts, ends, [len(starts)]), whole.slices(starts[firsts], ends[lasts], [len(firsts)])
     return Text(tokens, lines, words, firsts, lasts)
