@@ -42,7 +42,7 @@ from shardtag.tasks.task import Task
 logging.getLogger("mrjob.conf").addFilter(lambda record: not record.getMessage().startswith("No configs"))
 
 INPUT_BYTES_PER_REDUCER = 64 << 20
-COUNTS_BYTES = 200 << 20  # about what a mapper counts in a large file
+COUNTS_BYTES = 100 << 20  # about what a mapper counts in a large file
 SHARD_BLOCKS_PER_REDUCER = 128
 MOST_REDUCERS = 200  # by default; the driver opens all their outputs at once
 
