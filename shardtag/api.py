@@ -79,10 +79,11 @@ def train(
     cluster_id: str | None = None,
     **options: Any,
 ) -> Model:
-    """Train a model for `task`, which is "segtag", "seg", "label" or "parse", and save it to `out` if that is given.
+    """Train a model for a `task`, such as "segtag", "label" or "parse", and save it to `out` if that is given.
 
     `data` and `dev` are each a path, a list of paths, or sentences. A sentence is a list of `(word, tag)`;
     for "seg", of words; for "label", of tuples with the label last; for "parse", of `(word, tag, head, relation)`.
+    With `partial` and `init`, `data` may be None.
     The keywords are the flags of `shardtag train`, with `max_time` in seconds. So are the learning `options`,
     such as `seed`, `C`, `mixing` and `beam`. Progress goes to the logger "shardtag".
     """

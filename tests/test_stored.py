@@ -94,3 +94,7 @@ def test_a_stored_model_for_raw_text_gives_the_same_document(name):
     expected = (STORED / f"{name}.conllu").read_text("utf-8")
     text = " ".join(line.removeprefix("# text = ") for line in expected.splitlines() if line.startswith("# text"))
     assert shardtag.load(STORED / f"{name}.model").annotate(text).to_conllu() == expected
+
+
+def test_a_stored_segmenter_keeps_its_rules_its_hints_and_its_classes():
+    check(shardtag.load(STORED / "lists.model"), json.loads((STORED / "lists.json").read_text("utf-8")))

@@ -248,3 +248,10 @@ def test_a_missing_file_is_named(fs, hadoop, model):
     assert "hdfs:///absent*: no such file" in fail("eval", model, "hdfs:///absent*", "-r", "hadoop", "-c", hadoop.conf)
     with pytest.raises(ShardtagError, match=r"absent.*No such file"), fs.open("hdfs:///absent") as stream:
         stream.read()
+
+
+def test_classes_are_the_local_bytes(hadoop, tmp_path):
+    texts = [write_lines(tmp_path / f"text{seed}", tagged_lines(200, seed)) for seed in range(2)]
+    succeed("classes", *texts, "-o", tmp_path / "there", "--reducers", 2, *on(hadoop, tmp_path))
+    succeed("classes", *texts, "-o", tmp_path / "here")
+    assert (tmp_path / "there").read_bytes() == (tmp_path / "here").read_bytes()
