@@ -3,6 +3,7 @@
 python benchmarks/cheap_data.py [classes | parsing | partial | size]
 """
 
+import itertools
 import json
 import lzma
 import random
@@ -145,8 +146,12 @@ def partial(scratch: Path) -> None:
 def size(scratch: Path) -> None:
     """The English and the Spanish text together, and then ten times over."""
     paths = [path for language in ("en", "es") for path in sorted((DATA / f"raw-{language}").iterdir())]
-    (text := scratch / "text").write_bytes(b"".join(lzma.decompress(path.read_bytes()) for path in paths))
-    words = len(text.read_bytes().split())
+    # Line by line, since a command's peak memory counts that of the process which starts it.
+    words = 0
+    with (text := scratch / "text").open("wb") as out:
+        for line in itertools.chain.from_iterable(map(lzma.open, paths)):
+            out.write(line)
+            words += len(line.split())
     runs: dict[int, Run] = {}
     for copies in (1, 10):
         for copy in range(copies):

@@ -37,14 +37,18 @@ def read_classes(source: Source, most: int | None = None) -> WordClasses:
         raise ShardtagError(f"{source.name}: empty: there are no word classes")
     texts = [block.lines[index].strip() for block, index in head]
     are_paths = 2 * sum(bool(_PATH.fullmatch(text)) for text in texts) > len(texts)
-    fits = [_PATH.fullmatch(text) if are_paths else _CLASSES.fullmatch(_split(text)[1]) for text in texts]
-    titles = next((number for number, fit in enumerate(fits[: MOST_TITLES + 1]) if fit), 0)
+    titles = next((number for number, text in enumerate(texts[: MOST_TITLES + 1]) if _has_number(text)), 0)
     body = itertools.chain(head[titles:], lines)
     entries = itertools.islice(_paths(body) if are_paths else _entries(body), most)
     classes: dict[str, str] = {}
     for word, each in entries:
         classes.setdefault(word, each)
     return WordClasses(len(next(iter(classes.values())).split()), classes)
+
+
+def _has_number(line: str) -> bool:
+    """No title or header has a field that is one."""
+    return any(field.strip().isdecimal() for field in line.split("\t" if "\t" in line else " "))
 
 
 def _split(line: str) -> tuple[str, str]:

@@ -48,9 +48,7 @@ class Task(ABC):
     default_templates: ClassVar[tuple[str, ...]]  # files under tasks/, to be joined
     paper_templates: ClassVar[tuple[str, ...]] = ("segtag/paper.txt",)
     hint_template: ClassVar[str]  # the lines that `hints` add
-    class_templates: ClassVar[tuple[str, ...]] = (
-        "label/classes.txt",
-    )  # and `classes`; each a file, or a section's name
+    class_templates: ClassVar[tuple[str, ...]] = ("label/classes.txt",)  # of `classes`: files and sections' names
     has_nbest: ClassVar[bool] = True
     learns_partly: ClassVar[bool] = False  # whether it takes the marks of corpus/partial.py
     usual_calibration: ClassVar[Calibration]  # for a model that had no dev data

@@ -152,6 +152,7 @@ def test_brown_paths_give_their_prefixes_and_the_commonest_words_first(tmp_path)
     [
         ([], "empty"),
         (["a\t1\t2", "b\t1"], ":2: expected 2 classes, found 1"),
+        (["word\tcoarse\tfine", "a\tn/a\t2", "b\t1\t2"], ":2: expected a word, a tab"),
         (["a,1,2", "b,1,3"], ":1: expected a word, a tab"),
         (["a 0.5 0.25", "b 0.1 0.2"], "--vectors"),
         (["2 2", "a 0.5 0.25"], "--vectors"),
