@@ -47,8 +47,8 @@ def read_classes(source: Source, most: int | None = None) -> WordClasses:
 
 
 def _has_number(line: str) -> bool:
-    """No title or header has a field that is one."""
-    return any(field.strip().isdecimal() for field in line.split("\t" if "\t" in line else " "))
+    """No title or header has a field of numbers."""
+    return any(field.replace(" ", "").isdecimal() for field in line.split("\t" if "\t" in line else " "))
 
 
 def _split(line: str) -> tuple[str, str]:

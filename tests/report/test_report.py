@@ -29,7 +29,7 @@ def tokens(words, tags):
     return [Token(word, tag, end - len(word), end) for word, tag, end in zip(words, tags, ends, strict=True)]
 
 
-def test_the_page_stands_alone_and_corpus_text_stays_text(tmp_path):
+def test_the_page_stands_alone_and_corpus_text_stays_text(slow, tmp_path):
     train = write_lines(tmp_path / "train", ["a <b>", "", "c O", ""] * 3)
     gold = write_lines(tmp_path / "<i>gold", [f"{word} {word}" for word in MARKUP])
     model, history, out = tmp_path / "<u>model", tmp_path / "history", tmp_path / "page.html"

@@ -102,7 +102,7 @@ def test_a_gazetteer_is_learnt_stored_and_extended(task, tmp_path):
     assert any(feature.startswith("Uhint0:") for feature in features)
 
 
-def test_an_entry_may_have_spaces_if_a_tab_precedes_its_type(tmp_path):
+def test_an_entry_may_have_spaces_if_a_tab_precedes_its_type(slow, tmp_path):
     corpus = write_lines(tmp_path / "corpus", as_columns(entity_sentences(60)))
     hints = write_lines(tmp_path / "hints", ["New York\tLOC", "Ann Lee\tPER"])
     for runner in ("threads", "inline"):

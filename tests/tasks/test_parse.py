@@ -67,7 +67,7 @@ def test_raw_chinese_goes_through_a_pipe_to_trees(model, parser):
     assert (rows[0][4], [row[6] for row in rows].count("0")) == ("r", 1)
 
 
-def test_gold_tags(train, treebank, parser, model, tmp_path):
+def test_gold_tags(slow, train, treebank, parser, model, tmp_path):
     gold = train("parse", treebank, epochs=6, gold_tags=True)
     assert list(load_stored(str(gold)).tables) == ["parser"]
     odd = SENTENCES.replace("PUNCT", "NEW")

@@ -69,7 +69,7 @@ MARKS = {
 
 
 @pytest.mark.parametrize("task", MARKS)
-def test_unmarked_entities_are_not_unlearnt_on_any_runner(task, tmp_path):
+def test_unmarked_entities_are_not_unlearnt_on_any_runner(slow, task, tmp_path):
     corpus = write_lines(tmp_path / "corpus", (json.dumps({"tokens": each}) for each in entity_sentences(30, noise=0)))
     marks = write_lines(tmp_path / "marks", map(json.dumps, MARKS[task] * 200))
     for runner in ("threads", "inline"):

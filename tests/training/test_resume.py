@@ -104,7 +104,7 @@ def test_resume_refuses_other_data(corpus, dev, stopped, tmp_path):
     assert "no dev data" in fail("train", "segtag", corpus, *stopped, "--resume", "--dev", dev)
 
 
-def test_paths_runner_and_limit_may_change_and_disk_use_stays_flat(corpus, train, tmp_path):
+def test_paths_runner_and_limit_may_change_and_disk_use_stays_flat(slow, corpus, train, tmp_path):
     work, moved = tmp_path / "work", tmp_path / "moved"
     moved.write_bytes(corpus.read_bytes().replace(b"\n", b"\r\n"))
     arguments = ["-o", tmp_path / "model", "--work-dir", work, "--resume"]

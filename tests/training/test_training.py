@@ -85,7 +85,7 @@ def test_bad_data_is_reported_before_any_training(tmp_path, lines, message):
     assert os.listdir(tmp_path) == ["corpus"]
 
 
-def test_bad_paths_and_flags_are_reported_before_any_training(corpus, tmp_path):
+def test_bad_paths_and_flags_are_reported_before_any_training(slow, corpus, tmp_path):
     model = tmp_path / "model"
     assert "there is no directory" in fail("train", "segtag", corpus, "-o", tmp_path / "absent" / "model")
     assert "it is a directory" in fail("train", "segtag", corpus, "-o", tmp_path)

@@ -51,7 +51,7 @@ def vector_lines():
 
 
 @pytest.mark.parametrize("flags", [["--cores", 1], ["-r", "inline"], ["-r", "local", "--reducers", 3]])
-def test_every_runner_writes_the_same_bytes(raw, classes, flags, tmp_path):
+def test_every_runner_writes_the_same_bytes(slow, raw, classes, flags, tmp_path):
     succeed("classes", raw, "-o", tmp_path / "classes", *flags)
     assert (tmp_path / "classes").read_bytes() == classes.read_bytes()
     assert [path.name for path in tmp_path.iterdir()] == ["classes"]
@@ -63,7 +63,7 @@ def test_a_words_classes_are_shown(classes):
     assert "no class for 'zebra'" in fail("classes", "--show", "zebra", classes)
 
 
-def test_resuming_counts_nothing_again_and_refuses_other_text(raw, classes, tmp_path):
+def test_resuming_counts_nothing_again_and_refuses_other_text(slow, raw, classes, tmp_path):
     arguments = ["-o", tmp_path / "classes", "--work-dir", tmp_path / "work"]
     assert "counting" in succeed("classes", raw, *arguments).stderr
     assert "--resume" in fail("classes", raw, *arguments)
@@ -81,7 +81,7 @@ def test_text_that_cannot_be_used_is_refused_and_no_text_is_overwritten(raw, tmp
 
 
 @pytest.mark.parametrize("task", ["label", "ner"])
-def test_a_model_knows_words_by_their_classes_and_needs_no_other_file(task, classes, tmp_path):
+def test_a_model_knows_words_by_their_classes_and_needs_no_other_file(slow, task, classes, tmp_path):
     (copy := tmp_path / "classes").write_bytes(classes.read_bytes())
     corpus = write_lines(tmp_path / "corpus", as_columns(labelled(0, 45)))
     for runner in ("threads", "inline"):
