@@ -25,7 +25,10 @@ _UNUSED_STANDARD = (
     *("site-packages", "__pycache__", "config-*", "test", "_test*", "xx*", "ensurepip", "lib2to3", "pydoc_data"),
     *("idlelib", "*tkinter*", "turtle*", "*sqlite3*", "*curses*", "readline*", "nis.*"),
 )
-_UNUSED_INSTALLED = ("bin", "**/tests", "numpy/f2py", "numpy/**/*.a", "numpy/**/*.pyi", "zstandard/_cffi*", "opencc*")
+_UNUSED_INSTALLED = (
+    *("bin", "**/tests", "**/*.a", "numpy/f2py", "numpy/**/*.pyi", "zstandard/_cffi*"),
+    *("opencc/clib/bin", "opencc/clib/include"),
+)
 # Settings meant for the builder's own Python or processor, such as -march=native.
 _LOCAL_SETTINGS = re.compile(r"PYTHON.*|_PYTHON.*|(C|CPP|LD)FLAGS|(C|C_INCLUDE_|LIBRARY_)PATH|PIP_(USER|REQUIRE_V.*)")
 _TRIAL = """

@@ -163,7 +163,7 @@ def test_tagged_text_trains_a_tagger(train, tmp_path):
 def test_thousands_of_labels(train, tmp_path):
     lines = [line for i in range(1200) for line in (f"w{i} T{i}", f"v{i} U{i}", "")]
     corpus = write_lines(tmp_path / "train", lines)
-    model = train("label", corpus, epochs=4, shards=1, template="U:%x[0,0]\nB")
+    model = train("label", corpus, epochs=4, shards=1, dropout=0, template="U:%x[0,0]\nB")
     assert shardtag.evaluate(model, corpus)["accuracy"] > 99
     with pytest.raises(ShardtagError, match=r"2,400 labels.* at most 200; use `search='beam'`"):
         train("label", corpus, order=2)
