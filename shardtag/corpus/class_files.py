@@ -24,8 +24,7 @@ class WordClasses(NamedTuple):
 
 
 def class_lines(words: Iterable[str], columns: Sequence[Iterable[int]]) -> bytes:
-    """A class below 0 is none."""
-    rows = zip(words, *((NO_CLASS if each < 0 else str(each) for each in column) for column in columns), strict=True)
+    rows = zip(words, *(map(str, column) for column in columns), strict=True)
     return "".join("\t".join(row) + "\n" for row in rows).encode()
 
 

@@ -11,14 +11,14 @@ import numpy as np
 from shardtag.corpus.class_files import class_lines
 from shardtag.corpus.sources import Source
 from shardtag.corpus.vector_files import WordVectors, read_vectors
-from shardtag.errors import ShardtagError, option
+from shardtag.errors import ShardtagError
 from shardtag.jobs.core.pool import Pool
 from shardtag.jobs.runners.base import Runner
 from shardtag.learning.classes import contexts, vectors
 from shardtag.learning.classes.census import FEWEST_USES, Census
 from shardtag.learning.classes.counts import Counts
 from shardtag.tasks.container import pack, unpack
-from shardtag.training.work_dir import WorkDir, open_work_dir
+from shardtag.training.work_dir import WorkDir, open_work_dir, read_checkpoint
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +38,7 @@ def classes_from_vectors(source: Source) -> Iterator[bytes]:
     fitted = np.concatenate([part.vectors for part in head])[: vectors.FITTED]
     log.info("clustering %s vectors of %d numbers", f"{len(fitted):,}", fitted.shape[1])
     means = vectors.KMeans(fitted)
-    yield _header([f"class of {len(centres)}" for centres in means.centres])
+    yield _header([len(centres) for centres in means.centres])
     done = 0
     for words, rows in (part for part in itertools.chain(head, parts) if part.words):
         yield class_lines(words, [classes.tolist() for classes in means.classes(rows)])
@@ -46,8 +46,8 @@ def classes_from_vectors(source: Source) -> Iterator[bytes]:
             log.info("%s words have their classes", f"{done:,}")
 
 
-def _header(names: Sequence[str]) -> bytes:
-    return ("\t".join(["word", *names]) + "\n").encode()
+def _header(sizes: Sequence[int]) -> bytes:
+    return ("\t".join(["word", *(f"class of {size}" for size in sizes)]) + "\n").encode()
 
 
 def learn_from_text(sources: Sequence[Source], output: str, runner: Runner, work_dir: str | None, resume: bool) -> None:
@@ -65,13 +65,9 @@ def learn_from_text(sources: Sequence[Source], output: str, runner: Runner, work
 def _stored_state(sources: Sequence[Source], runner: Runner, work: WorkDir, resume: bool) -> dict[str, Any]:
     """What earlier steps have found. Reading the text to compare it would cost what resuming saves."""
     files = [[os.path.basename(source.name).encode(errors="replace"), source.size] for source in sources]
-    if not work.has_checkpoint():
+    if (data := read_checkpoint(work, runner.files, resume)) is None:
         return {"files": files}
-    if not resume:
-        raise ShardtagError(
-            f"{work.path} holds a checkpoint: add {option('resume', True)} to go on from it, or delete it"
-        )
-    state: dict[str, Any] = unpack("classes", runner.files.read(work.checkpoint), work.checkpoint)
+    state: dict[str, Any] = unpack("classes", data, work.checkpoint)
     if state["files"] != files:
         raise ShardtagError(f"cannot resume: the checkpoint in {work.path} was made with files of other names or sizes")
     log.info("resuming")
@@ -112,5 +108,5 @@ def _clustered(counts: Counts, cores: int, work: WorkDir, state: dict[str, Any])
             log.info("found %d classes", classes.max() + 1)
     columns = [found[kind.size] for kind in contexts.KINDS]
     words = [word for _, word in sorted(counts.spellings.items())]
-    header = _header([f"class of {column.max() + 1}" for column in columns])
+    header = _header([column.max() + 1 for column in columns])
     return [header, class_lines(words, [column.tolist() for column in columns])]

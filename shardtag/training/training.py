@@ -28,7 +28,7 @@ from shardtag.training.driver import Driver
 from shardtag.training.history import check_history_path
 from shardtag.training.progress import Progress
 from shardtag.training.stopping import Limits
-from shardtag.training.work_dir import WorkDir, open_work_dir
+from shardtag.training.work_dir import WorkDir, open_work_dir, read_checkpoint
 
 log = logging.getLogger(__name__)
 
@@ -91,14 +91,11 @@ class Training:
                 log.warning("%s is both dev and training data, so its scores will flatter", source.name)
 
     def _stored_state(self, work: WorkDir, files: Files) -> Checkpoint | None:
-        if not work.has_checkpoint():
+        if (data := read_checkpoint(work, files, self.resume)) is None:
             if self.resume:
                 log.info("no checkpoint in %s: starting afresh", work.path)
             return None
-        if not self.resume:
-            advice = f"add {option('resume', True)} to go on from it, or delete it"
-            raise ShardtagError(f"{work.path} holds a checkpoint: {advice}")
-        return Checkpoint.unpack(files.read(work.checkpoint), work.checkpoint)
+        return Checkpoint.unpack(data, work.checkpoint)
 
     def _train(self, runner: Runner, work: WorkDir, state: Checkpoint | None) -> StoredModel:
         """Count the corpus, deal it to shards, and drive the training from `state`, or else from the start."""

@@ -10,7 +10,7 @@ import uuid
 from collections.abc import Iterable
 from contextlib import ExitStack, closing, suppress
 
-from shardtag.errors import ShardtagError
+from shardtag.errors import ShardtagError, option
 from shardtag.storage.files import Files, is_remote
 from shardtag.storage.local import Bytes, write_file
 from shardtag.storage.temporary import temporary_folder
@@ -112,6 +112,16 @@ class RemoteWorkDir:
 
 
 WorkDir = LocalWorkDir | RemoteWorkDir
+
+
+def read_checkpoint(work: WorkDir, files: Files, resume: bool) -> Bytes | None:
+    """The checkpoint, if there is one. Without `resume`, one is an error, so that no run overwrites it."""
+    if not work.has_checkpoint():
+        return None
+    if not resume:
+        advice = f"add {option('resume', True)} to go on from it, or delete it"
+        raise ShardtagError(f"{work.path} holds a checkpoint: {advice}")
+    return files.read(work.checkpoint)
 
 
 def open_work_dir(path: str, files: Files) -> closing[WorkDir]:
