@@ -8,7 +8,7 @@ from typing import Any
 
 from shardtag.errors import ShardtagError
 from shardtag.jobs.runners.mrjob_adapter import MrjobOptions
-from shardtag.storage.s3 import aws_client, aws_errors
+from shardtag.storage.s3 import aws_client, aws_errors, has_no_answer, is_throttling
 
 log = logging.getLogger(__name__)
 
@@ -45,13 +45,15 @@ class Cluster:
     def _client(self) -> Any:
         return self._connect(ATTEMPTS)
 
+    @cached_property
+    def _client_without_retries(self) -> Any:
+        return self._connect(attempts=1)
+
     def start(self, request: dict[str, Any]) -> None:
         # RunJobFlow has no idempotency token: a retry after a lost answer would start a second cluster.
-        client = self._connect(attempts=1)
-
         def call() -> None:
             with aws_errors("start an EMR cluster"):
-                self.id = client.run_job_flow(**request)["JobFlowId"]
+                self.id = self._client_without_retries.run_job_flow(**request)["JobFlowId"]
 
         self._sheltered.submit(call).result()
         console = f"https://console.aws.amazon.com/emr/home?region={self.region}#/clusterDetails/{self.id}"
@@ -83,7 +85,7 @@ class Cluster:
 
         def call() -> None:
             with aws_errors(f"add a step to the cluster {self.id}"):
-                (self._step,) = self._client.add_job_flow_steps(JobFlowId=self.id, Steps=[step])["StepIds"]
+                self._step = self._add_once(step)
 
         self._sheltered.submit(call).result()
         log.info("%s: step %s of %s", name, self._step, self.id)
@@ -96,6 +98,25 @@ class Cluster:
             details = {**status.get("StateChangeReason", {}), **status.get("FailureDetails", {})}
             reasons = filter(None, map(details.get, ("Reason", "Message")))
             raise StepFailed("\n".join([f"the step is {status['State']}", *reasons]))
+
+    def _add_once(self, step: dict[str, Any]) -> str:
+        """AddJobFlowSteps has no idempotency token either. So after a lost answer, look for the step before a retry."""
+        client = self._client_without_retries
+        attempts = 0
+        while True:
+            attempts += 1
+            try:
+                return str(client.add_job_flow_steps(JobFlowId=self.id, Steps=[step])["StepIds"][0])
+            except Exception as error:
+                may_have_arrived = has_no_answer(error)
+                if attempts == ATTEMPTS or not (may_have_arrived or is_throttling(error)):
+                    raise
+            time.sleep(self._poll_seconds)
+            if may_have_arrived:
+                # The newest come first, and each of our commands names files of its own.
+                for listed in self._client.list_steps(ClusterId=self.id)["Steps"]:
+                    if listed["Config"].get("Args") == step["HadoopJarStep"]["Args"]:
+                        return str(listed["Id"])
 
     def _next_status(self) -> Any:
         time.sleep(self._poll_seconds)

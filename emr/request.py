@@ -9,6 +9,8 @@ from shardtag.jobs.runners.mrjob_adapter import EmrAdapter, Ship
 
 MOST_NODES = 64  # beyond that, tasks take turns, unless the user gives a count
 NODES_PER_CORE_NODE = 8
+# From EMR 6 on, an application master may otherwise start on a spot node, and its whole job dies with that node.
+MASTER_ON_CORE_NODES = {"yarn.node-labels.enabled": "true", "yarn.node-labels.am.default-node-label-expression": "CORE"}
 TAGS = {
     "created-by": "shardtag",  # iam-policy.json lets the driver terminate only such clusters
     "for-use-with-amazon-emr-managed-policies": "true",  # AWS's v2 service role needs it from the start
@@ -36,8 +38,25 @@ def cluster_request(mrjob: EmrAdapter, name: str, tasks: int, ship: Ship, bootst
         for group in request["Instances"].get("InstanceGroups", []):
             if sized_by_us and group["InstanceRole"] == "TASK":
                 group["Market"] = "SPOT"  # with no bid, at no more than the on-demand price
+        if _has_task_nodes(request["Instances"]):
+            request["Configurations"] = _with_yarn_defaults(request.get("Configurations", []), MASTER_ON_CORE_NODES)
 
     return mrjob.cluster_request(ship, amend)
+
+
+def _has_task_nodes(instances: dict[str, Any]) -> bool:
+    sets = [*instances.get("InstanceGroups", []), *instances.get("InstanceFleets", [])]
+    return any("TASK" in (each.get("InstanceRole"), each.get("InstanceFleetType")) for each in sets)
+
+
+def _with_yarn_defaults(configurations: list[dict[str, Any]], defaults: dict[str, str]) -> list[dict[str, Any]]:
+    """EMR takes each classification once. A user who has set any of these has made their own choice."""
+    others = [each for each in configurations if each.get("Classification") != "yarn-site"]
+    yarn: dict[str, Any] = next(
+        (each for each in configurations if each not in others), {"Classification": "yarn-site"}
+    )
+    theirs = yarn.get("Properties", {})
+    return configurations if theirs.keys() & defaults else [*others, {**yarn, "Properties": {**defaults, **theirs}}]
 
 
 def _nodes_for(tasks: int, mrjob: EmrAdapter) -> tuple[int, int]:

@@ -5,16 +5,18 @@ import json
 import logging
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from shardtag.emr.lifecycle import Cluster, ClusterEnded, StepFailed
-from shardtag.emr.options import MrjobEmr, check_options, session_for
+from shardtag.emr.options import SERVICE_ROLE, MrjobEmr, check_options, service_role, session_for
 from shardtag.emr.request import cluster_request
 from shardtag.errors import ShardtagError, option
 from shardtag.jobs.bundle.source_archive import write_source_archive
 from shardtag.jobs.runners.base import Resources
-from shardtag.jobs.runners.cluster import ClusterRunner, explain_failure, plain_name
+from shardtag.jobs.runners.cluster import ClusterRunner, plain_name
+from shardtag.jobs.runners.failures import JobFailed
 from shardtag.jobs.runners.mrjob_adapter import Ship, mrjob_errors
 from shardtag.storage.files import Files, is_remote
 from shardtag.storage.remote import Storage
@@ -44,7 +46,7 @@ class EmrRunner(ClusterRunner):
     def __init__(self, resources: Resources) -> None:
         super().__init__(resources)
         check_options(self.mrjob)
-        session = session_for(self.options)
+        self._session = session = session_for(self.options)
         self.files = _OnlyS3(s3=S3(session, self.options["s3_endpoint"]))
         self.task_environment["AWS_DEFAULT_REGION"] = session.region_name
         self._cluster = Cluster(session, self.options)
@@ -93,12 +95,13 @@ class EmrRunner(ClusterRunner):
         if not self._cluster.is_ours:
             return f"no cluster would be started: the steps would run on {self._cluster.id}"
         log.info("this request would go to %s:", self._cluster.region)
-        request = self._request(lambda path: f"{self.staging}/{plain_name(path)}")
+        request = self._request(lambda path: f"{self.staging}/{plain_name(path)}", lambda: SERVICE_ROLE)
         return json.dumps(request, indent=2, ensure_ascii=False)
 
-    def _request(self, ship: Ship) -> dict[str, Any]:
+    def _request(self, ship: Ship, default_role: Callable[[], str]) -> dict[str, Any]:
         name = f"shardtag {self.name} {self.run_id}"[:LONGEST_NAME]
         mrjob = MrjobEmr(self.scratch, **self.mrjob_keywords())
+        mrjob.options["iam_service_role"] = mrjob.options["iam_service_role"] or default_role()
         with mrjob_errors():
             bootstrap = [self._build_action(ship)] if self._builds_source else []
             return cluster_request(mrjob, name, self._tasks, ship, bootstrap)
@@ -119,7 +122,7 @@ class EmrRunner(ClusterRunner):
 
     def _wait_for_cluster(self) -> None:
         if self._cluster.is_ours:
-            request = self._request(self._upload)
+            request = self._request(self._upload, lambda: service_role(self._session, self.options))
             self._cluster.start(request)
             if logs := request.get("LogUri"):
                 self._remains.append(f"the cluster's logs, in {logs.rstrip('/')}/{self._cluster.id}/")
@@ -133,16 +136,16 @@ class EmrRunner(ClusterRunner):
             raise
         self._is_ready = True
 
-    def submit(self, title: str, arguments: list[str]) -> None:
+    def submit(self, title: str, tag: str, arguments: list[str]) -> None:
         if not self._is_ready:
             self._wait_for_cluster()
         step_log = self.new_uri("step.log")
         # Without its comments: all the arguments of a step share 10,240 characters.
         script = re.sub(r"(?m)^\s*#.*\n", "", (_HERE / "step.sh").read_text())
         try:
-            self._cluster.run_step(title[:LONGEST_NAME], ["bash", "-c", script, "step", step_log, *arguments])
+            self._cluster.run_step(title[:LONGEST_NAME], ["bash", "-c", script, "step", step_log, tag, *arguments])
         except StepFailed as error:
-            raise explain_failure(title, f"{error.message}\n{self._read_log(step_log)}") from None
+            raise JobFailed(f"{error.message}\n{self._read_log(step_log)}") from None
         # Otherwise S3 would hold every epoch's weights until the end.
         for path in [path for path in self._shipped if path.startswith(self.scratch)]:
             self.discard(self._shipped.pop(path))

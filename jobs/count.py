@@ -9,7 +9,6 @@ from shardtag.jobs.worker.manifest import ManifestJob
 from shardtag.jobs.worker.wire import Record, spreading_key
 from shardtag.learning.classes.census import Census, batches
 from shardtag.learning.classes.counts import Counts, total
-from shardtag.storage.local import read_file
 from shardtag.tasks.container import unpack
 
 BLOCKS = 64
@@ -22,7 +21,7 @@ class CountJob(ManifestJob):
 
     @cached_property
     def census(self) -> Census:
-        return Census(**unpack("census", read_file(self.options.census), "the census"))
+        return Census(**unpack("census", self.file("census"), "the census"))
 
     def map_source(self, index: str, source: Source) -> Iterator[Record]:
         counts = total(map(self.census.count, batches([source])))

@@ -2,7 +2,6 @@
 
 import io
 import itertools
-import mmap
 import pkgutil
 from collections.abc import Iterator
 from contextlib import redirect_stdout
@@ -21,9 +20,7 @@ class EpochJob(Job):
 
     @cached_property
     def broadcast(self) -> Broadcast:
-        with open(self.options.broadcast, "rb") as file:
-            data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
-        return Broadcast.unpack(data, "the broadcast")
+        return Broadcast.unpack(self.file("broadcast"), "the broadcast")
 
     def map_all(self, records: Iterator[Record]) -> Iterator[Record]:
         for shard, chunks in itertools.groupby(records, lambda record: key_number(record[0])):

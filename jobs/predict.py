@@ -11,7 +11,6 @@ from shardtag.corpus.sources import Block, Source
 from shardtag.jobs.runners.streaming import read_blocks
 from shardtag.jobs.worker.manifest import ManifestJob
 from shardtag.jobs.worker.wire import Record
-from shardtag.storage.local import read_file
 from shardtag.tasks.container import unpack
 from shardtag.tasks.model import StoredModel
 from shardtag.tasks.settings import Settings
@@ -27,9 +26,8 @@ class PredictJob(ManifestJob):
 
     @cached_property
     def model(self) -> StoredModel:
-        path = self.options.settings
-        settings = Settings(**unpack("settings", read_file(path), path)) if path else None
-        return StoredModel.unpack(read_file(self.options.model), self.options.model, settings)
+        settings = Settings(**unpack("settings", self.file("settings"), "the settings"))
+        return StoredModel.unpack(self.file("model"), "the model", settings)
 
     def map_source(self, index: str, source: Source) -> Iterator[Record]:
         for number, (block, format) in enumerate(read_blocks(self.model, [source], self.gold)):

@@ -11,7 +11,7 @@ from shardtag.jobs.core.sharding import Deal
 from shardtag.jobs.core.shards import gather, scatter
 from shardtag.jobs.worker.manifest import ManifestJob
 from shardtag.jobs.worker.wire import Record, spreading_key
-from shardtag.storage.local import Bytes, read_file
+from shardtag.storage.local import Bytes
 from shardtag.tasks.container import pack, unpack
 from shardtag.tasks.examples import read_packed
 from shardtag.tasks.label_set import LabelSet
@@ -50,7 +50,7 @@ class PrepareJob(ManifestJob):
 
     @cached_property
     def plan(self) -> Plan:
-        return Plan.unpack(read_file(self.options.plan))
+        return Plan.unpack(self.file("plan"))
 
     @cached_property
     def task(self) -> Task:

@@ -1,6 +1,7 @@
 """shardtag: linear structured models, trained by Passive-Aggressive learning over shards.
 
-The public names are those in `__all__`, and `shardtag.estimator.SequenceTagger`. See docs/python.md.
+The public names are those in `__all__`, `shardtag.estimator.SequenceTagger` and `shardtag.spark.annotate`.
+See docs/python.md.
 """
 
 import importlib
@@ -51,6 +52,8 @@ def __dir__() -> list[str]:
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
+        if name == "spark":
+            return importlib.import_module("shardtag.spark")
         for module, names in _HOMES.items():
             if name in names:
                 return getattr(importlib.import_module(f"shardtag.{module}"), name)

@@ -77,6 +77,7 @@ def train(
     queue: str | None = None,
     bundle: str | None = None,
     cluster_id: str | None = None,
+    spark_master: str | None = None,
     **options: Any,
 ) -> Model:
     """Train a model for a `task`, such as "segtag", "label" or "parse", and save it to `out` if that is given.
@@ -96,7 +97,8 @@ def train(
     if isinstance(conf_paths, str | os.PathLike) or isinstance(mrjob_args, str):
         raise ShardtagError("conf_paths and mrjob_args are lists, even of one item")
     paths = [os.fspath(path) for path in conf_paths]
-    engine = make_runner(Resources(runner, cores, reducers, paths, list(mrjob_args), queue, bundle, cluster_id))
+    resources = Resources(runner, cores, reducers, paths, list(mrjob_args), queue, bundle, cluster_id, spark_master)
+    engine = make_runner(resources)
     initial_model = None if init is None else stored_model(init, engine.files)
     chosen = checked_options(task, preset, initial_model, template, engine.files, encoding, options)
     layout = layout_of(word_column, label_column, labels, engine.files, encoding)

@@ -44,7 +44,11 @@ class ShardtagError(Exception):
         self.message = str(message)  # with its marks, for passing on
 
 
-class DataError(ShardtagError):
+class LastingError(ShardtagError):
+    """A fault that another attempt at the same task would meet again."""
+
+
+class DataError(LastingError):
     """A fault at one line of one file."""
 
     def __init__(self, source: str, line: int, cause: str) -> None:

@@ -1,7 +1,6 @@
 import fcntl
 import os
 import signal
-import sys
 from pathlib import Path
 
 import pytest
@@ -23,6 +22,7 @@ def pytest_addoption(parser):
         "--slow", action="store_true", help="run only the slow tests, which compile, download or run many jobs"
     )
     parser.addoption("--hadoop", action="store_true", help="run the tests that start a Hadoop cluster")
+    parser.addoption("--spark", action="store_true", help="run the tests that start Spark")
     parser.addoption("--bundle-cache", metavar="DIR", help="keep the bundle that slow tests build, for other runs")
 
 
@@ -33,7 +33,7 @@ def pytest_configure():
 
 
 def pytest_collection_modifyitems(config, items):
-    if config.getoption("--slow") and not config.getoption("--hadoop"):
+    if config.getoption("--slow") and not config.getoption("--hadoop") and not config.getoption("--spark"):
         items[:] = [item for item in items if "slow" in item.fixturenames]
 
 
@@ -96,8 +96,13 @@ def slow(request):
 
 
 @pytest.fixture(scope="session")
-def bundle(slow, request, tmp_path_factory):
-    """A real bundle on another Python than this one, built once for all of pytest's workers."""
+def bundle(slow, bundle_for):
+    return bundle_for(PYTHON)
+
+
+@pytest.fixture(scope="session")
+def bundle_for(request, tmp_path_factory):
+    """Gives a real bundle for a version of Python, built once for all of pytest's workers."""
     try:
         check_builder()
     except ShardtagError as error:
@@ -105,7 +110,11 @@ def bundle(slow, request, tmp_path_factory):
     base = tmp_path_factory.getbasetemp()
     shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
     shared = Path(request.config.getoption("--bundle-cache") or shared)
-    with open(shared / "bundle.lock", "w") as lock, pytest.MonkeyPatch.context() as patch:
-        patch.setenv("XDG_CACHE_HOME", str(shared))
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        return cached_bundle("3.11" if sys.version.startswith(PYTHON) else PYTHON)
+
+    def bundle_for(python):
+        with open(shared / "bundle.lock", "w") as lock, pytest.MonkeyPatch.context() as patch:
+            patch.setenv("XDG_CACHE_HOME", str(shared))
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            return cached_bundle(python)
+
+    return bundle_for

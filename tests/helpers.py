@@ -4,9 +4,11 @@ import random
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 from shardtag.corpus.sources import source_at
 from shardtag.features.table import Table
@@ -90,6 +92,24 @@ def wait_for(condition, seconds=60):
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.005)
     return result
+
+
+def listening_addresses(pids):
+    """Those on which some processes accept connections."""
+    connections = []
+    for pid in pids:
+        with suppress(psutil.Error):
+            connections += psutil.Process(pid).net_connections("tcp")
+    return {each.laddr.ip.removeprefix("::ffff:") for each in connections if each.status == psutil.CONN_LISTEN}
+
+
+def kill_tree(pid):
+    """End a process that a test has started, and its descendants, as the death of their machine would."""
+    with suppress(psutil.NoSuchProcess):
+        parent = psutil.Process(pid)
+        for process in [parent, *parent.children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
 
 
 def table_of(weights, name="weight"):

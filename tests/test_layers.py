@@ -11,20 +11,8 @@ import pytest
 import shardtag
 
 LAYERS = [
-    *(
-        "__main__",
-        "cli",
-        "estimator",
-        "api",
-        "model",
-        "annotation",
-        "inputs",
-        "report",
-        "training",
-        "evaluation",
-        "emr",
-        "jobs",
-    ),
+    *("__main__", "cli", "estimator", "spark", "api", "model", "annotation", "inputs", "report"),
+    *("training", "evaluation", "emr", "jobs"),
     *("tasks", "learning", "decoding", "features", "corpus", "storage", "errors", "version"),
 ]
 PACKAGE = Path(shardtag.__file__).parent

@@ -19,7 +19,8 @@ from shardtag.version import build_id
 log = logging.getLogger(__name__)
 
 BUNDLE_PYTHON = "bin/shardtag-python"
-PYTHON = "3.12"  # after 3.13, numpy's wheels need a newer glibc
+PYTHON = "3.12"
+PYTHONS = ("3.10", "3.11", "3.12", "3.13", "3.14")
 
 _BUILD_FILE = "shardtag-build"  # the first member, which holds the build id
 _SCRIPT = r"""#!/bin/sh
@@ -47,6 +48,11 @@ def ensure_bundle(path: str | None) -> tuple[str, str]:
             " build it again with `shardtag bundle`, from the same source as this copy"
         )
     return path, f"shardtag-{digest[:16]}.tar.gz"
+
+
+def check_bundle_uri(uri: str) -> None:
+    if not uri.endswith((".tar.gz", ".tgz")):
+        raise ShardtagError(f"the cluster would not unpack {uri}: its name must end in .tar.gz")
 
 
 def cached_bundle(python: str = PYTHON) -> str:

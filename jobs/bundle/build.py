@@ -48,7 +48,7 @@ def build_files(scratch: Path, python: str) -> Path:
     shutil.copytree(tools / "lib" / library.name, library, ignore=shutil.ignore_patterns(*_UNUSED_STANDARD))
     (root / "bin").mkdir()
     interpreter = shutil.copy(tools / "bin" / "python", root / "bin")
-    _install(tools, _compile(tools, scratch), library / "site-packages")
+    _install(tools, _compile(tools, scratch), library / "site-packages", python)
     _prune(library / "site-packages")
     _copy_libraries(tools, root)
     # Stripping damages the libraries that wheels carry in *.libs, whose headers were rewritten.
@@ -105,8 +105,10 @@ def _compile(tools: Path, scratch: Path) -> Path:
     return next(scratch.glob("*.whl"))
 
 
-def _install(tools: Path, wheel: Path, packages: Path) -> None:
-    tags = (f"manylinux_{GLIBC.replace('.', '_')}", "manylinux2014", "linux")  # the last is our own wheel's
+def _install(tools: Path, wheel: Path, packages: Path, python: str) -> None:
+    tags = [f"manylinux_{GLIBC.replace('.', '_')}", "manylinux2014", "linux"]  # the last is our own wheel's
+    if int(python.partition(".")[2]) > 13:
+        tags.append("manylinux_2_28")  # numpy has no wheel for an older glibc
     _run(
         "install the dependencies",
         *(tools / "bin" / "python", "-Im", "pip", "install", "--no-compile", "--target", packages, wheel, "boto3"),

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from shardtag.errors import ShardtagError
+from shardtag.errors import LastingError
 from shardtag.features.arrays import Map
 from shardtag.features.base import Base
 from shardtag.features.keys import named_key
@@ -215,4 +215,4 @@ def _expect_once(what: str, numbers: Sequence[int], count: int) -> None:
         expected = 1 if 0 <= number < count else 0
         if seen[number] != expected:
             fault = f"reported {seen[number]} times" if seen[number] else "is missing"
-            raise ShardtagError(f"the epoch failed: {what} {number} of {count} {fault}")
+            raise LastingError(f"the epoch failed: {what} {number} of {count} {fault}")

@@ -7,17 +7,18 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeAlias
 
 from shardtag.corpus.faults import Bad, reported
-from shardtag.corpus.formats.page import Page
 from shardtag.corpus.scores import Counts, Scores
 from shardtag.corpus.sources import Source
 from shardtag.errors import ShardtagError, option
+from shardtag.jobs.core.output import preamble
+from shardtag.jobs.core.parts import cut_into_parts, mark_complete, part_path, write_part
 from shardtag.jobs.core.pool import map_stream
-from shardtag.jobs.runners.streaming import map_blocks
+from shardtag.jobs.runners.streaming import map_blocks, read_blocks
 from shardtag.storage.files import Files
 from shardtag.storage.local import NO_ROOM
 from shardtag.tasks.examples import empty_error
@@ -51,6 +52,7 @@ class Resources:
     queue: str | None = None
     bundle: str | None = None
     cluster_id: str | None = None
+    spark_master: str | None = None
 
 
 class Corpus(Protocol):
@@ -67,8 +69,13 @@ class Runner(ABC):
 
     accepts: ClassVar[tuple[str, ...]] = ("runner", "cores", "reducers", "conf_paths", "mrjob_args")  # of Resources
     applies_in_memory: ClassVar[bool] = False  # whether `apply` needs no scratch directory
+    uses_mrjob: ClassVar[bool] = False
 
     def __init__(self, resources: Resources) -> None:
+        if resources.mrjob_args and not self.uses_mrjob:
+            ours = option("runner", resources.runner)
+            cause = f"{option('mrjob_args')} passes options to mrjob, which {ours} does not use"
+            raise ShardtagError(f"{cause}; try {option('runner', 'local')}")
         for path in resources.conf_paths:
             if not os.path.exists(os.path.expanduser(path)):
                 advice = f"{option('conf_paths')} names an mrjob.conf, and PA's largest step is {option('C')}"
@@ -126,11 +133,23 @@ class Runner(ABC):
 
         return total(map_stream(census.count, batches(sources), self.cores))
 
+    def write_parts(self, model: StoredModel, sources: Sequence[Source], directory: str) -> Iterator[tuple[str, Bad]]:
+        """What `write_part` gives for each part of the predictions, by default on this machine's cores."""
+        map_here = partial(map_stream, cores=self.cores)
+        for source in sources:
+            for number, blocks in cut_into_parts(read_blocks(model, [replace(source, steady=True)], gold=False)):
+                path = part_path(directory, source.place[0] - 1, number)
+                yield write_part(model, blocks, self.files, path, map_here)
+
     def predict(self, model: StoredModel, sources: Sequence[Source]) -> Generator[bytes, None, None]:
         with self._scratch_errors():
-            if model.task.settings.output == "html":
-                yield Page.preamble.encode()
+            yield from preamble(model)
             yield from reported(self.apply(model, sources, gold=False), model.task.settings.max_bad)
+
+    def predict_parts(self, model: StoredModel, sources: Sequence[Source], directory: str) -> None:
+        """Fill a directory with numbered files, and then mark it as complete."""
+        written = sum(1 for _ in reported(self.write_parts(model, sources, directory), model.task.settings.max_bad))
+        mark_complete(self.files, directory, written)
 
     def evaluate(self, model: StoredModel, sources: Sequence[Source]) -> Scores:
         counts = reported(self.apply(model, sources, gold=True), model.task.settings.max_bad)

@@ -1,20 +1,27 @@
-"""What the Hadoop and EMR runners share: staging, our job settings, and explaining a failure."""
+"""What the Hadoop and EMR runners share: staging, and our job settings."""
 
 import itertools
 import logging
 import math
 import os
 import re
+import tempfile
 import uuid
 from abc import abstractmethod
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
 from typing import ClassVar
+from urllib.parse import quote
 
-from shardtag.errors import ShardtagError, option
-from shardtag.jobs.bundle.archive import BUNDLE_PYTHON, ensure_bundle
+from shardtag.corpus.sources import Source
+from shardtag.errors import ShardtagError
+from shardtag.jobs.bundle.archive import BUNDLE_PYTHON, check_bundle_uri, ensure_bundle
 from shardtag.jobs.runners.base import Resources
-from shardtag.jobs.runners.job_runner import JobRunner, Step
+from shardtag.jobs.runners.failures import JobFailed, explain_failure
+from shardtag.jobs.runners.job_runner import Step
 from shardtag.jobs.runners.mrjob_adapter import StreamingAdapter
+from shardtag.jobs.runners.mrjob_runner import MrjobRunner
 from shardtag.jobs.worker import launcher
 from shardtag.storage.files import is_remote
 from shardtag.storage.remote import Storage
@@ -26,24 +33,11 @@ HEAP_MB = 400  # the JVM beside each task only moves records of about 1 MB
 BASE_MB = 1024
 MEMORY_PER_DATA = 8
 
-_NOISE = re.compile(r"^(at |\.\.\. |\|- )|=\d+$|Job not successful")  # stacks, process trees and counters
-_TELLING = re.compile(r"ERROR|Error|Exception|[Kk]illed|KILLED|failed with|beyond")
-_RESUME = f"A training goes on with {option('resume', True)}."
-_ADVICE = {
-    r"beyond .* memory limit|(?:[Ee]xit code(?: is)?|with code) 137|OutOfMemoryError": (
-        "A container was killed, most likely for its memory: raise mapreduce.map.memory.mb and"
-        f" mapreduce.reduce.memory.mb with {option('mrjob_args', '-D')}. {_RESUME}"
-    ),
-    r"with code 12[67]\b|Cannot run program": "The nodes cannot run Python: check python_bin, or use a bundle.",
-    r"state KILLED": f"Someone killed it. {_RESUME}",
-    r"state FAILED": f"Its tasks' logs say more. {_RESUME}",
-}
 
-
-class ClusterRunner(JobRunner):
+class ClusterRunner(MrjobRunner):
     """Runs each step as a Hadoop streaming job, with its files on the cluster's storage."""
 
-    accepts: ClassVar[tuple[str, ...]] = (*JobRunner.accepts, "queue", "bundle")
+    accepts: ClassVar[tuple[str, ...]] = (*MrjobRunner.accepts, "queue", "bundle")
     mrjob_class: ClassVar[type[StreamingAdapter]]
 
     def __init__(self, resources: Resources) -> None:
@@ -52,12 +46,13 @@ class ClusterRunner(JobRunner):
         self.options = self.mrjob.options
         # The Python on the nodes that has shardtag, or None if they need a bundle.
         self.node_python = None if resources.bundle else self.options["task_python_bin"] or self.options["python_bin"]
-        # The `hadoop` command that a mapper may start shares its container.
-        self.task_environment = {"OPENBLAS_NUM_THREADS": "1", "HADOOP_CLIENT_OPTS": "-Xmx256m"}
+        # YARN limits a container's address space too, of which each thread of BLAS or arena of malloc takes much.
+        self.task_environment = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "1", "HADOOP_CLIENT_OPTS": "-Xmx128m"}
         self.run_id = uuid.uuid4().hex[:8]
         self.bundle_uri: str | None = None
         self._numbers = itertools.count(1)
         self._staged = False
+        self._read_uris: set[str] = set()  # the user's files that tasks open themselves
         self._cleaner = ThreadPoolExecutor(1)
         self.cleanup.callback(self._remove_staging)
 
@@ -71,8 +66,8 @@ class ClusterRunner(JobRunner):
         """A URI under which a job can take a local file in its -files or -archives."""
 
     @abstractmethod
-    def submit(self, title: str, arguments: list[str]) -> None:
-        """Run a streaming job to its end. If this is interrupted, the job must end too."""
+    def submit(self, title: str, tag: str, arguments: list[str]) -> None:
+        """Run a streaming job to its end, or raise JobFailed. If this is interrupted, YARN's `tag` must end too."""
 
     @property
     def staging(self) -> str:
@@ -92,13 +87,18 @@ class ClusterRunner(JobRunner):
         self.storage.upload(os.path.dirname(paths[0]), uri)
         return [f"{uri}/{os.path.basename(paths[0])}" if len(paths) == 1 else uri]
 
+    def publish(self, source: Source) -> str:
+        self._read_uris.add(uri := super().publish(source))
+        return uri
+
     def run(self, step: Step, directory: str) -> None:
         output = self._run_remotely(step, directory)
         self.storage.download(output, os.path.join(directory, "output"))
         self.discard(output)
 
-    def make_shards(self, step: Step, directory: str) -> list[str]:
-        return [self._run_remotely(step, directory)]
+    def make_shards(self, step: Step) -> list[str]:
+        with tempfile.TemporaryDirectory(dir=self.scratch) as directory:
+            return [self._run_remotely(step, directory)]
 
     def discard(self, uri: str) -> None:
         """Delete something staged, without waiting. What fails to go now goes at the end."""
@@ -107,6 +107,8 @@ class ClusterRunner(JobRunner):
     def _run_remotely(self, step: Step, directory: str) -> str:
         """Run a step, and return the URI of its output."""
         output = self.new_uri("output")
+        errors = f"{output}-errors"
+        tag = f"shardtag-{uuid.uuid4().hex}"
         title = f"shardtag {self.name} {self.run_id} {step.name}"
         keywords = self.step_keywords(step, directory)
         keywords.update(mr_job_script=launcher.__file__, output_dir=output)
@@ -114,21 +116,32 @@ class ClusterRunner(JobRunner):
             self.bundle_uri = self.bundle_uri or self._upload_bundle()
             keywords["upload_archives"] = [*(keywords["upload_archives"] or []), f"{self.bundle_uri}#bundle"]
         keywords["task_python_bin"] = self.node_python or ["sh", f"bundle/{BUNDLE_PYTHON}"]
-        keywords["extra_args"].append(f"--launch={build_id()},{step.job_name}")
+        keywords["extra_args"].append(f"--launch={build_id()},{step.job_name},{quote(errors)}")
         mrjob = self.mrjob_class(directory, **keywords)
         mrjob.options["cmdenv"] = {**self.task_environment, **mrjob.options["cmdenv"]}
-        mrjob.options["jobconf"] = {**mrjob.options["jobconf"], **_fixed_jobconf(step)}
+        jobconf = mrjob.options["jobconf"]
+        lists = _listing_jobconf(jobconf, tag, [*self._read_uris, step.writes_to, errors])
+        mrjob.options["jobconf"] = {**jobconf, **lists, **_fixed_jobconf(step)}
         # Hadoop takes each as a list of globs, and has no escape for a comma. Our names are unique without these.
         inputs = [re.sub(r"[,\\*\[\]{}]", "?", uri) for uri in step.inputs]
-        self.submit(title, mrjob.streaming_arguments(inputs, self.ship, _default_jobconf(step, title)))
+        try:
+            self.submit(title, tag, mrjob.streaming_arguments(inputs, self.ship, _default_jobconf(step, title)))
+        except JobFailed as failure:
+            raise explain_failure(title, str(failure), self._task_errors(errors)) from None
         return output
+
+    def _task_errors(self, uri: str) -> dict[str, str]:
+        """What the launcher has left in a directory, by task."""
+        with suppress(ShardtagError), tempfile.TemporaryDirectory(dir=self.scratch) as directory:
+            self.storage.download(uri, copy := os.path.join(directory, "errors"))
+            return {path.name: path.read_text("utf-8", "replace") for path in Path(copy).glob("task_*[0-9]")}
+        return {}
 
     def _upload_bundle(self) -> str:
         """Return the bundle's URI. Its name holds its hash, so one upload serves every later run."""
         given = self.resources.bundle
         if given and is_remote(given):
-            if not given.endswith((".tar.gz", ".tgz")):
-                raise ShardtagError(f"YARN would not unpack {given}: its name must end in .tar.gz")
+            check_bundle_uri(given)
             return given
         path, name = ensure_bundle(given)
         uri = f"{self.home}/bundles/{name}"
@@ -164,9 +177,19 @@ def _default_jobconf(step: Step, title: str) -> dict[str, object]:
     }
     for kind in ("map", "reduce"):
         jobconf[f"mapreduce.{kind}.memory.mb"] = megabytes
-        jobconf[f"mapreduce.{kind}.java.opts"] = f"-Xmx{HEAP_MB}m"
+        jobconf[f"mapreduce.{kind}.java.opts"] = f"-Xmx{HEAP_MB}m {launcher.SMALL_JVM}"
         jobconf[f"mapreduce.{kind}.speculative"] = "false"
     return jobconf
+
+
+def _listing_jobconf(jobconf: dict[str, object], tag: str, uris: list[str]) -> dict[str, object]:
+    """The lists to which we add, beside the user's own items."""
+    lists: dict[str, object] = {"mapreduce.job.tags": f"{jobconf.get('mapreduce.job.tags') or ''},{tag}".lstrip(",")}
+    # Under Kerberos a task has tokens only for the job's own input and output, and for these.
+    if servers := {found[0] for uri in uris if (found := re.match(r"(?!s3:)[\w+.-]+://[^/]+", uri))}:
+        theirs = jobconf.get("mapreduce.job.hdfs-servers") or "${fs.defaultFS}"
+        lists["mapreduce.job.hdfs-servers"] = ",".join([str(theirs), *sorted(servers)])
+    return lists
 
 
 def _fixed_jobconf(step: Step) -> dict[str, object]:
@@ -177,13 +200,3 @@ def _fixed_jobconf(step: Step) -> dict[str, object]:
         "mapreduce.output.fileoutputformat.compress.codec": "org.apache.hadoop.io.compress.GzipCodec",
         **({"mapreduce.job.reduces": step.reducers} if step.makes_shards else {}),
     }
-
-
-def explain_failure(title: str, diagnostics: str) -> ShardtagError:
-    """The error for a failed job, from what its client printed."""
-    lines = [line.strip() for line in diagnostics.splitlines()]
-    lines = [line for line in lines if line and not _NOISE.search(line)]
-    telling = [line for line in lines if _TELLING.search(line)] or lines
-    advice = next((advice for pattern, advice in _ADVICE.items() if re.search(pattern, diagnostics)), "")
-    cause = "\n".join(f"  {line[:400]}" for line in list(dict.fromkeys(telling))[-6:])
-    return ShardtagError(f"the job {title!r} failed. {advice}".rstrip() + f"\n{cause}")

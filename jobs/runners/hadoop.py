@@ -15,7 +15,8 @@ from mrjob.hadoop import HadoopJobRunner, fully_qualify_hdfs_path
 from shardtag.errors import ShardtagError
 from shardtag.jobs.runners import hadoop_client
 from shardtag.jobs.runners.base import Resources
-from shardtag.jobs.runners.cluster import ClusterRunner, explain_failure, plain_name
+from shardtag.jobs.runners.cluster import ClusterRunner, plain_name
+from shardtag.jobs.runners.failures import JobFailed
 from shardtag.jobs.runners.mrjob_adapter import StreamingAdapter
 from shardtag.storage.files import Files
 from shardtag.storage.hadoop_fs import HADOOP_BIN, HadoopFs, find_hadoop, java_environment
@@ -56,8 +57,9 @@ class HadoopRunner(ClusterRunner):
             return str(jar)
         raise ShardtagError("cannot find Hadoop's streaming jar: set hadoop_streaming_jar in mrjob.conf")
 
-    def submit(self, title: str, arguments: list[str]) -> None:
-        command = [sys.executable, "-I", hadoop_client.__file__, *self._hadoop, "--", self._streaming_jar, *arguments]
+    def submit(self, title: str, tag: str, arguments: list[str]) -> None:
+        script = [sys.executable, "-I", hadoop_client.__file__]
+        command = [*script, tag, *self._hadoop, "--", self._streaming_jar, *arguments]
         recent: deque[str] = deque(maxlen=1000)
         with subprocess.Popen(
             command,
@@ -80,4 +82,4 @@ class HadoopRunner(ClusterRunner):
                 client.stdout.close()
                 client.wait()
         if client.returncode:
-            raise explain_failure(title, "".join(recent))
+            raise JobFailed("".join(recent))

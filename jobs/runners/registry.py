@@ -12,6 +12,7 @@ RUNNERS = {
     "local": "shardtag.jobs.runners.simulated:LocalRunner",
     "hadoop": "shardtag.jobs.runners.hadoop:HadoopRunner",
     "emr": "shardtag.emr.runner:EmrRunner",
+    "spark": "shardtag.jobs.runners.spark:SparkRunner",
 }
 
 

@@ -16,8 +16,9 @@ from mrjob.local import LocalMRJobRunner
 
 from shardtag.errors import ShardtagError
 from shardtag.jobs.runners.base import available_cores
-from shardtag.jobs.runners.job_runner import JobRunner, Step, shard_name
+from shardtag.jobs.runners.job_runner import Step
 from shardtag.jobs.runners.mrjob_adapter import LocalAdapter, MrjobOptions, SimulatedAdapter
+from shardtag.jobs.runners.mrjob_runner import MrjobRunner, shard_name
 from shardtag.jobs.worker import local_task
 from shardtag.jobs.worker.wire import key_number, read_output, write_records
 from shardtag.storage.local import NO_ROOM
@@ -66,10 +67,14 @@ class _MrjobLocal(LocalAdapter, LocalMRJobRunner):  # type: ignore[misc]
                 raise ShardtagError(f"{name} failed: {_cause_of_failure(file.read(), status)}")
 
 
-class InlineRunner(JobRunner):
+class InlineRunner(MrjobRunner):
     """Runs the tasks one by one in this process."""
 
     mrjob_class: ClassVar[type[SimulatedAdapter]] = _MrjobInline
+
+    @property
+    def shares_disk(self) -> bool:
+        return True
 
     def run(self, step: Step, directory: str) -> None:
         keywords = self.step_keywords(step, directory)
@@ -79,15 +84,16 @@ class InlineRunner(JobRunner):
         runner.options["cmdenv"] = {**runner.options["cmdenv"], local_task.JOB: step.job_name}
         runner.run()
 
-    def make_shards(self, step: Step, directory: str) -> list[str]:
-        # These runners give a reducer a range of keys, not one.
-        self.run(step, directory)
-        records = read_output(os.path.join(directory, "output"))
+    def make_shards(self, step: Step) -> list[str]:
         folder = tempfile.mkdtemp(dir=self.scratch)
         paths = []
-        for key, shard in itertools.groupby(records, lambda record: record[0]):
-            paths.append(os.path.join(folder, shard_name(key_number(key))))
-            write_records(paths[-1], shard)
+        with tempfile.TemporaryDirectory(dir=self.scratch) as directory:
+            self.run(step, directory)
+            # These runners give a reducer a range of keys, not one.
+            records = read_output(os.path.join(directory, "output"))
+            for key, shard in itertools.groupby(records, lambda record: record[0]):
+                paths.append(os.path.join(folder, shard_name(key_number(key))))
+                write_records(paths[-1], shard)
         return sorted(paths)
 
 

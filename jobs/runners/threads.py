@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from contextlib import closing
 from typing import TYPE_CHECKING
 
-from shardtag.errors import ShardtagError, option
 from shardtag.jobs.core.pool import Pool
 from shardtag.jobs.core.spool import Spool
 from shardtag.jobs.runners.base import Resources, Runner
@@ -19,9 +18,6 @@ class ThreadRunner(Runner):
     applies_in_memory = True
 
     def __init__(self, resources: Resources) -> None:
-        if resources.mrjob_args:
-            cause = f"{option('mrjob_args')} passes options to mrjob, which {option('runner', 'threads')} does not use"
-            raise ShardtagError(f"{cause}; try {option('runner', 'local')}")
         super().__init__(resources)
         self._pool = self.cleanup.enter_context(Pool(self.cores))
         self._part_pool = self.cleanup.enter_context(Pool(self.cores))  # a shard's thread waits for its parts

@@ -1,7 +1,7 @@
 """The base of our MRJobs: it sets the wire format, passes errors on, and gives signs of life."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -10,6 +10,7 @@ from mrjob.step import MRStep
 
 from shardtag.jobs.worker.launcher import ERROR_KEY
 from shardtag.jobs.worker.wire import Record, RecordProtocol
+from shardtag.storage.local import Bytes, mapped
 
 HEARTBEAT_SECONDS = 30.0
 
@@ -18,12 +19,20 @@ class Job(MRJob):  # type: ignore[misc]
     """A job of one step. `map_all` takes all of a mapper's records, and `reduce` those of one key."""
 
     INPUT_PROTOCOL = INTERNAL_PROTOCOL = OUTPUT_PROTOCOL = RecordProtocol
+    given_files: Mapping[str, Bytes] = {}  # by a runner that has no paths for them
 
     def map_all(self, records: Iterator[Record]) -> Iterator[Record]:
         raise NotImplementedError
 
     def reduce(self, key: str, values: Iterator[Any]) -> Iterator[Record]:
         raise NotImplementedError
+
+    def file(self, option: str) -> Bytes:
+        """The content of a file option. It is mapped, so that the tasks on a node share its memory."""
+        if option not in self.given_files:
+            with open(getattr(self.options, option), "rb") as file:
+                return mapped(file)
+        return self.given_files[option]
 
     def configure_args(self) -> None:
         super().configure_args()

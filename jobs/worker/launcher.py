@@ -1,7 +1,10 @@
-"""The script that a cluster task starts with: launcher.py [the task's arguments] --launch=BUILD,JOB.
+"""The script that a cluster task starts with: launcher.py [the task's arguments] --launch=BUILD,JOB,ERRORS_URI.
 
-A node's logs are hard to reach, so a task that has failed for good succeeds with its error as its output,
-and the driver reports that. This file must run on any Python 3, also where shardtag is missing.
+A node's logs are hard to reach. So a task whose error no retry can mend succeeds with that error as its output.
+After any other it fails, and leaves the error under ERRORS_URI: only Hadoop knows whether it will try again, since
+an attempt's number also counts those that were pre-empted, and jumps by 1,000 when the application master restarts.
+
+This file must run on any Python 3, also where shardtag is missing.
 """
 
 import binascii
@@ -10,13 +13,21 @@ import os
 import platform
 import sys
 import traceback
+from urllib.parse import unquote
 
 ERROR_KEY = "!error"  # sorts first, so that a reducer has passed it on before its own work can fail
+# By default a JVM reserves 1.2 GB for classes and code, and threads for every core, all of which YARN counts.
+SMALL_JVM = (
+    "-XX:+IgnoreUnrecognizedVMOptions -XX:CompressedClassSpaceSize=64m -XX:ReservedCodeCacheSize=48m"
+    " -XX:ActiveProcessorCount=2"
+)
 
 
-def main(build: str, job: str) -> None:
+def main(build: str, job: str, errors: str) -> None:
+    # For the `hadoop` command that a task may start. Streaming would cut these options at their spaces.
+    os.environ["HADOOP_CLIENT_OPTS"] = SMALL_JVM + " " + os.environ.get("HADOOP_CLIENT_OPTS", "")
     try:
-        from shardtag.errors import DataError, ShardtagError
+        from shardtag.errors import LastingError, ShardtagError
         from shardtag.version import build_id
 
         if build_id() != build:
@@ -29,20 +40,21 @@ def main(build: str, job: str) -> None:
         return
     try:
         job_class.run()
-    except ShardtagError as error:
-        if not isinstance(error, DataError) and not is_last_attempt():
-            raise
+    except LastingError as error:
         report(error.message)
+    except ShardtagError as error:
+        leave(error.message, unquote(errors))
+        raise
     except Exception:
-        if not is_last_attempt():
-            raise
-        report("a task failed on " + platform.node() + ":\n" + traceback.format_exc())
+        leave("a task failed on " + platform.node() + ":\n" + traceback.format_exc(), unquote(errors))
+        raise
 
 
-def is_last_attempt() -> bool:
-    attempt = os.environ.get("mapreduce_task_attempt_id", "_0").rpartition("_")[2]
-    kind = "map" if "--mapper" in sys.argv else "reduce"
-    return int(attempt) + 1 >= int(os.environ.get("mapreduce_" + kind + "_maxattempts", "1"))
+def leave(message: str, directory: str) -> None:
+    from shardtag.storage.files import Files
+
+    with Files().replacing(directory + "/" + os.environ["mapreduce_task_id"]) as file:
+        file.write(message.encode("utf-8", "replace"))
 
 
 def report(message: str) -> None:

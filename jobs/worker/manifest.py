@@ -29,7 +29,9 @@ class ManifestEntry:
     def source(self, files: Files) -> Source:
         source = source_at(files, self.location, self.encoding, self.format)
         place = (self.place[0], self.place[1])
-        return replace(source, name=self.name, layout=Layout(**self.layout), text_field=self.text_field, place=place)
+        layout = Layout(**self.layout)
+        # A mapper that runs again must cut the same blocks, since some reducers may have those of its first run.
+        return replace(source, name=self.name, layout=layout, text_field=self.text_field, place=place, steady=True)
 
 
 def manifest_record(index: int, source: Source, location: str) -> Record:

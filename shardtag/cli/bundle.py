@@ -2,19 +2,20 @@
 
 from argparse import ArgumentParser, Namespace
 
-from shardtag.jobs.bundle.archive import cached_bundle
+from shardtag.jobs.bundle.archive import PYTHON, PYTHONS, cached_bundle
 from shardtag.storage.files import Files
 
 
 def add_flags(parser: ArgumentParser) -> None:
     parser.add_argument("-o", "--out", metavar="PATH_OR_URI", help="copy it there (default: leave it in the cache)")
+    parser.add_argument("--python", choices=PYTHONS, default=PYTHON, help=f"Spark needs its own (default: {PYTHON})")
 
 
 def run(arguments: Namespace) -> None:
     files = Files()
     if arguments.out:
         files.check_writable(arguments.out)  # before the slow build
-    path = cached_bundle()
+    path = cached_bundle(arguments.python)
     if arguments.out:
         with files.replacing(arguments.out) as out:
             out.write(files.read(path))

@@ -26,8 +26,9 @@ from shardtag.jobs.eval import EvalJob
 from shardtag.jobs.predict import PredictJob
 from shardtag.jobs.prepare import PrepareJob
 from shardtag.jobs.runners.base import Resources
-from shardtag.jobs.runners.job_runner import JobRunner, RemoteCorpus, shard_name
+from shardtag.jobs.runners.job_runner import RemoteCorpus
 from shardtag.jobs.runners.mrjob_adapter import runner_arguments
+from shardtag.jobs.runners.mrjob_runner import MrjobRunner, shard_name
 from shardtag.jobs.runners.registry import make_runner
 from shardtag.jobs.worker.job import Job
 from shardtag.jobs.worker.wire import RecordProtocol
@@ -44,7 +45,7 @@ BLOCKS = 16  # into which the first epoch cuts the weights
 class Command(Job):
     """A job with the flags that a user needs to run it alone."""
 
-    runner: JobRunner
+    runner: MrjobRunner
 
     @classmethod
     def main(cls) -> None:
@@ -68,10 +69,12 @@ class Command(Job):
         handler.setFormatter(FlagFormatter())
         logging.getLogger("shardtag").addHandler(handler)
         logging.getLogger("shardtag").setLevel(logging.WARNING if flags.quiet else logging.INFO)
+        if flags.runner == "spark":
+            raise ShardtagError("a job alone runs through mrjob: for Spark, give -r spark to the shardtag command")
         runner = make_runner(
             Resources(flags.runner or "inline", mrjob_args=runner_arguments(self), bundle=flags.bundle)
         )
-        assert isinstance(runner, JobRunner)
+        assert isinstance(runner, MrjobRunner)
         self.runner = runner
         with temporary_folder() as scratch, runner.begun("alone", scratch):
             self.run_on(find_sources(runner.files, flags.args or ["-"], flags.encoding, flags.format))

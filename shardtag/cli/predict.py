@@ -16,10 +16,12 @@ from shardtag.cli.shared import (
     read_word_lists,
 )
 from shardtag.corpus.formats.registry import OUTPUTS
-from shardtag.corpus.tables import TABLE_ENDINGS, write_table
+from shardtag.corpus.tables import TABLE_ENDINGS
 from shardtag.errors import ShardtagError
+from shardtag.jobs.core.output import write_output
+from shardtag.jobs.core.parts import check_directory
 from shardtag.storage.local import refuse_overwriting
-from shardtag.storage.streams import compressing, content_ending
+from shardtag.storage.streams import content_ending
 from shardtag.tasks.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -30,7 +32,7 @@ def add_flags(parser: ArgumentParser) -> None:
     add("model", metavar="MODEL")
     add("files", nargs="*", metavar="FILE", help="default: standard input")
     add("--output", choices=OUTPUTS, help="the form of the results")
-    add("-o", "--out", metavar="PATH_OR_URI", help="default, or -: standard output; its ending may compress it")
+    add("-o", "--out", metavar="PATH_OR_URI", help="a file, DIR/ for part files, or by default - for standard output")
     add("--text-field", metavar="NAME", help="tag this field of JSON Lines, CSV or Parquet records, and keep the rest")
     add("--output-field", metavar="NAME", help="nest the model's fields in each record under this name")
     add("--nbest", **COUNT, help="the best N outputs too, with their scores, as JSON Lines")
@@ -46,7 +48,10 @@ def run(arguments: Namespace) -> None:
     if arguments.dry_run:
         return print_request_to_apply(runner, arguments.model, sources)
     path = None if arguments.out == "-" else arguments.out
-    if path:
+    in_parts = path is not None and path.endswith("/")
+    if path and in_parts:
+        check_directory(runner.files, path)
+    elif path:
         lists = [*arguments.dictionary_files, *arguments.hint_files]
         refuse_overwriting(path, [arguments.model, *lists, *(source.name for source in sources)])
         runner.files.check_writable(path)
@@ -54,7 +59,7 @@ def run(arguments: Namespace) -> None:
         raise ShardtagError("--output-field is for the records of --text-field")
     if arguments.text_field and arguments.output not in (None, "jsonl", "html"):
         raise ShardtagError(f"--text-field writes records, not --output {arguments.output}")
-    ending = content_ending(path or "")
+    ending = content_ending((path or "").rstrip("/"))
     settings = Settings(
         output_field=arguments.output_field,
         table=ending if ending in TABLE_ENDINGS and arguments.output != "html" else None,
@@ -69,15 +74,13 @@ def run(arguments: Namespace) -> None:
     model = load_model(arguments.model, runner.files, settings)
     if arguments.probabilities and not model.labels.calibration:
         log.warning("the model was trained without --dev, so its probabilities are not calibrated")
+    if path and in_parts:
+        with scratch_space(runner, arguments):
+            return runner.predict_parts(model, sources, path)
     destination = runner.files.replacing(path) if path else standard_output()
     with (
         scratch_space(runner, arguments),
         destination as file,
-        compressing(file, path or "") as out,
         closing(runner.predict(model, sources)) as pieces,
     ):
-        if settings.table:
-            return write_table(pieces, settings.table, out, runner.scratch)
-        for text in pieces:
-            out.write(text)
-            file.flush()
+        write_output(pieces, settings.table, file, path or "", runner.scratch)

@@ -26,12 +26,13 @@ def add_running_flags(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("running", "Options after -- go to mrjob.").add_argument
     add("-r", "--runner", choices=RUNNERS, default="threads", help="default: threads")
     add("--cores", **COUNT, help="default: all")
-    add("--reducers", **COUNT, help="for each of mrjob's jobs (default: as suits its size)")
+    add("--reducers", **COUNT, help="for each job (default: as suits its size)")
     add("--work-dir", metavar="DIR_OR_URI", help="for checkpoints and scratch files (default: MODEL.work)")
     add("-c", "--conf-path", **FILE_LIST, dest="conf_paths", help="an mrjob.conf")
     add("--queue", metavar="NAME", help="the YARN queue")
     add("--bundle", metavar="PATH_OR_URI", help="what cluster nodes run shardtag from (see `shardtag bundle`)")
     add("--cluster-id", metavar="ID", help="an EMR cluster of yours, which is left running")
+    add("--spark-master", metavar="URL", help="such as spark://HOST:7077 or yarn (default: as Spark is set up)")
     add("--dry-run", action="store_true", help="print the EMR cluster request, and spend nothing")
 
 

@@ -12,6 +12,8 @@ from shardtag.corpus.tokens import Token
 
 Fields = dict[str, list[str]]  # for each name, the JSON of its value in each record
 
+_TYPES = {"start": int, "end": int, "head": int, "probability": float}  # the rest are strings
+
 
 def answer_fields(document: Document, schema: Schema) -> Fields:
     """There is a record for each text."""
@@ -25,6 +27,20 @@ def answer_fields(document: Document, schema: Schema) -> Fields:
         ranked = ([{"score": score, "tokens": _objects(tokens)} for score, tokens in own] for own in document.nbest)
         fields["nbest"] = list(map(json_text, ranked))
     return fields
+
+
+def answer_shape(schema: Schema, probabilities: bool) -> dict[str, Any]:
+    """The types in a record of `answer_fields`. A list stands for a list of its item, and a dict for an object."""
+
+    def objects(*names: str) -> list[dict[str, type]]:
+        return [{name: _TYPES.get(name, str) for name in [*names, *["probability"] * probabilities]}]
+
+    if schema.entities:
+        return {"entities": objects("text", "label", "start", "end")}
+    if schema.finds_sentences:
+        words = objects(*(name for name in Word._fields if name in {"text", "start", "end", *schema.answers}))
+        return {"sentences": [{"start": int, "end": int, "words": words}]}
+    return {"tokens": objects(*Token._fields[: 6 if schema.has_trees else 4])}
 
 
 def joined_fields(fields: Fields) -> Iterator[str]:

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from shardtag.corpus.formats.base import Format
 from shardtag.corpus.sources import UNDECODABLE, Block
-from shardtag.errors import DataError, Notice, ShardtagError, option
+from shardtag.errors import DataError, LastingError, Notice, option
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +54,7 @@ def leniently(apply: Callable[[Block, Format], Result], block: Block, format: Fo
 def check_count(bad: Bad, limit: int, before: int = 0) -> None:
     if before + len(bad) > limit:
         excess = f"bad record {limit + 1:,}, which is over {option('max_bad', limit)}"
-        raise ShardtagError(f"{bad[limit - before][0]} ({excess})")
+        raise LastingError(f"{bad[limit - before][0]} ({excess})")
 
 
 def reported(results: Iterable[tuple[Result, Bad]], limit: int) -> Iterator[Result]:

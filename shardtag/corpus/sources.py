@@ -81,6 +81,7 @@ class Source:
     layout: Layout = USUAL
     text_field: str | None = None  # of its records
     live: bool = False  # its writer may be waiting for our answer, so never read ahead
+    steady: bool = False  # wait for whole reads, so that its blocks never depend on timing
     size: int = 0  # in bytes, if known
     place: tuple[int, int] = (1, 1)  # which of how many files it is
     verbatim: bool = False  # keep its line endings
@@ -121,7 +122,8 @@ class Source:
 
     def _decoded(self, stream: Any) -> Iterator[str]:
         """The text, in pieces as they arrive. Line endings become "\\n", unless they may be part of a text."""
-        data = stream.read1(READ_SIZE)
+        read = stream.read if self.steady else stream.read1
+        data = read(READ_SIZE)
         encoding = self._encoding_of(data)
         decoder = codecs.getincrementaldecoder(encoding)("shardtag" if self.lenient else "strict")
         newlines = io.IncrementalNewlineDecoder(decoder, translate=not (self.text_field or self.verbatim))
@@ -141,7 +143,7 @@ class Source:
             if not data:
                 return
             line += count_lines(text)
-            data = stream.read1(READ_SIZE)
+            data = read(READ_SIZE)
 
     def _whole_lines(self, pieces: Iterable[str]) -> Iterator[Block]:
         line = 1

@@ -2,11 +2,12 @@
 
 import errno
 import glob
+import mmap
 import os
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import BinaryIO
+from typing import IO, BinaryIO
 
 from shardtag.errors import ShardtagError
 from shardtag.storage.temporary import partial_file
@@ -22,6 +23,11 @@ def read_file(path: str, most: int = -1) -> bytes:
             return file.read(most)
     except OSError as error:
         raise ShardtagError(f"cannot read {path}: {error.strerror}") from None
+
+
+def mapped(file: IO[bytes]) -> memoryview:
+    """A file's content, which outlasts the file."""
+    return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
 
 
 def check_writable(path: str) -> None:

@@ -22,11 +22,13 @@ try:
     from botocore.exceptions import (
         BotoCoreError,
         ClientError,
+        HTTPClientError,
         IncompleteReadError,
         NoCredentialsError,
         ReadTimeoutError,
         ResponseStreamingError,
     )
+    from botocore.exceptions import ConnectionError as BotoConnectionError
 except ImportError:
     raise ShardtagError("S3 and EMR need boto3: pip install boto3") from None
 
@@ -64,6 +66,18 @@ def aws_errors(action: str) -> Iterator[None]:
         raise ShardtagError(f"cannot {action}: {_CAUSES.get(code, code)} ({details.get('Message', '')})") from None
     except BotoCoreError as error:
         raise ShardtagError(f"cannot {action}: {error}") from None
+
+
+def has_no_answer(error: Exception) -> bool:
+    """Whether a call that failed may have taken effect."""
+    if isinstance(error, ClientError):
+        status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
+        return bool(status >= 500 or error.response["Error"].get("Code") == "RequestTimeout")
+    return isinstance(error, HTTPClientError | BotoConnectionError)
+
+
+def is_throttling(error: Exception) -> bool:
+    return isinstance(error, ClientError) and "Throttl" in error.response["Error"].get("Code", "")
 
 
 def aws_session(**settings: str | None) -> Any:

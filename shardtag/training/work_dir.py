@@ -14,6 +14,7 @@ from shardtag.errors import ShardtagError, option
 from shardtag.storage.files import Files, is_remote
 from shardtag.storage.local import Bytes, write_file
 from shardtag.storage.temporary import temporary_folder
+from shardtag.training.lease import Lease, own_names
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +64,7 @@ class LocalWorkDir:
 
 
 class RemoteWorkDir:
-    """A directory at a URI, with no lock. Checkpoints are numbered, since HDFS replaces a file by first deleting it."""
+    """A directory at a URI, under a lease. Checkpoints are numbered, since HDFS deletes a file to replace it."""
 
     def __init__(self, path: str, files: Files) -> None:
         self.path = path.rstrip("/")
@@ -71,13 +72,13 @@ class RemoteWorkDir:
         self._storage = files.storage(path)
         self._number = 0  # of the latest whole checkpoint
         self._stale: set[str] = set()  # what goes once there is a newer checkpoint, with all that killed runs left
-        for file in self._storage.expand(self.path):
-            folder, _, name = file.uri.rpartition("/")
-            if scratch := re.search(r"/shardtag-scratch-\w+", folder):
+        self._lease = Lease(self.path, files)
+        listing = self._lease.acquire()
+        for file in listing:
+            if scratch := re.search(r"/shardtag-scratch-\w+(?=/)", file.uri):
                 self._stale.add(self.path + scratch[0])
-            checkpoint = re.fullmatch(r"shardtag-checkpoint-(?P<number>\d+)(?P<partial>\._COPYING_)?", name)
-            # Not those of work directories inside this one. A listing may spell the start of a URI its own way.
-            if checkpoint and os.path.basename(folder) == os.path.basename(self.path):
+        for name in own_names(listing, self.path):
+            if checkpoint := re.fullmatch(r"shardtag-checkpoint-(?P<number>\d+)(?P<partial>\._COPYING_)?", name):
                 self._stale.add(f"{self.path}/{name}")
                 if not checkpoint["partial"]:
                     self._number = max(self._number, int(checkpoint["number"]))
@@ -93,6 +94,7 @@ class RemoteWorkDir:
         return self._number > 0
 
     def write_checkpoint(self, pieces: Iterable[Bytes]) -> None:
+        self._lease.check()
         with self._files.replacing(f"{self.path}/shardtag-checkpoint-{self._number + 1}", self.scratch) as file:
             file.writelines(pieces)
         stale = sorted({*self._stale, self.checkpoint})
@@ -101,11 +103,14 @@ class RemoteWorkDir:
         self._storage.remove(stale)
 
     def remove_checkpoint(self) -> None:
+        self._lease.check()
         self._storage.remove(sorted({*self._stale, self.checkpoint}))
+        self._lease.release()
         self._storage.remove_if_empty(self.path)
         self._number = 0
 
     def close(self) -> None:
+        self._lease.release()
         self._local.close()
         if self.has_checkpoint():
             log.info("the checkpoint %s remains", self.checkpoint)

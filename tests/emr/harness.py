@@ -14,12 +14,16 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import parse_qs
 
 import boto3
+import psutil
 from moto.core import DEFAULT_ACCOUNT_ID
 from moto.emr.models import emr_backends
+from moto.iam.models import iam_backends
 from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
 from moto.s3.models import s3_backends
 from werkzeug import Request, Response
@@ -40,9 +44,12 @@ class Call(NamedTuple):
     region: str
     parameters: dict
     time: float
+    path: str
 
 
 def action_of(request):
+    if "/iam/" in request.headers["Authorization"]:
+        return "iam:" + parse_qs(request.get_data(as_text=True))["Action"][0]
     if target := request.headers.get("X-Amz-Target"):
         return "elasticmapreduce:" + target.partition(".")[2]
     if "delete" in request.args:
@@ -54,12 +61,31 @@ def action_of(request):
     return "s3:GetObject" if request.method in ("GET", "HEAD") else "s3:PutObject"
 
 
+def implied_by(action, parameters):
+    """The other rights that AWS asks of a call. The bucket is encrypted under a KMS key."""
+    rights = {"s3:GetObject": ["kms:Decrypt"], "s3:PutObject": ["kms:GenerateDataKey"]}.get(action, [])
+    by_parameter = {
+        "AutoTerminationPolicy": "elasticmapreduce:PutAutoTerminationPolicy",
+        "Tags": "elasticmapreduce:AddTags",
+        "ServiceRole": "iam:PassRole",
+    }
+    return {*rights, *(right for name, right in by_parameter.items() if name in parameters)}
+
+
 def answer(content, status=200):
     return Response(json.dumps(content), status, content_type="application/x-amz-json-1.1")
 
 
 def refusal(code):
     return answer({"__type": code, "message": "said the harness"}, 400)
+
+
+def _kill_with_descendants(pid):
+    """By process group, so that a child that is just being started dies too."""
+    with suppress(psutil.NoSuchProcess):
+        for group in {pid, *(child.pid for child in psutil.Process(pid).children(recursive=True))}:
+            with suppress(ProcessLookupError):
+                os.killpg(group, signal.SIGKILL)
 
 
 class Aws:
@@ -69,6 +95,7 @@ class Aws:
         self.node = folder / "node"
         self.calls = []  # the driver's
         self.hooks = {}  # by action: runs before a call, and may answer in its place
+        self.lost_answers = {}  # by action: how many calls take effect, and are then answered with an error
         self.step_seconds = []
         self._processes, self._threads, self._lock = {}, [], threading.RLock()
         self._moto = DomainDispatcherApplication(create_backend_app)
@@ -87,7 +114,8 @@ class Aws:
             "MRJOB_CONF": str(folder / "mrjob.conf"),
         }
         keys = {"aws_access_key_id": "owner", "aws_secret_access_key": "fake"}
-        self.s3, self.emr = (boto3.client(name, "us-east-1", endpoint_url=url, **keys) for name in ("s3", "emr"))
+        self.client = partial(boto3.client, region_name="us-east-1", endpoint_url=url, **keys)
+        self.s3, self.emr = map(self.client, ("s3", "emr"))
         self.s3.create_bucket(Bucket="bucket")
         self.configure()
         self._furnish_node()
@@ -103,7 +131,7 @@ class Aws:
             thread.join()
         self._server.shutdown()
         self._server.server_close()
-        for backends in (emr_backends, s3_backends):
+        for backends in (emr_backends, iam_backends, s3_backends):
             for backend in backends[DEFAULT_ACCOUNT_ID].values():
                 backend.reset()
 
@@ -135,11 +163,10 @@ class Aws:
     def _furnish_node(self):
         (self.node / "bin").mkdir(parents=True)
         python, commands = shlex.quote(sys.executable), shlex.quote(str(Path(__file__).with_name("node_commands.py")))
-        for name in ("aws", "hadoop-streaming"):
-            self.install_command(name, f'exec {python} -IS {commands} {name} "$@"')
+        for name in ("aws", "hadoop-streaming", "yarn"):
+            self.install_command(name, f'{python} -IS {commands} {name} "$@"; exit')
         self.install_command("sudo", 'exec "$@"')
         self.install_command("dnf", "")
-        self.install_command("yarn", 'echo "$@" >>"$NODE/yarn-calls"')
         # Building takes a minute, so unless a test asks for it, the "new" Python is this one and its pip does nothing.
         self.install_command("venv-python", f'[ "$2" = pip ] || exec {python} "$@"')
         self.install_command("python3.11", 'mkdir "$3/bin" && cp "$NODE/bin/venv-python" "$3/bin/python"')
@@ -158,9 +185,10 @@ class Aws:
         is_emr = action.startswith("elasticmapreduce:")
         parameters, response = json.loads(body) if is_emr else {}, None
         if key == "driver":
-            self.calls.append(Call(action, region, parameters, time.monotonic()))
+            self.calls.append(Call(action, region, parameters, time.monotonic(), request.path))
             hook = self.hooks.get(action.partition(":")[2], lambda: None)
-            response = hook() if action in ALLOWED else refusal("AccessDeniedException")
+            is_allowed = {action, *implied_by(action, parameters)} <= ALLOWED
+            response = hook() if is_allowed else refusal("AccessDeniedException")
 
         def ask_moto():
             headers = {name: value for name, value in request.headers if name != "Transfer-Encoding"}
@@ -172,6 +200,9 @@ class Aws:
         if response is None and is_emr:
             with self._lock:
                 response = self._emr(action.partition(":")[2], parameters, ask_moto)
+            if self.lost_answers.get(name := action.partition(":")[2]):
+                self.lost_answers[name] -= 1
+                response = answer({"__type": "InternalServerError"}, 500)
         return (response or ask_moto())(environ, start_response)
 
     def _emr(self, action, parameters, ask_moto):
@@ -206,14 +237,14 @@ class Aws:
             for cluster in map(self.clusters.get, ids):
                 cluster.state = "TERMINATED"
                 for id in {cluster.id, *(step.id for step in cluster.steps)} & set(self._processes):
-                    with suppress(ProcessLookupError):
-                        os.killpg(self._processes[id].pid, signal.SIGKILL)
+                    _kill_with_descendants(self._processes[id].pid)
 
     def _execute(self, cluster, id, command):
         """Whether the command succeeds, with the node's own folder for /opt."""
         inherited = {name: value for name, value in os.environ.items() if not name.startswith(("AWS_", *self._hidden))}
         environment = {**inherited, **self.environment, "AWS_ACCESS_KEY_ID": "node"}
         environment.update(NODE=str(self.node), TMPDIR=str(self.node), PATH=f"{self.node}/bin:{os.environ['PATH']}")
+        environment["HADOOP_OPTS"] = "-Dhadoop.root.logger=INFO,DRFA -Dhadoop.log.file=syslog"  # as for EMR's steps
         with self._lock:
             if cluster.state.startswith("TERMINAT"):
                 return False

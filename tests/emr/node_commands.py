@@ -1,9 +1,10 @@
-"""Stand-ins for two commands of an EMR node: node_commands.py aws|hadoop-streaming ARGUMENT...
+"""Stand-ins for commands of an EMR node: node_commands.py aws|hadoop-streaming|yarn ARGUMENT...
 
 hadoop-streaming really runs the mapper and reducer commands, on files from moto's S3.
 """
 
 import gzip
+import itertools
 import os
 import re
 import shlex
@@ -68,19 +69,43 @@ def partition(line, reducers):
     return (value & 0x7FFFFFFF) % reducers
 
 
-def hadoop_streaming(*arguments):
-    print(f"INFO impl.YarnClientImpl: Submitted application {APPLICATION}", flush=True)
-    node = Path(os.environ["NODE"])
-    if (node / "failure").exists():
-        sys.exit((node / "failure").read_text())
-    if (node / "hang").exists():
-        (node / "hanging").touch()
-        time.sleep(600)
+def log(message):
+    """As Hadoop's scripts and Java choose the logger: the last one named wins, and HADOOP_ROOT_LOGGER is a default."""
+    options = " ".join(os.environ.get(name, "") for name in ("HADOOP_OPTS", "HADOOP_CLIENT_OPTS"))
+    loggers = [os.environ.get("HADOOP_ROOT_LOGGER", "INFO,console"), *re.findall(r"root\.logger=(\S+)", options)]
+    if "console" in loggers[-1]:
+        print(message, file=sys.stderr, flush=True)
 
+
+def yarn(command, action, *arguments):
+    """Beside ours, another user's application is running."""
+    node = Path(os.environ["NODE"])
+    if action == "-kill":
+        with open(node / "killed", "a") as killed:
+            print(*arguments, file=killed)
+        return
+    wanted = dict(zip(arguments[::2], arguments[1::2], strict=True)).get("-appTags")
+    print("Total number of applications (application-types: [], states: [RUNNING] and tags: []):2\n  Application-Id")
+    for application, tags in {APPLICATION: (node / "tags").read_text(), "application_1_0002": "theirs"}.items():
+        if wanted in (None, *tags.split(",")):
+            print(f"{application}\t application_9_9 in a name\t MAPREDUCE\t http://primary/proxy/{application}")
+
+
+def hadoop_streaming(*arguments):
     options = defaultdict(list)
     for flag, value in zip(arguments[::2], arguments[1::2], strict=True):
         options[flag].append(value)
     jobconf = dict(setting.split("=", 1) for setting in options["-D"])
+    node = Path(os.environ["NODE"])
+    (node / "tags").write_text(jobconf.get("mapreduce.job.tags", "").lower())
+    log(f"INFO impl.YarnClientImpl: Submitted application {APPLICATION}")
+    if (node / "failure").exists():
+        log((node / "failure").read_text())
+        sys.exit("Streaming Command Failed!")
+    if (node / "hang").exists():
+        (node / "hanging").write_text(str(os.getpid()))
+        time.sleep(600)
+
     environment = {**os.environ, **{name.replace(".", "_"): value for name, value in jobconf.items()}}
     environment.update(setting.split("=", 1) for setting in options["-cmdenv"])
     (output,), reducers = options["-output"], int(jobconf["mapreduce.job.reduces"])
@@ -95,9 +120,19 @@ def hadoop_streaming(*arguments):
                 os.mkdir(name)
                 subprocess.run(["tar", "xzf", "-", "-C", name], input=get(uri), check=True)
 
+    numbers = itertools.count()
+
     def task(flag, content):
-        command = shlex.split(options[flag][0])
-        return subprocess.run(command, input=content, stdout=subprocess.PIPE, env=environment, check=True).stdout
+        """Attempts are numbered as after a restart of the application master."""
+        name = f"1_0001_{flag[1]}_{next(numbers):06d}"
+        for attempt in range(1000, 1004):
+            ids = {"mapreduce_task_id": f"task_{name}", "mapreduce_task_attempt_id": f"attempt_{name}_{attempt}"}
+            command = shlex.split(options[flag][0])
+            result = subprocess.run(command, input=content, stdout=subprocess.PIPE, env=environment | ids)
+            if not result.returncode:
+                return result.stdout
+        log(f"Job job_1_0001 failed with state FAILED due to: Task failed task_{name}")
+        sys.exit("Streaming Command Failed!")
 
     lines = [line for split in splits(options) for line in task("-mapper", split).splitlines(keepends=True)]
     lines.sort(key=lambda line: line.partition(b"\t")[0])
@@ -111,4 +146,4 @@ def hadoop_streaming(*arguments):
 
 
 if __name__ == "__main__":
-    {"aws": aws, "hadoop-streaming": hadoop_streaming}[sys.argv[1]](*sys.argv[2:])
+    {"aws": aws, "hadoop-streaming": hadoop_streaming, "yarn": yarn}[sys.argv[1]](*sys.argv[2:])

@@ -41,6 +41,38 @@ def test_predict_from_s3_to_s3_on_the_users_cluster(aws, shardtag, model, tmp_pa
     assert not aws.called("RunJobFlow") + aws.called("TerminateJobFlows") + aws.called("CancelSteps")
 
 
+def test_parts_are_written_by_the_cluster_alone(slow, aws, shardtag, model, tmp_path):
+    aws.configure(python_bin=sys.executable)
+    for number in range(3):
+        aws.put(f"raw/{number}", write_lines(tmp_path / f"{number}.txt", [f"我看{number}书。"] * 50).read_bytes())
+    command = ("predict", model, "s3://bucket/raw", "-r", "emr", "--reducers", 2, "--out")
+    shardtag(*command, "s3://bucket/tagged/")
+    success, *parts = (key for key in aws.objects() if not key.startswith("raw/"))
+    assert (success, len(parts)) == ("tagged/_SUCCESS", 3)
+    assert b"".join(map(aws.get, parts)).decode() == shardtag("predict", model, tmp_path)
+    assert not [call for call in aws.calls if "tagged/part" in call.path]
+    with pytest.raises(ShardtagError, match="it is not empty"):
+        shardtag(*command, "s3://bucket/tagged/")
+    with pytest.raises(ShardtagError, match="nodes cannot write to"):
+        shardtag(*command, f"{tmp_path}/out/")
+
+
+def test_a_task_is_retried_whatever_its_attempts_number_and_its_last_error_is_shown(slow, aws, shardtag, model, dev):
+    def lose_the_file():
+        aws.s3.delete_object(Bucket="bucket", Key="dev.txt")
+
+    # The second attempt finds the file back, if the test has left a copy.
+    restore = '[ ${mapreduce_task_attempt_id##*_} != 1001 ] || aws s3 cp "$NODE/copy" s3://bucket/dev.txt || true'
+    aws.configure(python_bin=sys.executable, setup=[restore])
+    aws.hooks["AddJobFlowSteps"] = lose_the_file
+    aws.put("dev.txt", dev.read_bytes())
+    with pytest.raises(ShardtagError, match=r"^cannot read s3://bucket/dev\.txt: no such file"):
+        shardtag("eval", model, "s3://bucket/dev.txt", "-r", "emr")
+    aws.put("dev.txt", dev.read_bytes())
+    (aws.node / "copy").write_bytes(dev.read_bytes())
+    assert shardtag("eval", model, "s3://bucket/dev.txt", "-r", "emr") == shardtag("eval", model, dev)
+
+
 @pytest.mark.usefixtures("slow")
 def test_from_the_real_bootstrap_to_the_local_runners_bytes(aws, corpus, tmp_path):
     aws.really_install()

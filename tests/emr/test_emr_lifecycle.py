@@ -6,8 +6,9 @@ import sys
 import time
 from contextlib import contextmanager
 
+import psutil
 import pytest
-from harness import ALLOWED, POLICY, refusal
+from harness import ALLOWED, POLICY, answer, implied_by, refusal
 from helpers import command, wait_for
 from node_commands import APPLICATION
 
@@ -60,7 +61,9 @@ def test_a_signal_cancels_our_step_and_its_job_on_their_cluster(aws, training):
     interrupt_a_step(aws, (*training, "--cluster-id", id), signal.SIGINT)
     assert not aws.called("TerminateJobFlows")
     assert [(step.state, step.action_on_failure) for step in aws.clusters[id].steps] == [("CANCELLED", "CONTINUE")]
-    assert (aws.node / "yarn-calls").read_text() == f"application -kill {APPLICATION}\n"
+    assert (aws.node / "killed").read_text() == f"{APPLICATION}\n"
+    client = int((aws.node / "hanging").read_text())
+    wait_for(lambda: not psutil.pid_exists(client) or psutil.Process(client).status() == psutil.STATUS_ZOMBIE)
     assert aws.objects() == []
 
 
@@ -113,6 +116,32 @@ def test_a_throttled_call_is_repeated_but_never_the_request_for_a_cluster(slow, 
     assert len(aws.called("RunJobFlow")) == 1
 
 
+@pytest.mark.parametrize("mishap", ["a lost answer", "a lost request", "throttling"])
+def test_a_step_is_added_exactly_once(slow, aws, shardtag, training, mishap):
+    if mishap == "a lost answer":
+        aws.lost_answers["AddJobFlowSteps"] = 1
+    else:
+        errors = iter([refusal("ThrottlingException") if mishap == "throttling" else answer({}, 503)])
+        aws.hooks["AddJobFlowSteps"] = lambda: next(errors, None)
+    shardtag(*training)
+    assert [step.state for cluster in aws.clusters.values() for step in cluster.steps] == ["COMPLETED"]
+
+
+def test_an_account_with_the_deprecated_role_keeps_it(slow, aws, failure, caplog):
+    aws.install_command("dnf", "exit 1")
+    aws.client("iam").create_role(RoleName="EMR_DefaultRole", AssumeRolePolicyDocument="{}")
+    failure()
+    assert "whose policy AWS deprecates" in caplog.text
+    failure("--", "--iam-service-role", "mine")
+    assert [call.parameters["ServiceRole"] for call in aws.called("RunJobFlow")] == ["EMR_DefaultRole", "mine"]
+
+
+def test_a_node_without_the_streaming_command_runs_the_jar(slow, aws, failure):
+    (aws.node / "bin/hadoop-streaming").unlink()
+    aws.install_command("hadoop", 'echo "Error in hadoop $1 $2"; exit 1')
+    assert "Error in hadoop jar /usr/lib/hadoop-mapreduce/hadoop-streaming.jar" in failure()
+
+
 def test_a_cluster_that_we_cannot_end_is_named(aws, failure, caplog):
     aws.install_command("dnf", "exit 1")
     aws.hooks["TerminateJobFlows"] = lambda: refusal("AccessDeniedException")
@@ -124,7 +153,7 @@ def test_a_wrong_or_ended_cluster_is_refused_before_any_upload(aws, failure):
     assert "cannot use the cluster j-NONE in eu-west-1" in failure("--cluster-id", "j-NONE")
     aws.emr.terminate_job_flows(JobFlowIds=[id := aws.users_cluster()])
     assert f"the cluster {id} has ended" in failure("--cluster-id", id)
-    assert "s3:PutObject" not in {call.action for call in aws.calls}
+    assert [call.action for call in aws.calls].count("s3:PutObject") == 2  # the two leases
 
 
 def test_mistakes_cost_no_cluster(aws, failure, monkeypatch, tmp_path):
@@ -150,14 +179,15 @@ def test_mistakes_cost_no_cluster(aws, failure, monkeypatch, tmp_path):
 def test_the_policy_allows_no_more_than_is_used(aws, shardtag, training, failure):
     """That it allows enough is shown by every test: the harness refuses the rest."""
     (aws.node / "failure").write_text("Error")
+    aws.lost_answers["AddJobFlowSteps"] = 1
     failure()
     aws.configure(python_bin=sys.executable)
     aws.hooks["DescribeStep"] = lambda: None if aws.called("CancelSteps") else refusal("AccessDeniedException")
     (aws.node / "failure").rename(aws.node / "hang")
     aws.hooks["CancelSteps"] = lambda: wait_for((aws.node / "hanging").exists) and None
     failure("--cluster-id", aws.users_cluster())
-    parts_of_other_calls = {"iam:PassRole", "elasticmapreduce:AddTags", "s3:AbortMultipartUpload"}
-    assert {call.action for call in aws.calls} == ALLOWED - parts_of_other_calls
+    used = {right for call in aws.calls for right in (call.action, *implied_by(call.action, call.parameters))}
+    assert used == ALLOWED - {"s3:AbortMultipartUpload"}
 
     request = aws.called("RunJobFlow")[0].parameters
     statements = {statement["Sid"]: statement for statement in POLICY}
@@ -165,4 +195,5 @@ def test_the_policy_allows_no_more_than_is_used(aws, shardtag, training, failure
         ((key, value),) = statements[name]["Condition"]["StringEquals"].items()
         assert {"Key": key.partition("/")[2], "Value": value} in request["Tags"]
     roles = [arn.partition("/")[2] for arn in statements["GiveOurClustersTheirRoles"]["Resource"]]
-    assert roles == [request["ServiceRole"], request["JobFlowRole"]]
+    assert roles == [request["ServiceRole"], request["JobFlowRole"], "EMR_DefaultRole"]
+    assert request["ServiceRole"] == "EMR_DefaultRole_V2"

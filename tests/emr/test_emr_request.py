@@ -46,6 +46,15 @@ def test_nodes_fit_the_shards_unless_the_user_counts_them(dry_run):
     assert nodes(dry_run(*fifty, "--num-task-instances", 2)) == {"CORE": (1, "ON_DEMAND"), "TASK": (2, "ON_DEMAND")}
 
 
+def test_application_masters_stay_off_task_nodes(aws, dry_run):
+    on_core = {"yarn.node-labels.enabled": "true", "yarn.node-labels.am.default-node-label-expression": "CORE"}
+    assert dry_run("--shards", 50)["Configurations"] == [{"Classification": "yarn-site", "Properties": on_core}]
+    aws.configure(emr_configurations=[{"Classification": "yarn-site", "Properties": {"mine": "1"}}])
+    assert [each["Properties"] for each in dry_run("--shards", 50)["Configurations"]] == [{**on_core, "mine": "1"}]
+    aws.configure(emr_configurations=(own := [{"Classification": "yarn-site", "Properties": {[*on_core][1]: "X"}}]))
+    assert dry_run("--shards", 50)["Configurations"] == own
+
+
 def test_many_small_files_hire_one_node(aws, shardtag, model, tmp_path):
     for number in range(20):
         (tmp_path / f"{number}.txt").write_text("a")

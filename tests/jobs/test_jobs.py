@@ -7,6 +7,7 @@ import os
 import re
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 from helpers import fail, local_source, succeed, tagged_lines, wait_for, write_lines
@@ -16,12 +17,11 @@ from shardtag.errors import ShardtagError
 from shardtag.jobs.core.map_and_mix import Broadcast
 from shardtag.jobs.core.sharding import Deal
 from shardtag.jobs.runners.base import Resources
-from shardtag.jobs.runners.cluster import explain_failure
 from shardtag.jobs.runners.job_runner import RemoteCorpus
 from shardtag.jobs.runners.registry import make_runner
 from shardtag.jobs.worker import job as base_job
 from shardtag.jobs.worker import launcher
-from shardtag.jobs.worker.manifest import manifest_record
+from shardtag.jobs.worker.manifest import ManifestEntry, manifest_record
 from shardtag.jobs.worker.wire import (
     RecordProtocol,
     hadoop_partition,
@@ -165,11 +165,11 @@ def test_keys_go_round_the_reducers(monkeypatch, reducers):
     assert list(map(key_number, keys)) == list(range(2 * reducers))
 
 
-def on_a_node(job, *arguments, stdin=b"", build=None, attempt=0, python=()):
+def on_a_node(job, *arguments, stdin=b"", build=None, attempt=0, python=(), errors=""):
     """Run a task as Hadoop would."""
-    launch = f"--launch={build or build_id()},shardtag.jobs.{job.lower()}:{job}Job"
-    limits = {f"mapreduce_{kind}_maxattempts": "4" for kind in ("map", "reduce")}
-    env = {**os.environ, **limits, "mapreduce_task_attempt_id": f"attempt_1_0001_m_000000_{attempt}"}
+    launch = f"--launch={build or build_id()},shardtag.jobs.{job.lower()}:{job}Job,{errors}"
+    task = "1_0001_m_000000"
+    env = {**os.environ, "mapreduce_task_id": f"task_{task}", "mapreduce_task_attempt_id": f"attempt_{task}_{attempt}"}
     words = [sys.executable, *python, launcher.__file__, *map(str, arguments), launch]
     return subprocess.run(words, input=stdin, capture_output=True, env=env)
 
@@ -191,12 +191,29 @@ def test_a_worker_of_another_version_or_without_shardtag_says_so(tmp_path):
     assert "No module named 'shardtag'" in error_of(on_a_node("Epoch", "--mapper", python=["-I", "-S"]), tmp_path)
 
 
-def test_a_task_is_retried_before_it_reports_its_failure(slow, model, tmp_path):
+@pytest.mark.parametrize("attempt", [0, 3, 1000])
+def test_a_failed_task_leaves_its_error_and_the_retries_to_hadoop(slow, model, tmp_path, attempt):
     absent = local_source(str(tmp_path / "absent"))
-    task = {"stdin": RecordProtocol().write(*manifest_record(0, absent, absent.name))}
-    assert on_a_node("Predict", "--mapper", "--model", model, **task, attempt=2).returncode
-    last = on_a_node("Predict", "--mapper", "--model", model, **task, attempt=3)
-    assert error_of(last, tmp_path) == f"cannot read {absent.name}: No such file or directory"
+    (settings := tmp_path / "settings").write_bytes(b"".join(pack("settings", {})))
+    entry = RecordProtocol().write(*manifest_record(0, absent, absent.name))
+    flags = ["--mapper", "--model", model, "--settings", settings]
+    assert on_a_node("Predict", *flags, stdin=entry, attempt=attempt, errors=tmp_path).returncode
+    assert (tmp_path / "task_1_0001_m_000000").read_text() == f"cannot read {absent.name}: No such file or directory"
+
+
+def test_a_mapper_cuts_the_same_blocks_however_its_file_arrives():
+    data = "".join(f"{number}\n" for number in range(50_000)).encode()
+
+    def blocks(at_once):
+        class Trickle(io.BytesIO):
+            def readinto(self, buffer):
+                return super().readinto(memoryview(buffer)[:at_once])
+
+        files = SimpleNamespace(open=lambda _: io.BufferedReader(Trickle(data)))
+        _, entry = manifest_record(0, local_source("name"), "hdfs:///name")
+        return list(ManifestEntry(**entry).source(files).blocks())
+
+    assert blocks(1000) == blocks(50_000)
 
 
 def test_an_error_from_making_the_shards_reaches_the_driver_through_the_epoch(shards, tmp_path):
@@ -208,20 +225,5 @@ def test_an_error_from_making_the_shards_reaches_the_driver_through_the_epoch(sh
     assert mapper.returncode == 0, mapper.stderr
     # The reducer has one block, and fails too, for want of the other shards.
     lines = sorted(mapper.stdout.splitlines(keepends=True)[i] for i in (0, -1))
-    reducer = on_a_node("Epoch", "--reducer", *flags, stdin=b"".join(lines), attempt=3)
+    reducer = on_a_node("Epoch", "--reducer", *flags, stdin=b"".join(lines))
     assert error_of(reducer, tmp_path) == "the disk is on fire"
-
-
-@pytest.mark.parametrize(
-    ("cause", "advice"),
-    [
-        ("Container [pid=7,containerID=c_1] is running 9B beyond the 'PHYSICAL' memory limit.", "raise mapreduce.map"),
-        ("Error: java.lang.RuntimeException: subprocess failed with code 127", "cannot run Python"),
-        ("Job job_1_0001 failed with state KILLED due to: Application killed by user.", "Someone killed it"),
-    ],
-)
-def test_a_failed_job_is_explained_without_the_noise(cause, advice):
-    noise = ["map 0% reduce 0%", "\tat org.apache.Error.run(Error.java:1)", "\t|- 7 (python) Error", "\tKilled tasks=2"]
-    headline, *rest = str(explain_failure("title", "\n".join([*noise, cause, *noise]))).splitlines()
-    assert advice in headline
-    assert rest == [f"  {cause}"]

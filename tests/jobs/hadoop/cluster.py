@@ -27,19 +27,23 @@ HERE = Path(__file__).resolve().parent
 HOST = "127.0.0.1"
 MARK = "SHARDTAG_TEST_CLUSTER"  # in the environment of every process of a cluster, containers too
 
+NODES = ("node1", "node2")
 DAEMONS = {
     "namenode": "org.apache.hadoop.hdfs.server.namenode.NameNode",
     "resourcemanager": "org.apache.hadoop.yarn.server.resourcemanager.ResourceManager",
     "datanode": "org.apache.hadoop.hdfs.server.datanode.DataNode",
-    "nodemanager": "org.apache.hadoop.yarn.server.nodemanager.NodeManager",
+    **dict.fromkeys(NODES, "org.apache.hadoop.yarn.server.nodemanager.NodeManager"),
 }
 
 # Containers start this too, as $JAVA_HOME/bin/java. The flags trade peak speed for a quick start.
+# The code cache and malloc's arenas take as much address space as under a stock JVM and Hadoop's own scripts.
 JAVA = """#!/bin/sh
 classes=-XX:SharedArchiveFile={archive}
 [ -f {archive} ] || classes=-XX:DumpLoadedClassList={root}/logs/$$.classes
 export CLASSPATH={jars}:{root}/conf:$CLASSPATH LD_PRELOAD={root}/loopback.so LC_ALL=C.UTF-8 {mark}={root}
+export MALLOC_ARENA_MAX=4
 exec {java} "$classes" -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData -Xlog:disable \\
+    -XX:ReservedCodeCacheSize=240m -Dhadoop.root.logger=INFO,console \\
     -Djava.net.preferIPv4Stack=true -Dhadoop.home.dir={root} --add-opens=java.base/java.lang=ALL-UNNAMED "$@"
 """
 
@@ -51,10 +55,10 @@ case $1 in
     *) main=$1 ;;
 esac
 shift
-exec {root}/bin/java $HADOOP_CLIENT_OPTS "$main" "$@"
+exec {root}/bin/java $HADOOP_OPTS $HADOOP_CLIENT_OPTS "$main" "$@"
 """
 
-LOG4J = """log4j.rootLogger=INFO,console
+LOG4J = """log4j.rootLogger=${hadoop.root.logger}
 log4j.appender.console=org.apache.log4j.ConsoleAppender
 log4j.appender.console.target=System.err
 log4j.appender.console.layout=org.apache.log4j.PatternLayout
@@ -76,6 +80,7 @@ class Cluster:
         self.root = Path(directory).resolve()
         self.hadoop = self.root / "bin" / "hadoop"
         self.conf = self.root / "mrjob.conf"
+        self.daemons = {}
 
     def start(self):
         if not re.fullmatch(r"[\w./-]+", str(self.root)):
@@ -85,13 +90,16 @@ class Cluster:
         self._lay_out()
         try:
             _run(self.hadoop, DAEMONS["namenode"], "-format")
-            daemons = {name: self._spawn(name) for name in DAEMONS}
-            self._wait_until_ready(daemons)
+            self.start_daemons(*DAEMONS)
             if not self._archive.exists():
                 self._archive_classes()
         except BaseException:
             self.stop()
             raise
+
+    def start_daemons(self, *names):
+        self.daemons.update({name: self._spawn(name) for name in names})
+        self._wait_until_ready(self.daemons)
 
     def stop(self):
         # Containers have sessions of their own, and outlive the node manager.
@@ -177,7 +185,7 @@ class Cluster:
     def _spawn(self, name):
         with open(self.root / f"logs/{name}.log", "w") as log:
             return subprocess.Popen(
-                [self.root / "bin/java", "-Xmx512m", DAEMONS[name]],
+                [self.root / "bin/java", "-Xmx512m", f"-Ddaemon={name}", DAEMONS[name]],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -194,7 +202,7 @@ class Cluster:
             with suppress(OSError, LookupError, ValueError):
                 hdfs = self._get("namenode", "jmx?qry=Hadoop:service=NameNode,name=FSNamesystemState")["beans"][0]
                 yarn = self._get("yarn", "ws/v1/cluster/metrics")["clusterMetrics"]
-                if hdfs["CapacityTotal"] and yarn["activeNodes"]:
+                if hdfs["CapacityTotal"] and yarn["activeNodes"] == len(NODES):
                     return
             time.sleep(0.3)
         raise RuntimeError(f"the cluster did not come up: see {self.root}/logs")
@@ -265,12 +273,13 @@ def _settings(root, ports):
             "yarn.nodemanager.hostname": HOST,
             "yarn.nodemanager.localizer.address": anywhere,
             "yarn.nodemanager.webapp.address": anywhere,
-            "yarn.nodemanager.log-dirs": root / "logs/containers",
+            "yarn.nodemanager.log-dirs": root / "logs/${daemon}",
+            "yarn.nodemanager.local-dirs": root / "data/${daemon}",
+            "yarn.nm.liveness-monitor.expiry-interval-ms": 15_000,  # until a silent node counts as lost
             "yarn.nodemanager.aux-services": "mapreduce_shuffle",
-            "yarn.nodemanager.resource.memory-mb": 8192,
+            "yarn.nodemanager.resource.memory-mb": 5120,
             "yarn.nodemanager.resource.memory.enforced": "false",  # by cgroups; without them, it must poll
-            "yarn.nodemanager.vmem-check-enabled": "false",
-            "yarn.nodemanager.container-monitor.interval-ms": 1000,
+            "yarn.nodemanager.container-monitor.interval-ms": 500,
             "yarn.nodemanager.disk-health-checker.enable": "false",
         },
         "mapred-site": {
@@ -278,8 +287,6 @@ def _settings(root, ports):
             "mapreduce.application.classpath": root / "conf",
             "mapreduce.jobhistory.address": "",  # there is no history server
             "mapreduce.shuffle.port": 0,
-            "yarn.app.mapreduce.am.resource.mb": 768,
-            "yarn.app.mapreduce.am.command-opts": "-Xmx400m",
             "yarn.app.mapreduce.am.scheduler.heartbeat.interval-ms": 100,
         },
         "capacity-scheduler": {

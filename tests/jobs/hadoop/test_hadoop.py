@@ -9,12 +9,10 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import suppress
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from helpers import command, fail, succeed, tagged_lines, write_lines
+from helpers import command, fail, kill_tree, listening_addresses, succeed, tagged_lines, write_lines
 
 from shardtag.errors import ShardtagError
 from shardtag.storage.files import Files
@@ -46,8 +44,9 @@ def environments(folder):
     return {path.stem: dict(re.findall(r"(?m)^(\w+)=(.*)", path.read_text())) for path in folder.glob("*.env")}
 
 
-def start(*arguments):
-    return subprocess.Popen(command(*arguments), stderr=subprocess.PIPE, encoding="utf-8", start_new_session=True)
+def start(*arguments, **variables):
+    options = {"stderr": subprocess.PIPE, "encoding": "utf-8", "env": os.environ | variables}
+    return subprocess.Popen(command(*arguments), start_new_session=True, **options)
 
 
 def wait_while_running(process, condition):
@@ -63,15 +62,6 @@ def ending(hadoop):
             break
         time.sleep(0.2)
     return status
-
-
-def listening_addresses(pids):
-    sockets = set()
-    for pid in pids:
-        with suppress(OSError):
-            sockets |= {os.path.basename(os.path.realpath(path)) for path in Path(f"/proc/{pid}/fd").iterdir()}
-    rows = [line.split() for table in Path("/proc/net").glob("tcp*") for line in table.read_text().splitlines()[1:]]
-    return {row[1].partition(":")[0] for row in rows if row[3] == "0A" and f"socket:[{row[9]}]" in sockets}
 
 
 def as_conllu(lines):
@@ -119,6 +109,7 @@ def training(hadoop, fs, files, tmp_path_factory):
         wait_while_running(driver, (first / "hanging").exists)
         wait_while_running(driver, lambda: fs.expand(f"{files.remote}/work*/shardtag-checkpoint-1"))
         addresses = listening_addresses(hadoop.pids())
+        rival = fail("train", "segtag", files.local / "gold", "-o", first / "m", *flags, *on(hadoop, second))
     finally:
         driver.kill()
     log, orphan = driver.communicate()[1], ending(hadoop)
@@ -148,6 +139,34 @@ def test_a_killed_driver_leaves_no_job_and_after_resuming_no_scratch(training, f
     assert [file.uri for file in fs.expand(training.work)] == [f"{training.work}/shardtag-checkpoint-2"]
 
 
+def test_a_second_training_is_refused_and_a_dead_one_is_taken_over(training):
+    assert "another run is using the work directory" in training.rival
+    assert "taking over" in training.resumed.stderr
+
+
+def test_a_job_outlives_a_node_and_leaves_its_parts_in_place(hadoop, fs, files, model, tmp_path):
+    """The node dies in the reduce phase, with any mappers' output that it holds."""
+    out = f"hdfs://127.0.0.1:{hadoop.ports['hdfs']}/parts/"
+    hang = f'*_r_000001_0) echo "$LOCAL_DIRS" > {tmp_path}/new; mv {tmp_path}/new {tmp_path}/hanging; sleep 600 ;;'
+    driver = start(
+        "predict", model, f"{files.remote}/raw *.txt", "-o", out, "--reducers", 2, *on(hadoop, tmp_path, hang)
+    )
+    wait_while_running(driver, (tmp_path / "hanging").exists)
+    (node,) = re.findall(r"/data/(node\d)/", (tmp_path / "hanging").read_text())
+    kill_tree(hadoop.daemons[node].pid)
+    log = driver.communicate()[1]
+    hadoop.start_daemons(node)
+    assert driver.returncode == 0, log
+    assert hadoop.fs("-ls", "-C", "/parts").split()[0] == b"/parts/_SUCCESS"
+    assert hadoop.fs("-cat", "/parts/part-*").decode() == succeed("predict", model, files.local / "raw *.txt").stdout
+    tasks = environments(tmp_path)
+    assert len([name for name in tasks if "_r_000001_" in name]) == 2
+    # Under Kerberos, this gets the tasks a token for a file system that is neither the job's input nor its output.
+    assert all(
+        task["mapreduce_job_hdfs_servers"].endswith("," + out.removesuffix("/parts/")) for task in tasks.values()
+    )
+
+
 def test_the_queue_and_the_users_settings_reach_every_job(training):
     assert {application["queue"] for application in training.applications} == {"root.research"}
     tasks = environments(training.first).values()
@@ -165,7 +184,7 @@ def test_jobs_are_named_and_can_be_tracked(training):
 
 
 def test_the_cluster_listens_on_loopback_alone_while_a_job_runs(training):
-    assert training.addresses == {"0100007F"}
+    assert training.addresses == {"127.0.0.1"}
 
 
 def test_predict_gives_the_local_bytes(hadoop, fs, files, model, tmp_path):
@@ -190,7 +209,10 @@ def test_eval_gives_the_local_bytes(hadoop, files, model, dev, tmp_path):
 
 def test_ctrl_c_kills_the_application(hadoop, fs, corpus, tmp_path):
     hang = f"*) touch {tmp_path}/hanging; sleep 600 ;;"
-    driver = start("train", "segtag", corpus, "-o", tmp_path / "m", *on(hadoop, tmp_path, hang))
+    # A site's own logging, in which the client never names its application.
+    (quiet := tmp_path / "log4j.properties").write_text("log4j.rootLogger=OFF")
+    logging = {"HADOOP_OPTS": f"-Dlog4j.configuration={quiet.as_uri()}"}
+    driver = start("train", "segtag", corpus, "-o", tmp_path / "m", *on(hadoop, tmp_path, hang), **logging)
     try:
         wait_while_running(driver, (tmp_path / "hanging").exists)
     finally:
@@ -214,16 +236,25 @@ def test_a_container_killed_for_its_memory_is_a_clear_and_resumable_failure(hado
     succeed(
         "train", "segtag", corpus, "--shards", 1, "--epochs", 1, "-o", tmp_path / "m", "--work-dir", tmp_path / "m.work"
     )
-    grow = f"""*) {shlex.quote(sys.executable)} -c 'import time; held = b"x" * (900 << 20); time.sleep(60)' ;;"""
-    limits = ["-D", "mapreduce.map.memory.mb=768", "-D", "mapreduce.map.maxattempts=2"]
-    message = fail(*training, tmp_path / "m", "--resume", *on(hadoop, tmp_path, grow), *limits)
-    assert re.search(r"epoch 2' failed\. .* raise mapreduce\.map\.memory\.mb .* --resume", message)
+    grow = f"""*) {shlex.quote(sys.executable)} -c 'import time; held = b"x" * (1000 << 20); time.sleep(60)' ;;"""
+    limits = ["-D", "mapreduce.map.memory.mb=1024", "-D", "mapreduce.map.maxattempts=1"]
+    elsewhere = {"HADOOP_OPTS": "-Dhadoop.root.logger=INFO,nowhere"}
+    message = fail(*training, tmp_path / "m", "--resume", *on(hadoop, tmp_path, grow), *limits, env=elsewhere)
+    assert re.search(r"epoch 2' failed\. .* physical memory: raise mapreduce\.map\.memory\.mb .* --resume", message)
     assert "beyond the 'PHYSICAL' memory limit" in message
     assert len(message.splitlines()) < 12
 
     assert "resuming after 1 epochs" in succeed(*training, tmp_path / "m", "--resume").stderr
     succeed(*training, tmp_path / "whole")
     assert (tmp_path / "m").read_bytes() == (tmp_path / "whole").read_bytes()
+
+
+def test_a_stock_jvm_would_pass_the_limit_on_virtual_memory(hadoop, files, model, tmp_path):
+    stock = ["-D", "mapreduce.map.java.opts=-Xmx820m", "-D", "mapreduce.map.memory.mb=1024"]
+    cluster = [*on(hadoop, tmp_path, "*) sleep 60 ;;"), *stock, "-D", "mapreduce.map.maxattempts=1"]
+    message = fail("eval", model, f"{files.remote}/bad.txt", *cluster)
+    assert "for its virtual memory" in message
+    assert "beyond the 'VIRTUAL' memory limit" in message
 
 
 def test_an_unknown_queue_is_named(hadoop, model, tmp_path):

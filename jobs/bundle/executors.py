@@ -1,0 +1,116 @@
+"""Getting shardtag to Spark's executors, whose own Python then imports it from the bundle."""
+
+import json
+import logging
+import os
+import pkgutil
+import platform
+import shutil
+import sys
+import tempfile
+import weakref
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from importlib.machinery import PathFinder
+from importlib.util import module_from_spec
+from pathlib import Path
+from typing import Any
+
+from shardtag.errors import ShardtagError, option
+from shardtag.jobs.bundle.archive import cached_bundle, check_bundle_uri, ensure_bundle
+from shardtag.storage.files import is_remote
+from shardtag.version import build_id
+
+try:
+    from pyspark import SparkFiles
+except ImportError:
+    raise ShardtagError("Spark needs pyspark: install shardtag's extra `spark`, or pip install pyspark") from None
+
+log = logging.getLogger(__name__)
+
+ERROR_START = "shardtag: error: "  # then a message as JSON, which the driver can find in Spark's report of a failure
+PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"  # PySpark's workers must have the driver's
+
+_known: weakref.WeakKeyDictionary[Any, "Executors"] = weakref.WeakKeyDictionary()  # by their context
+
+
+def executors_of(context: Any, bundle: str | None) -> "Executors":
+    """The executors of a SparkContext. They get a bundle if one is named, or if they lack this very shardtag."""
+    known = _known.get(context)
+    if known is None or (bundle and not known.folder):
+        is_installed = not bundle and _have_this_build(context)
+        _known[context] = Executors(None if is_installed else _ship(context, bundle))
+    return _known[context]
+
+
+def _have_this_build(context: Any) -> bool:
+    def build_there(_: object) -> str | None:
+        try:
+            from shardtag.version import build_id
+        except ImportError:
+            return None
+        return build_id()
+
+    return bool(context.parallelize([0], 1).map(build_there).collect() == [build_id()])
+
+
+def _ship(context: Any, bundle: str | None) -> str:
+    """Have every executor unpack a bundle, and return the name of its folder there."""
+    if bundle and is_remote(bundle):
+        check_bundle_uri(bundle)
+        uri = bundle
+    else:
+        uri = _plain_link(context, *ensure_bundle(bundle or cached_bundle(PYTHON)))
+    log.info("sending the bundle to the executors")
+    folder = f"shardtag-{build_id().rpartition('+')[2]}"
+    context.addArchive(f"{uri}#{folder}")
+    return folder
+
+
+def _plain_link(context: Any, path: str, name: str) -> str:
+    """Spark unpacks a file by its ending, and serves it to new executors for as long as the context lives."""
+    folder = tempfile.mkdtemp(prefix="shardtag-")
+    weakref.finalize(context, shutil.rmtree, folder, ignore_errors=True)
+    link = Path(folder, name)
+    link.symlink_to(Path(path).absolute())
+    return link.as_uri()
+
+
+@dataclass(frozen=True)
+class Executors:
+    folder: str | None  # of the bundle, if they have one
+
+    def task(self, function: Callable[..., Iterable[Any]], *arguments: Any) -> Callable[[Any], Iterable[Any]]:
+        """What calls `function(*arguments, records)` in a worker. No argument may need shardtag to be unpickled."""
+        name = f"{function.__module__}:{function.__name__}"
+        folder, python, build = self.folder, PYTHON, build_id()
+        advice = f"name a bundle of the driver's source for Python {python} with {option('bundle')}"
+
+        # Spark pickles a nested function with its code, so this one runs where shardtag is missing.
+        def run(records: Any) -> Iterable[Any]:
+            try:
+                if folder:
+                    enter(SparkFiles.get(f"{folder}/lib/python{python}/site-packages"))
+                if (found := pkgutil.resolve_name("shardtag.version:build_id")()) != build:
+                    raise ImportError(f"it is version {found}, and the driver is {build}")
+                work = pkgutil.resolve_name(name)
+            except ImportError as error:
+                message = f"shardtag cannot run on {platform.node()}: {error}; {advice}"
+                raise RuntimeError(ERROR_START + json.dumps(message)) from None
+            yield from work(*arguments, records)
+
+        def enter(packages: str) -> None:
+            packages = os.path.abspath(packages)
+            if packages in sys.path:
+                return
+            spec = PathFinder.find_spec("shardtag", [packages])
+            if not spec or not spec.loader:
+                raise ImportError("the bundle is for another Python")
+            # Our shardtag takes the place of any other. The rest comes last, since the user's code shares this worker.
+            for stale in [module for module in sys.modules if module.partition(".")[0] == "shardtag"]:
+                del sys.modules[stale]
+            sys.modules["shardtag"] = module_from_spec(spec)
+            spec.loader.exec_module(sys.modules["shardtag"])
+            sys.path.append(packages)
+
+        return run

@@ -1,0 +1,94 @@
+"""What a task on Spark runs: a job's mapper or reducer, over one partition of keys and packed values."""
+
+import glob
+import io
+import itertools
+import json
+import os
+import pkgutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple
+
+from shardtag.errors import ShardtagError
+from shardtag.jobs.bundle.executors import ERROR_START
+from shardtag.jobs.worker.job import Job
+from shardtag.storage.local import Bytes, mapped
+from shardtag.tasks.container import pack, unpack
+
+Packed = tuple[str, bytes]
+
+FILE_PIECE = "piece"  # the key of some bytes of a file that the driver has sent after its manifest entry
+
+
+class Orders(NamedTuple):
+    """A step, as it travels to the tasks."""
+
+    id: str
+    job: str  # as module:name
+    files: dict[str, Any]  # a Spark broadcast for each of the job's file options
+
+
+def packed(key: str, value: Any) -> Packed:
+    return key, b"".join(pack("record", value, level=1))
+
+
+def unpacked(data: bytes) -> Any:
+    return unpack("record", data, "a record")
+
+
+def map_partition(orders: tuple[Any, ...], records: Iterator[Packed]) -> Iterator[Packed]:
+    with _job(Orders(*orders)) as job:
+        yield from itertools.starmap(packed, job.map_all((key, unpacked(value)) for key, value in records))
+
+
+def map_file(orders: tuple[Any, ...], records: Iterator[Packed]) -> Iterator[Packed]:
+    """As `map_partition`, for one entry of a manifest. If it has no location, the file itself follows it."""
+    index, entry = next(records)
+    entry = unpacked(entry)
+    with tempfile.NamedTemporaryFile(dir=_local_directory()) as copy:
+        copy.writelines(piece for _, piece in records)
+        copy.flush()
+        located = packed(index, {**entry, "location": entry["location"] or copy.name})
+        yield from map_partition(orders, iter([located]))
+
+
+def reduce_partition(orders: tuple[Any, ...], groups: Iterator[tuple[str, Iterable[bytes]]]) -> Iterator[Packed]:
+    with _job(Orders(*orders)) as job:
+        for key, values in groups:
+            yield from itertools.starmap(packed, job.reduce(key, map(unpacked, values)))
+
+
+@contextmanager
+def _job(orders: Orders) -> Iterator[Job]:
+    job = pkgutil.resolve_name(orders.job)([])
+    job.sandbox(stderr=io.BytesIO())  # Spark has no use for Hadoop's counters
+    job.given_files = {name: _shared(orders.id, name, content) for name, content in orders.files.items()}
+    try:
+        yield job
+    except ShardtagError as error:
+        raise RuntimeError(ERROR_START + json.dumps(error.message)) from None
+
+
+def _shared(step: str, name: str, broadcast: Any) -> Bytes:
+    """A broadcast's bytes, in a file that all the workers of an executor map. It replaces those of earlier steps."""
+    directory = _local_directory()
+    path = os.path.join(directory, f"shardtag-{step}-{name}")
+    with suppress(FileNotFoundError), open(path, "rb") as file:
+        return mapped(file)
+    for earlier in glob.glob("shardtag-*", root_dir=directory):
+        if step not in earlier:
+            with suppress(FileNotFoundError):
+                os.remove(os.path.join(directory, earlier))
+    with tempfile.NamedTemporaryFile(dir=directory) as new:
+        new.write(broadcast.value)
+        new.flush()
+        with suppress(FileExistsError):
+            os.link(new.name, path)
+        return mapped(new)
+
+
+def _local_directory() -> str:
+    """Spark deletes it with the executor."""
+    return os.environ["SPARK_LOCAL_DIRS"].split(",")[0]

@@ -1,0 +1,49 @@
+import sys
+from contextlib import contextmanager
+
+import pytest
+from standalone import Standalone, spark_environment
+
+
+@pytest.fixture(scope="session")
+def on_loopback(request, tmp_path_factory):
+    if not request.config.getoption("--spark"):
+        pytest.skip("no Spark tests: they take minutes: ask for them with ./run_tests.sh --spark")
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in spark_environment(tmp_path_factory.mktemp("spark")).items():
+            patch.setenv(name, value)
+        yield
+
+
+@contextmanager
+def session(master, python):
+    from pyspark.sql import SparkSession
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYSPARK_PYTHON", python)
+        started = SparkSession.builder.master(master).getOrCreate()
+    with started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def spark(on_loopback):
+    """A user's session on this machine."""
+    with session("local[2]", sys.executable) as spark:
+        yield spark
+
+
+@pytest.fixture(scope="module")
+def standalone(on_loopback, tmp_path_factory):
+    cluster = Standalone(tmp_path_factory.mktemp("standalone"))
+    try:
+        cluster.start()
+        yield cluster
+    finally:
+        cluster.stop()
+
+
+@pytest.fixture
+def cluster_session(standalone):
+    with session(standalone.url, standalone.python) as spark:
+        yield spark
