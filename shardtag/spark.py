@@ -50,9 +50,11 @@ def annotate(
     session = frame.sparkSession
     data = pickle.dumps(Model(stored))
     shipment = xxhash.xxh3_128_hexdigest(data), session.sparkContext.broadcast(data)
-    task = executors_of(session.sparkContext, bundle).task(_annotate_batches, shipment, place, name, probabilities)
-    added = session.createDataFrame([], f"answer {_spark_type(shape)}").toDF(name).schema
-    return frame.mapInArrow(task, type(added)([*frame.schema, *added]))
+    task = executors_of(session.sparkContext, bundle).task(_annotate_batches, shipment, place, bool(probabilities))
+    # Under plain names, since mapInArrow misreads one with a dot.
+    plain = frame.toDF(*(f"column{number}" for number in range(len(frame.columns))))
+    schema = plain.selectExpr("*", f"cast(null as {_spark_type(shape)}) answer").schema
+    return plain.mapInArrow(task, schema).toDF(*frame.columns, name)
 
 
 def _place_of(column: str, frame: Any) -> int:
@@ -86,7 +88,7 @@ def _load(shipment: _Shipment) -> StoredModel:
 
 
 def _annotate_batches(
-    shipment: tuple[str, Any], place: int, name: str, probabilities: bool, batches: Iterator[Any]
+    shipment: tuple[str, Any], place: int, probabilities: bool, batches: Iterator[Any]
 ) -> Iterator[Any]:
     """What runs in a worker. The answers go by way of JSON, which is how every other output gets their fields."""
     import pyarrow as pa
@@ -104,19 +106,19 @@ def _annotate_batches(
     parsing = pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore")
     for batch in batches:
         done = 0
-        for lines in _answers(model, batch.schema.names[place], batch.column(place).to_pylist(), probabilities):
+        for lines in _answers(model, batch.column(place).to_pylist(), probabilities):
             reading = pyarrow.json.ReadOptions(use_threads=False, block_size=len(lines))
             answers = pyarrow.json.read_json(io.BytesIO(lines), reading, parsing).column(0).combine_chunks()
             rows = batch.slice(done, len(answers))
-            yield pa.RecordBatch.from_arrays([*rows.columns, answers], [*rows.schema.names, name])
+            yield pa.RecordBatch.from_arrays([*rows.columns, answers], [*rows.schema.names, "answer"])
             done += len(answers)
 
 
-def _answers(model: StoredModel, column: str, sentences: list[Any], probabilities: bool) -> Iterator[bytes]:
+def _answers(model: StoredModel, sentences: list[Any], probabilities: bool) -> Iterator[bytes]:
     """JSON Lines, with a record for each sentence."""
     schema = model.task.input_schema
     apply = model.pipeline.with_probabilities if probabilities else model.pipeline.annotate
     records = (record_of([] if sentence is None else sentence) for sentence in sentences)
-    for block in held_source(f"a batch of the column {column!r}", records).blocks():
+    for block in held_source("a batch of rows", records).blocks():
         answers = (answer_fields(apply(document), schema) for document in Sentences().read(block, schema))
         yield "".join(f"{{{record}}}\n" for fields in answers for record in joined_fields(fields)).encode()

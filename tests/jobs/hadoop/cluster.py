@@ -211,7 +211,10 @@ class Cluster:
         """Run one job, and keep the classes that it loaded ready parsed. Every later JVM starts twice as fast."""
         self.fs("-put", HERE / "pom.xml", "/first")
         job = ["-input", "/first", "-output", "/first.out", "-mapper", "cat", "-reducer", "cat"]
-        _run(self.hadoop, "jar", self._streaming_jar, *job)
+        # Hadoop's own defaults pass its own limit on virtual memory.
+        room = [word for kind in ("map", "reduce") for word in ("-D", f"mapreduce.{kind}.memory.mb=2048")]
+        room += [word for kind in ("map", "reduce") for word in ("-D", f"mapreduce.{kind}.java.opts=-Xmx400m")]
+        _run(self.hadoop, "jar", self._streaming_jar, *room, *job)
         self.fs("-rm", "-r", "/first", "/first.out")
         lines = (line for path in self.root.glob("logs/*.classes") for line in path.read_text().split("\n")[:-1])
         classes, new = self.root / "logs/classes", self._archive.with_suffix(f".{os.getpid()}")
@@ -269,6 +272,8 @@ def _settings(root, ports):
             "yarn.resourcemanager.admin.address": anywhere,
             "yarn.resourcemanager.connect.retry-interval.ms": 500,
             "yarn.resourcemanager.nodemanagers.heartbeat-interval-ms": 100,
+            "yarn.client.nodemanager-connect.max-wait-ms": 2000,  # or a job would knock at a dead node for minutes
+            "yarn.client.nodemanager-connect.retry-interval-ms": 500,
             "yarn.scheduler.minimum-allocation-mb": 32,
             "yarn.nodemanager.hostname": HOST,
             "yarn.nodemanager.localizer.address": anywhere,

@@ -145,14 +145,15 @@ def test_a_second_training_is_refused_and_a_dead_one_is_taken_over(training):
 
 
 def test_a_job_outlives_a_node_and_leaves_its_parts_in_place(hadoop, fs, files, model, tmp_path):
-    """The node dies in the reduce phase, with any mappers' output that it holds."""
+    """The node dies in the reduce phase, with the application master and whatever else it holds."""
     out = f"hdfs://127.0.0.1:{hadoop.ports['hdfs']}/parts/"
-    hang = f'*_r_000001_0) echo "$LOCAL_DIRS" > {tmp_path}/new; mv {tmp_path}/new {tmp_path}/hanging; sleep 600 ;;'
+    hang = f"*_r_000001_0) touch {tmp_path}/hanging; sleep 600 ;;"
     driver = start(
         "predict", model, f"{files.remote}/raw *.txt", "-o", out, "--reducers", 2, *on(hadoop, tmp_path, hang)
     )
     wait_while_running(driver, (tmp_path / "hanging").exists)
-    (node,) = re.findall(r"/data/(node\d)/", (tmp_path / "hanging").read_text())
+    (master,) = hadoop.root.glob(f"logs/node*/{hadoop.applications()[-1]['id']}/container_*_000001")
+    node = master.parents[1].name
     kill_tree(hadoop.daemons[node].pid)
     log = driver.communicate()[1]
     hadoop.start_daemons(node)
@@ -160,7 +161,7 @@ def test_a_job_outlives_a_node_and_leaves_its_parts_in_place(hadoop, fs, files, 
     assert hadoop.fs("-ls", "-C", "/parts").split()[0] == b"/parts/_SUCCESS"
     assert hadoop.fs("-cat", "/parts/part-*").decode() == succeed("predict", model, files.local / "raw *.txt").stdout
     tasks = environments(tmp_path)
-    assert len([name for name in tasks if "_r_000001_" in name]) == 2
+    assert any(name.endswith("_r_000001_1000") for name in tasks)
     # Under Kerberos, this gets the tasks a token for a file system that is neither the job's input nor its output.
     assert all(
         task["mapreduce_job_hdfs_servers"].endswith("," + out.removesuffix("/parts/")) for task in tasks.values()
@@ -237,7 +238,7 @@ def test_a_container_killed_for_its_memory_is_a_clear_and_resumable_failure(hado
         "train", "segtag", corpus, "--shards", 1, "--epochs", 1, "-o", tmp_path / "m", "--work-dir", tmp_path / "m.work"
     )
     grow = f"""*) {shlex.quote(sys.executable)} -c 'import time; held = b"x" * (1000 << 20); time.sleep(60)' ;;"""
-    limits = ["-D", "mapreduce.map.memory.mb=1024", "-D", "mapreduce.map.maxattempts=1"]
+    limits = ["-D", "mapreduce.map.memory.mb=1024", "-D", "mapreduce.map.maxattempts=2"]
     elsewhere = {"HADOOP_OPTS": "-Dhadoop.root.logger=INFO,nowhere"}
     message = fail(*training, tmp_path / "m", "--resume", *on(hadoop, tmp_path, grow), *limits, env=elsewhere)
     assert re.search(r"epoch 2' failed\. .* physical memory: raise mapreduce\.map\.memory\.mb .* --resume", message)
@@ -251,7 +252,7 @@ def test_a_container_killed_for_its_memory_is_a_clear_and_resumable_failure(hado
 
 def test_a_stock_jvm_would_pass_the_limit_on_virtual_memory(hadoop, files, model, tmp_path):
     stock = ["-D", "mapreduce.map.java.opts=-Xmx820m", "-D", "mapreduce.map.memory.mb=1024"]
-    cluster = [*on(hadoop, tmp_path, "*) sleep 60 ;;"), *stock, "-D", "mapreduce.map.maxattempts=1"]
+    cluster = [*on(hadoop, tmp_path, "*) sleep 60 ;;"), *stock, "-D", "mapreduce.map.maxattempts=2"]
     message = fail("eval", model, f"{files.remote}/bad.txt", *cluster)
     assert "for its virtual memory" in message
     assert "beyond the 'VIRTUAL' memory limit" in message

@@ -1,6 +1,7 @@
 """Training and annotating in a user's own session."""
 
 import json
+import os
 import signal
 import threading
 
@@ -110,22 +111,23 @@ def test_annotate_adds_what_predict_adds_to_a_record(spark, data_for, task, tmp_
         assert [row.asDict(True) for row in annotated.collect()] == read_json_lines((tmp_path / "out").read_text())
 
 
-def test_annotate_takes_words_keeps_the_other_columns_and_loads_once_a_worker(spark, labeller):
+def test_annotate_takes_words_keeps_the_other_columns_and_loads_once_a_worker(spark, labeller, tmp_path, monkeypatch):
+    class Witness:
+        def __reduce__(self):
+            return os.system, (f"echo $PPID >> {tmp_path}/loads",)
+
+    # Unpickling the model now notes the process.
+    reduce = shardtag.Model.__reduce__
+    witnessed = lambda model: (*reduce(model), {"witness": Witness()})  # noqa: E731
+    monkeypatch.setattr(shardtag.Model, "__reduce__", witnessed)
     others = "timestamp'2020-01-02 03:04:05' t", "map('a', 1.50) m", "named_struct('b', X'00ff') s"
     frame = spark.range(0, 3000, 1, 6).selectExpr("id", *others, "array('Ann', 'left', string(id)) words")
     annotated = shardtag.spark.annotate(frame, labeller, "words", output_field="found")
     assert annotated.schema[-1].simpleString() == "found:array<struct<text:string,tag:string,start:int,end:int>>"
     assert annotated.drop("found").collect() == frame.collect()
     assert annotated.where("found[0].tag = 'B-PER' and found[2].text = string(id)").count() == 3000
-
-    def loads(batches):
-        import pyarrow
-
-        list(batches)
-        counts = shardtag.spark._load.cache_info()
-        yield pyarrow.record_batch({"hits": [counts.hits]})
-
-    assert max(row.hits for row in annotated.mapInArrow(loads, "hits long").collect()) > 0
+    workers = (tmp_path / "loads").read_text().split()
+    assert len(workers) == len(set(workers)) < 6
 
 
 def test_annotate_refuses_at_once_what_it_cannot_do(spark, segmenter):
