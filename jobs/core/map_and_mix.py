@@ -42,6 +42,7 @@ class Broadcast:
     blocks: int
     tables: dict[str, Table]  # from earlier stages
     weights: Base
+    table: Table | None = None  # the driver's own form of those, for a runner that keeps a copy; it is never packed
 
     @cached_property
     def stage(self) -> Stage:
@@ -65,7 +66,7 @@ class Broadcast:
         return self.blocks * BLOCK_BYTES + sum(table.nbytes for table in self.tables.values())
 
     def pack(self) -> list[Bytes]:
-        content = {field.name: getattr(self, field.name) for field in fields(self)}
+        content = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "table"}
         records = {"labels": self.labels.to_record(), "weights": self.weights.to_record()}
         return pack("broadcast", content | records | {"options": asdict(self.options)})
 

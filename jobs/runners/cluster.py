@@ -1,37 +1,51 @@
-"""What the Hadoop and EMR runners share: staging, and our job settings."""
+"""What the Hadoop and EMR runners share: staging files, keeping the weights there, and wording a streaming job."""
 
 import itertools
 import logging
-import math
 import os
 import re
 import tempfile
 import uuid
 from abc import abstractmethod
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 from urllib.parse import quote
 
 from shardtag.corpus.sources import Source
 from shardtag.errors import ShardtagError
+from shardtag.features.base import Base
+from shardtag.features.table import Table
 from shardtag.jobs.bundle.archive import BUNDLE_PYTHON, check_bundle_uri, ensure_bundle
+from shardtag.jobs.core.map_and_mix import Broadcast, MixedBlock
 from shardtag.jobs.runners.base import Resources
 from shardtag.jobs.runners.failures import JobFailed, explain_failure
-from shardtag.jobs.runners.job_runner import Step
+from shardtag.jobs.runners.job_runner import Step, epoch_step
+from shardtag.jobs.runners.jobconf import default_jobconf, fixed_jobconf, listing_jobconf
 from shardtag.jobs.runners.mrjob_adapter import StreamingAdapter
 from shardtag.jobs.runners.mrjob_runner import MrjobRunner
 from shardtag.jobs.worker import launcher
+from shardtag.jobs.worker.relay import Relay, fingerprint, pack_weights
+from shardtag.jobs.worker.wire import read_output
 from shardtag.storage.files import is_remote
 from shardtag.storage.remote import Storage
 from shardtag.version import build_id
 
 log = logging.getLogger(__name__)
 
-HEAP_MB = 400  # the JVM beside each task only moves records of about 1 MB
-BASE_MB = 1024
-MEMORY_PER_DATA = 8
+LEAST_RELAYED_BYTES = 8 << 20  # smaller weights are sent again sooner than a task could fetch them
+
+
+class _Kept(NamedTuple):
+    """The URIs of the weights that an epoch started from, and of its changes to them."""
+
+    stage: str
+    epoch: int
+    weights: str
+    changes: str
 
 
 class ClusterRunner(MrjobRunner):
@@ -52,6 +66,7 @@ class ClusterRunner(MrjobRunner):
         self.bundle_uri: str | None = None
         self._numbers = itertools.count(1)
         self._staged = False
+        self._kept: _Kept | None = None
         self._read_uris: set[str] = set()  # the user's files that tasks open themselves
         self._cleaner = ThreadPoolExecutor(1)
         self.cleanup.callback(self._remove_staging)
@@ -96,13 +111,38 @@ class ClusterRunner(MrjobRunner):
         self.storage.download(output, os.path.join(directory, "output"))
         self.discard(output)
 
+    def epoch(self, broadcast: Broadcast, shards: list[str]) -> Iterable[MixedBlock]:
+        table = broadcast.table
+        if table is None or sum(each.nbytes for each in (table, *broadcast.tables.values())) < LEAST_RELAYED_BYTES:
+            return super().epoch(broadcast, shards)
+        relay = self._relay(broadcast, table)
+        bare = replace(broadcast, tables={}, weights=Base(Table.empty("weight"), 1))
+        step = epoch_step(broadcast, shards, {"broadcast": bare.pack(), "relay": relay.pack()})
+        with tempfile.TemporaryDirectory(dir=self.scratch, ignore_cleanup_errors=True) as directory:
+            output = self._run_remotely(step, directory)
+            self.storage.download(output, copy := os.path.join(directory, "output"))
+            mixed = [MixedBlock.from_record(record) for _, record in read_output(copy)]
+        if self._kept:
+            self.discard(self._kept.weights, self._kept.changes)
+        self._kept = _Kept(broadcast.stage_name, broadcast.epoch, relay.advanced, output)
+        return mixed
+
+    def _relay(self, broadcast: Broadcast, table: Table) -> Relay:
+        """The driver sends the weights only if the cluster has none from the epoch before."""
+        uri = self.new_uri("weights")
+        if (kept := self._kept) and (kept.stage, kept.epoch + 1) == (broadcast.stage_name, broadcast.epoch):
+            return Relay(kept.weights, kept.changes, uri, fingerprint(table))
+        with self.files.replacing(uri, self.scratch) as file:
+            file.writelines(pack_weights(table, broadcast.tables))
+        return Relay(uri, None, uri, fingerprint(table))
+
     def make_shards(self, step: Step) -> list[str]:
         with tempfile.TemporaryDirectory(dir=self.scratch) as directory:
             return [self._run_remotely(step, directory)]
 
-    def discard(self, uri: str) -> None:
+    def discard(self, *uris: str) -> None:
         """Delete something staged, without waiting. What fails to go now goes at the end."""
-        self._cleaner.submit(self.storage.remove, [uri])
+        self._cleaner.submit(self.storage.remove, uris)
 
     def _run_remotely(self, step: Step, directory: str) -> str:
         """Run a step, and return the URI of its output."""
@@ -120,12 +160,12 @@ class ClusterRunner(MrjobRunner):
         mrjob = self.mrjob_class(directory, **keywords)
         mrjob.options["cmdenv"] = {**self.task_environment, **mrjob.options["cmdenv"]}
         jobconf = mrjob.options["jobconf"]
-        lists = _listing_jobconf(jobconf, tag, [*self._read_uris, step.writes_to, errors])
-        mrjob.options["jobconf"] = {**jobconf, **lists, **_fixed_jobconf(step)}
+        lists = listing_jobconf(jobconf, tag, [*self._read_uris, step.writes_to, errors])
+        mrjob.options["jobconf"] = {**jobconf, **lists, **fixed_jobconf(step)}
         # Hadoop takes each as a list of globs, and has no escape for a comma. Our names are unique without these.
         inputs = [re.sub(r"[,\\*\[\]{}]", "?", uri) for uri in step.inputs]
         try:
-            self.submit(title, tag, mrjob.streaming_arguments(inputs, self.ship, _default_jobconf(step, title)))
+            self.submit(title, tag, mrjob.streaming_arguments(inputs, self.ship, default_jobconf(step, title)))
         except JobFailed as failure:
             raise explain_failure(title, str(failure), self._task_errors(errors)) from None
         return output
@@ -162,41 +202,3 @@ class ClusterRunner(MrjobRunner):
 def plain_name(path: str) -> str:
     """A file's name, with nothing that Hadoop would take for a glob, a list or a fragment."""
     return re.sub(r"[^\w.-]", "_", os.path.basename(path), flags=re.ASCII).lstrip("._") or "file"
-
-
-def _default_jobconf(step: Step, title: str) -> dict[str, object]:
-    megabytes = BASE_MB + 256 * math.ceil(MEMORY_PER_DATA * step.data_bytes / (256 << 20))
-    jobconf: dict[str, object] = {
-        "mapreduce.job.name": title,
-        "mapreduce.job.reduces": step.reducers,
-        # Reducers that start early only take containers from the mappers that they wait for.
-        "mapreduce.job.reduce.slowstart.completedmaps": 1,
-        "mapreduce.client.completion.pollinterval": 250,
-        "mapreduce.client.progressmonitor.pollinterval": 250,
-        "mapreduce.task.io.sort.mb": 100,
-    }
-    for kind in ("map", "reduce"):
-        jobconf[f"mapreduce.{kind}.memory.mb"] = megabytes
-        jobconf[f"mapreduce.{kind}.java.opts"] = f"-Xmx{HEAP_MB}m {launcher.SMALL_JVM}"
-        jobconf[f"mapreduce.{kind}.speculative"] = "false"
-    return jobconf
-
-
-def _listing_jobconf(jobconf: dict[str, object], tag: str, uris: list[str]) -> dict[str, object]:
-    """The lists to which we add, beside the user's own items."""
-    lists: dict[str, object] = {"mapreduce.job.tags": f"{jobconf.get('mapreduce.job.tags') or ''},{tag}".lstrip(",")}
-    # Under Kerberos a task has tokens only for the job's own input and output, and for these.
-    if servers := {found[0] for uri in uris if (found := re.match(r"(?!s3:)[\w+.-]+://[^/]+", uri))}:
-        theirs = jobconf.get("mapreduce.job.hdfs-servers") or "${fs.defaultFS}"
-        lists["mapreduce.job.hdfs-servers"] = ",".join([str(theirs), *sorted(servers)])
-    return lists
-
-
-def _fixed_jobconf(step: Step) -> dict[str, object]:
-    """The form of a job's output, which is no user's to change."""
-    return {
-        # A shard must stay whole, and gzip is the one way to say so that every input format heeds.
-        "mapreduce.output.fileoutputformat.compress": str(step.makes_shards).lower(),
-        "mapreduce.output.fileoutputformat.compress.codec": "org.apache.hadoop.io.compress.GzipCodec",
-        **({"mapreduce.job.reduces": step.reducers} if step.makes_shards else {}),
-    }

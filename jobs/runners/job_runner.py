@@ -83,11 +83,7 @@ class JobRunner(Runner):
         return super().read_corpus(task, sources)
 
     def epoch(self, broadcast: Broadcast, shards: Shards) -> Iterable[MixedBlock]:
-        wanted = math.ceil(broadcast.shards * broadcast.blocks / SHARD_BLOCKS_PER_REDUCER)
-        reducers = min(wanted, broadcast.blocks, MOST_REDUCERS)
-        files = {"broadcast": broadcast.pack()}
-        modules = rule_files(broadcast.options.mixing)
-        step = Step(EpochJob, broadcast.title, shards, files, reducers, broadcast.data_bytes, modules=modules)
+        step = epoch_step(broadcast, shards, {"broadcast": broadcast.pack()})
         return list(map(MixedBlock.from_record, self.results(step)))
 
     def apply(self, model: StoredModel, sources: Sequence[Source], gold: bool) -> Iterator[tuple[Any, Bad]]:
@@ -117,6 +113,13 @@ class JobRunner(Runner):
         if [files for files, _ in blocks] != [len(sources)] * BLOCKS:
             raise ShardtagError(f"counting failed: not all of the {len(sources)} files reported exactly once")
         return total(Counts(**record) for _, record in blocks)
+
+
+def epoch_step(broadcast: Broadcast, shards: Shards, files: dict[str, list[Bytes]]) -> Step:
+    wanted = math.ceil(broadcast.shards * broadcast.blocks / SHARD_BLOCKS_PER_REDUCER)
+    reducers = min(wanted, broadcast.blocks, MOST_REDUCERS)
+    modules = rule_files(broadcast.options.mixing)
+    return Step(EpochJob, broadcast.title, shards, files, reducers, broadcast.data_bytes, modules=modules)
 
 
 def prediction_reducers(sources: Sequence[Source]) -> int:

@@ -156,6 +156,8 @@ class Driver:
         with timed(phases, "base"):
             base = Base(weights, len(stage.labels), self.map) if isinstance(stage, Train) else Base(NO_WEIGHTS, 1)
         broadcast = Broadcast(task.options, task.labels, stage.name, number, shards, blocks, state.tables, base)
+        if isinstance(stage, Train):
+            broadcast = replace(broadcast, table=state.weights)
         with timed(phases, "map and mix"):
             mixed = complete(self.runner.epoch(broadcast, self.shards), blocks)
         seen = sum(report.examples for report in mixed[0].reports)

@@ -45,6 +45,7 @@ class Call(NamedTuple):
     parameters: dict
     time: float
     path: str
+    sent: int  # bytes
 
 
 def action_of(request):
@@ -94,6 +95,7 @@ class Aws:
     def __init__(self, folder):
         self.node = folder / "node"
         self.calls = []  # the driver's
+        self.received = []  # for each answer to those, its time and its bytes
         self.hooks = {}  # by action: runs before a call, and may answer in its place
         self.lost_answers = {}  # by action: how many calls take effect, and are then answered with an error
         self.step_seconds = []
@@ -185,7 +187,7 @@ class Aws:
         is_emr = action.startswith("elasticmapreduce:")
         parameters, response = json.loads(body) if is_emr else {}, None
         if key == "driver":
-            self.calls.append(Call(action, region, parameters, time.monotonic(), request.path))
+            self.calls.append(Call(action, region, parameters, time.monotonic(), request.path, len(body)))
             hook = self.hooks.get(action.partition(":")[2], lambda: None)
             is_allowed = {action, *implied_by(action, parameters)} <= ALLOWED
             response = hook() if is_allowed else refusal("AccessDeniedException")
@@ -203,7 +205,10 @@ class Aws:
             if self.lost_answers.get(name := action.partition(":")[2]):
                 self.lost_answers[name] -= 1
                 response = answer({"__type": "InternalServerError"}, 500)
-        return (response or ask_moto())(environ, start_response)
+        response = response or ask_moto()
+        if key == "driver":
+            self.received.append((time.monotonic(), len(response.data)))
+        return response(environ, start_response)
 
     def _emr(self, action, parameters, ask_moto):
         if action == "CancelSteps":

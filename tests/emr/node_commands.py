@@ -111,6 +111,7 @@ def hadoop_streaming(*arguments):
     (output,), reducers = options["-output"], int(jobconf["mapreduce.job.reduces"])
     assert not files_in(output), f"Output directory {output} already exists"
 
+    environment["LOCAL_DIRS"] = tempfile.mkdtemp(dir=node)
     os.chdir(tempfile.mkdtemp(dir=node))
     for flag in ("-files", "-archives"):
         for uri, name in (entry.split("#") for entries in options[flag] for entry in entries.split(",")):

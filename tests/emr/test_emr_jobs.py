@@ -62,7 +62,7 @@ def test_a_task_is_retried_whatever_its_attempts_number_and_its_last_error_is_sh
         aws.s3.delete_object(Bucket="bucket", Key="dev.txt")
 
     # The second attempt finds the file back, if the test has left a copy.
-    restore = '[ ${mapreduce_task_attempt_id##*_} != 1001 ] || aws s3 cp "$NODE/copy" s3://bucket/dev.txt || true'
+    restore = 'case $mapreduce_task_attempt_id in *_1001) aws s3 cp "$NODE/copy" s3://bucket/dev.txt || true ;; esac'
     aws.configure(python_bin=sys.executable, setup=[restore])
     aws.hooks["AddJobFlowSteps"] = lose_the_file
     aws.put("dev.txt", dev.read_bytes())
@@ -109,6 +109,18 @@ def test_the_checkpoint_outlives_a_failed_cluster(aws, shardtag, corpus, train, 
     assert (tmp_path / "model").read_bytes() == train("segtag", corpus, epochs=3).read_bytes()
     assert [len(cluster.steps) for cluster in aws.clusters.values()] == [3, 2]
     assert aws.objects() == []
+
+
+def test_the_driver_sends_large_weights_once_a_stage(slow, aws, shardtag, corpus, train, tmp_path, monkeypatch):
+    monkeypatch.setattr("shardtag.jobs.runners.cluster.LEAST_RELAYED_BYTES", 0)
+    aws.configure(python_bin=sys.executable)
+    command = (*TRAIN, corpus, "-o", tmp_path / "model", "--work-dir", tmp_path / "work", "--epochs")
+    shardtag(*command, 1)
+    shardtag(*command, 4, "--resume", "-r", "emr", "--reducers", 2)
+    assert (tmp_path / "model").read_bytes() == train("segtag", corpus, epochs=4).read_bytes()
+    sent = [(call.path.rpartition("-")[2], call.sent) for call in aws.calls if call.action == "s3:PutObject"]
+    assert [name for name, _ in sent].count("weights") == 1
+    assert len({size for name, size in sent if name == "broadcast"}) == 1  # though the weights grow
 
 
 @pytest.mark.usefixtures("slow")

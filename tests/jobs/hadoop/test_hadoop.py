@@ -168,6 +168,17 @@ def test_a_job_outlives_a_node_and_leaves_its_parts_in_place(hadoop, fs, files, 
     )
 
 
+def test_real_weights_stay_on_the_cluster_within_its_memory_checks(hadoop, data, tmp_path):
+    training = ["train", "segtag", data / "pku199801/train.txt", "--preset", "paper", "--mixing", "momentum"]
+    training += ["--shards", 2, "--epochs", 3, "-o"]
+    succeed(*training, tmp_path / "there", *on(hadoop, tmp_path))
+    succeed(*training, tmp_path / "here")
+    assert (tmp_path / "there").read_bytes() == (tmp_path / "here").read_bytes()
+    tasks = environments(tmp_path)
+    assert all(name.endswith("_0") for name in tasks)
+    assert len({task["mapreduce_job_id"] for task in tasks.values() if "relay" in task["tmpfiles"]}) >= 2
+
+
 def test_the_queue_and_the_users_settings_reach_every_job(training):
     assert {application["queue"] for application in training.applications} == {"root.research"}
     tasks = environments(training.first).values()

@@ -10,8 +10,10 @@ import os
 import statistics
 import sys
 import tempfile
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 from measure import DATA, print_table, shardtag
 
@@ -19,14 +21,21 @@ EPOCHS = 9
 TARGET_SECONDS = 10
 
 
-def main() -> None:
+@contextmanager
+def harness_aws(scratch: Path) -> Iterator[Any]:
+    """The harness, at which every AWS call of this process and its children then arrives."""
     sys.path.append(str(Path(__file__).parents[1] / "tests" / "emr"))
     for name in [name for name in os.environ if name.startswith("AWS_")]:
         del os.environ[name]
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
     harness = importlib.import_module("harness")
-    with tempfile.TemporaryDirectory() as scratch, closing(harness.Aws(Path(scratch))) as aws:
+    with closing(harness.Aws(scratch)) as aws:
         os.environ.update(aws.environment)
+        yield aws
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as scratch, harness_aws(Path(scratch)) as aws:
         aws.configure(check_cluster_every=None)
         corpus = DATA / "pku199801" / "train.txt"
         shardtag("train", "segtag", corpus, "-o", Path(scratch, "model"), "--epochs", EPOCHS, "-r", "emr")
