@@ -17,7 +17,7 @@ from shardtag.cli.arguments import parse_arguments
 ROOT = Path(__file__).parents[1]
 PAGES = {page.name: page.read_text("utf-8") for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 # Their commands need a cluster. The cluster tests run their like, and here their flags are checked.
-CLUSTER_PAGES = {"hadoop.md", "emr.md", "bundle.md"}
+CLUSTER_PAGES = {"hadoop.md", "emr.md", "bundle.md", "spark.md"}
 
 
 def blocks(page):

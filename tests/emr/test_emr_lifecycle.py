@@ -156,7 +156,7 @@ def test_a_wrong_or_ended_cluster_is_refused_before_any_upload(aws, failure):
     assert [call.action for call in aws.calls].count("s3:PutObject") == 2  # the two leases
 
 
-def test_mistakes_cost_no_cluster(aws, failure, monkeypatch, tmp_path):
+def test_mistakes_cost_no_cluster(slow, aws, failure, monkeypatch, tmp_path):
     assert "not hdfs:///work" in failure("--work-dir", "hdfs:///work")
     assert "misread the ','" in failure("--work-dir", "s3://bucket/a,b")
     assert "max_mins_idle must be from 1" in failure("--", "--max-mins-idle", "0.5")
@@ -176,7 +176,7 @@ def test_mistakes_cost_no_cluster(aws, failure, monkeypatch, tmp_path):
     assert not aws.clusters
 
 
-def test_the_policy_allows_no_more_than_is_used(aws, shardtag, training, failure):
+def test_the_policy_allows_no_more_than_is_used(slow, aws, shardtag, training, failure):
     """That it allows enough is shown by every test: the harness refuses the rest."""
     (aws.node / "failure").write_text("Error")
     aws.lost_answers["AddJobFlowSteps"] = 1

@@ -60,7 +60,7 @@ def test_a_work_directory_does_not_take_the_checkpoint_of_one_inside_it(aws):
             assert work.has_checkpoint() == expected
 
 
-def test_a_model_may_replace_only_a_model(aws, corpus, model, tmp_path):
+def test_a_model_may_replace_only_a_model(slow, aws, corpus, model, tmp_path):
     aws.put("corpus", b"word/tag")
     aws.put("model", model.read_bytes())
     for name in ("model", "new"):

@@ -162,7 +162,7 @@ def test_a_node_of_another_platform_says_so(tmp_path):
 )
 def test_a_node_without_the_drivers_shardtag_says_so(tmp_path, flags, cause):
     script = shutil.copy(launcher.__file__, tmp_path)
-    task = [sys.executable, *flags, script, "--mapper", "--launch=0.0.1+old,shardtag.jobs.epoch:EpochJob"]
+    task = [sys.executable, *flags, script, "--mapper", "--launch=0.0.1+old,shardtag.jobs.epoch:EpochJob,errors"]
     message = drivers_error(subprocess.check_output(task, input="", text=True), tmp_path)
     assert f"cannot run on {platform.node()}" in message
     assert cause in message

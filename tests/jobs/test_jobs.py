@@ -124,7 +124,7 @@ def test_the_predict_and_eval_jobs_alone(model, raw, gold, tmp_path):
 
 
 @pytest.mark.parametrize(("name", "flag"), [("prepare", "output-dir"), ("epoch", "broadcast"), ("eval", "model")])
-def test_a_job_alone_names_a_missing_flag(corpus, name, flag):
+def test_a_job_alone_names_a_missing_flag(slow, corpus, name, flag):
     assert alone(name, corpus, status=1) == f"shardtag: error: --{flag} is required\n"
 
 
@@ -216,7 +216,7 @@ def test_a_mapper_cuts_the_same_blocks_however_its_file_arrives():
     assert blocks(1000) == blocks(50_000)
 
 
-def test_an_error_from_making_the_shards_reaches_the_driver_through_the_epoch(shards, tmp_path):
+def test_an_error_from_making_the_shards_reaches_the_driver_through_the_epoch(slow, shards, tmp_path):
     flags = ["--broadcast", shards / "_broadcast"]
     error = RecordProtocol().write(launcher.ERROR_KEY, "the disk is on fire") + b"\n"
     mapper = on_a_node(

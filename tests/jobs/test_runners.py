@@ -16,8 +16,11 @@ ROOT = Path(__file__).parents[2]
 CONF = ROOT / "mrjob.conf"
 
 
-@pytest.mark.parametrize("learning", [[], ["--preset", "paper", "--mixing", "error"]], ids=["defaults", "paper"])
-def test_every_runner_gives_the_same_bytes(corpus, tmp_path, learning):
+def test_every_runner_gives_the_same_bytes_by_the_papers_rules(slow, corpus, tmp_path):
+    test_every_runner_gives_the_same_bytes(corpus, tmp_path, ("--preset", "paper", "--mixing", "error"))
+
+
+def test_every_runner_gives_the_same_bytes(corpus, tmp_path, learning=()):
     folder = tmp_path / "模型 [a] #1 $HOME"
     folder.mkdir()
 
@@ -39,6 +42,7 @@ def test_every_runner_gives_the_same_bytes(corpus, tmp_path, learning):
     ("flags", "message"),
     [
         (["--cluster-id", "j-1"], "--cluster-id is for -r emr"),
+        (["--spark-master", "local"], "--spark-master is for "),
         (["-r", "local", "--queue", "night"], "--queue is for -r hadoop and -r emr"),
     ],
 )
@@ -83,7 +87,7 @@ def test_a_missing_or_repeated_output_fails_the_epoch(numbers, message):
         complete([MixedBlock(block, [], table_of({})) for block in numbers], 3)
 
 
-def test_a_lost_shard_fails_the_real_job(corpus, tmp_path):
+def test_a_lost_shard_fails_the_real_job(slow, corpus, tmp_path):
     # mrjob's own option reaches the tasks, and swallows the input of the second mapper.
     setup = '[ "$mapreduce_task_ismap$mapreduce_task_partition" != true1 ] || exit 0'
     flags = ["-r", "local", "--", "--setup", setup]

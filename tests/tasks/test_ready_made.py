@@ -119,7 +119,9 @@ def test_one_attribute_a_token_is_told_from_a_word_with_its_morphology(tmp_path)
     assert shardtag.train("label", morphology, epochs=1).info()["labels"] == ["Case=A", "Case=B"]
 
 
-def test_grid_search_and_runners():
+def test_grid_search_and_runners(
+    slow,
+):
     search = GridSearchCV(SequenceTagger(epochs=2), {"C": [1e-9, 1]}, cv=2).fit(X, y)
     assert search.best_params_ == {"C": 1}
     weights = [SequenceTagger(epochs=1, shards=3, runner=r).fit(X, y).state_features_ for r in ("threads", "local")]

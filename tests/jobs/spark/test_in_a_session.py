@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import signal
 import threading
+from pathlib import Path
 
 import pytest
 from helpers import entity_sentences, read_json_lines, tagged_lines, tree_sentences, treebank, wait_for, write_lines
@@ -128,6 +130,13 @@ def test_annotate_takes_words_keeps_the_other_columns_and_loads_once_a_worker(sp
     assert annotated.where("found[0].tag = 'B-PER' and found[2].text = string(id)").count() == 3000
     workers = (tmp_path / "loads").read_text().split()
     assert len(workers) == len(set(workers)) < 6
+
+
+def test_the_guides_example_prints_what_it_shows(spark, monkeypatch, capsys):
+    monkeypatch.chdir(Path(__file__).parents[3])
+    code, shown = re.findall(r"(?ms)^```\w+\n(.*?)^```", Path("docs/spark.md").read_text("utf-8"))[:2]
+    exec(code, {})
+    assert shown in capsys.readouterr().out
 
 
 def test_annotate_refuses_at_once_what_it_cannot_do(spark, segmenter):
