@@ -61,7 +61,7 @@ class ClusterRunner(MrjobRunner):
         # The Python on the nodes that has shardtag, or None if they need a bundle.
         self.node_python = None if resources.bundle else self.options["task_python_bin"] or self.options["python_bin"]
         # YARN limits a container's address space too, of which each thread of BLAS or arena of malloc takes much.
-        self.task_environment = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "1", "HADOOP_CLIENT_OPTS": "-Xmx128m"}
+        self.task_environment = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "1", "HADOOP_CLIENT_OPTS": "-Xmx256m"}
         self.run_id = uuid.uuid4().hex[:8]
         self.bundle_uri: str | None = None
         self._numbers = itertools.count(1)

@@ -153,7 +153,7 @@ class SparkRunner(JobRunner):
         context = SparkContext.getOrCreate(settings.setMaster(master) if master else settings)
         if context.appName == name:
             self.cleanup.callback(_unless_ended, context.stop)
-            _set_up(context)
+            self._set_up(context)
             log.info("%s on %s: %s", context.applicationId, context.master, context.uiWebUrl or "it has no web page")
         elif master not in (None, context.master):
             raise ShardtagError(f"Spark is running on {context.master} already: leave out {option('spark_master')}")
@@ -161,13 +161,12 @@ class SparkRunner(JobRunner):
         context.addJobTag(self._tag)
         return context
 
-
-def _set_up(context: Any) -> None:
-    """Our defaults for a context that we started."""
-    if not context.getConf().get("spark.log.level"):
-        context.setLogLevel("OFF")  # it would print each failure's stack several times, above our message
-    if context.master.startswith("local") and "PYSPARK_PYTHON" not in os.environ:
-        context.pythonExec = sys.executable
+    def _set_up(self, context: Any) -> None:
+        """Our defaults for a context that we started."""
+        if not context.getConf().get("spark.log.level"):
+            context.setLogLevel("OFF")  # it would print each failure's stack several times, above our message
+        if context.master.startswith("local") and "PYSPARK_PYTHON" not in os.environ:
+            context.pythonExec = sys.executable
 
 
 def _unless_ended(release: Callable[[], object]) -> None:

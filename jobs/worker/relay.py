@@ -7,6 +7,7 @@ does to its own copy, and lays out the base for the node's other mappers. Shard 
 import fcntl
 import os
 import tempfile
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass, replace
 
 import xxhash
@@ -41,10 +42,15 @@ class Relay:
 
     def complete(self, broadcast: Broadcast, shard: int) -> Broadcast:
         """The broadcast with the weights and the tables that the driver has left out."""
-        files = Files()
         # YARN gives all of a job's containers on a node these directories, and deletes them with the job.
-        shared = os.environ.get("LOCAL_DIRS", ".").split(",")[0]
-        whole, weights = (os.path.join(shared, f"shardtag-{name}") for name in ("broadcast", "weights"))
+        of_job = os.environ.get("LOCAL_DIRS", "").split(",")[0]
+        with nullcontext(of_job) if of_job else tempfile.TemporaryDirectory() as shared:
+            return self._complete_in(shared, broadcast, shard)
+
+    def _complete_in(self, shared: str, broadcast: Broadcast, shard: int) -> Broadcast:
+        files = Files()
+        stem = os.path.join(shared, f"shardtag-{xxhash.xxh3_64_hexdigest(os.fsencode(self.advanced))}")
+        whole, weights = f"{stem}-broadcast", f"{stem}-weights"
         with open(f"{whole}.lock", "w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not os.path.exists(whole):

@@ -1,6 +1,7 @@
 """Apply a model to text."""
 
 import logging
+import os
 from argparse import ArgumentParser, Namespace
 from contextlib import closing
 
@@ -51,6 +52,8 @@ def run(arguments: Namespace) -> None:
     in_parts = path is not None and path.endswith("/")
     if path and in_parts:
         check_directory(runner.files, path)
+    elif path and os.path.isdir(path):
+        raise ShardtagError(f"cannot write {path}: it is a directory; for part files in it, end its name with /")
     elif path:
         lists = [*arguments.dictionary_files, *arguments.hint_files]
         refuse_overwriting(path, [arguments.model, *lists, *(source.name for source in sources)])
