@@ -185,5 +185,6 @@ def _spark_errors(doing: str) -> Iterator[None]:
             raise ShardtagError(json.loads(ours[1])) from None
         causes = [line.strip(": ") for line in report.splitlines() if re.match(r": |[\w.]+(Error|Exception)\b", line)]
         lines = [f"  {line[:400]}" for line in dict.fromkeys(causes or [report])]
-        advice = "; it needs Java 17 or later, on PATH or in JAVA_HOME" if "JAVA_GATEWAY_EXITED" in report else ""
+        needs = f"; it needs Java 17 or later, and any {option('spark_master')} in a form that it knows"
+        advice = needs if "JAVA_GATEWAY_EXITED" in report else ""
         raise ShardtagError("\n".join([f"Spark failed in {doing}{advice}:", *lines[:6]])) from None
