@@ -18,8 +18,10 @@ _RANDOM_PART = "[0-9a-f]" * 16
 @contextmanager
 def temporary_folder(parent: str | None = None) -> Iterator[str]:
     def make(path: str) -> int:
-        os.mkdir(path, 0o700)
-        return os.open(path, os.O_RDONLY)
+        while True:
+            os.mkdir(path, 0o700)
+            with suppress(FileNotFoundError):  # another process has taken it for abandoned already
+                return os.open(path, os.O_RDONLY)
 
     with _claimed(os.path.join(parent or tempfile.gettempdir(), "shardtag-"), "", make) as (path, _):
         yield path
