@@ -51,12 +51,12 @@ def _has_task_nodes(instances: dict[str, Any]) -> bool:
 
 def _with_yarn_defaults(configurations: list[dict[str, Any]], defaults: dict[str, str]) -> list[dict[str, Any]]:
     """EMR takes each classification once. A user who has set any of these has made their own choice."""
-    others = [each for each in configurations if each.get("Classification") != "yarn-site"]
-    yarn: dict[str, Any] = next(
-        (each for each in configurations if each not in others), {"Classification": "yarn-site"}
-    )
+    yarn = next((each for each in configurations if each.get("Classification") == "yarn-site"), {})
     theirs = yarn.get("Properties", {})
-    return configurations if theirs.keys() & defaults else [*others, {**yarn, "Properties": {**defaults, **theirs}}]
+    if theirs.keys() & defaults:
+        return configurations
+    others = [each for each in configurations if each is not yarn]
+    return [*others, {"Classification": "yarn-site", **yarn, "Properties": {**defaults, **theirs}}]
 
 
 def _nodes_for(tasks: int, mrjob: EmrAdapter) -> tuple[int, int]:

@@ -20,7 +20,7 @@ def answer_fields(document: Document, schema: Schema) -> Fields:
     if schema.entities:
         return {"entities": [f"[{', '.join(map(_entity, own))}]" for own in entities_of(document)]}
     if schema.finds_sentences:
-        wanted = {"text", "start", "end", *schema.answers, *["probability"] * bool(document.probabilities)}
+        wanted = {*_word_fields(schema), *["probability"] * bool(document.probabilities)}
         return {"sentences": [json_text([_sentence(words, wanted) for words in own]) for own in sentences_of(document)]}
     fields = {"tokens": [json_text(_objects(tokens)) for tokens in document.tokens()]}
     if document.nbest is not None:
@@ -38,8 +38,7 @@ def answer_shape(schema: Schema, probabilities: bool) -> dict[str, Any]:
     if schema.entities:
         return {"entities": objects("text", "label", "start", "end")}
     if schema.finds_sentences:
-        words = objects(*(name for name in Word._fields if name in {"text", "start", "end", *schema.answers}))
-        return {"sentences": [{"start": int, "end": int, "words": words}]}
+        return {"sentences": [{"start": int, "end": int, "words": objects(*_word_fields(schema))}]}
     return {"tokens": objects(*Token._fields[: 6 if schema.has_trees else 4])}
 
 
@@ -47,6 +46,10 @@ def joined_fields(fields: Fields) -> Iterator[str]:
     """Each record's text without its braces."""
     template = ", ".join(f'"{name}": %s' for name in fields)
     return (template % values for values in zip(*fields.values(), strict=True))
+
+
+def _word_fields(schema: Schema) -> list[str]:
+    return [name for name in Word._fields if name in {"text", "start", "end", *schema.answers}]
 
 
 def _entity(entity: Entity) -> str:
