@@ -10,7 +10,7 @@ from typing import Any
 
 from shardtag.jobs.core.map_and_mix import Broadcast, ShardBlock, map_shard, mix_block
 from shardtag.jobs.worker.job import Job
-from shardtag.jobs.worker.relay import Relay
+from shardtag.jobs.worker.relay import completed
 from shardtag.jobs.worker.wire import Record, key_number, spreading_key
 
 
@@ -18,7 +18,6 @@ class EpochJob(Job):
     def configure_args(self) -> None:
         super().configure_args()
         self.add_file_arg("--broadcast", help="the options and weights to start from")
-        self.add_file_arg("--relay", help="set by the driver, if the weights are on the cluster already")
 
     @cached_property
     def broadcast(self) -> Broadcast:
@@ -26,10 +25,7 @@ class EpochJob(Job):
 
     def map_all(self, records: Iterator[Record]) -> Iterator[Record]:
         for shard, chunks in itertools.groupby(records, lambda record: key_number(record[0])):
-            broadcast = self.broadcast
-            if self.options.relay:
-                broadcast = Relay.unpack(self.file("relay")).complete(broadcast, shard)
-            parts = map_shard(broadcast, shard, (chunk for _, chunk in chunks))
+            parts = map_shard(completed(self.broadcast, shard), shard, (chunk for _, chunk in chunks))
             for name in ("examples", "errors", "updates"):
                 self.increment_counter("shardtag", name, getattr(parts[0].report, name))
             for block, part in enumerate(parts):

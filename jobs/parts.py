@@ -2,13 +2,11 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import astuple
 from typing import Any
 
-from shardtag.corpus.formats.registry import format_of_record, format_record
-from shardtag.corpus.sources import Block, Source
+from shardtag.corpus.sources import Source
 from shardtag.jobs.core.parts import cut_into_parts, part_path, write_part
-from shardtag.jobs.predict import PredictJob
+from shardtag.jobs.predict import PredictJob, block_of_record, block_record
 from shardtag.jobs.runners.streaming import read_blocks
 from shardtag.jobs.worker.wire import Record, spreading_key
 from shardtag.storage.files import Files
@@ -24,11 +22,11 @@ class PartsJob(PredictJob):
         for part, blocks in cut_into_parts(read_blocks(self.model, [source], gold=False)):
             key = spreading_key(part * source.place[1] + file)
             for number, (block, format) in enumerate(blocks):
-                yield key, [file, part, number, astuple(block), format_record(format)]
+                yield key, [file, part, number, block_record(block, format)]
 
     def reduce(self, key: str, values: Iterator[Any]) -> Iterator[Record]:
         in_order = sorted(values, key=lambda value: value[:3])
         file, part = in_order[0][:2]
         path = part_path(os.fsdecode(bytes(self.file("directory"))), file, part)
-        blocks = ((Block(*block), format_of_record(format)) for *_, block, format in in_order)
+        blocks = (block_of_record(record) for *_, record in in_order)
         yield key, write_part(self.model, blocks, Files(), path)

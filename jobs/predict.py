@@ -6,6 +6,7 @@ from dataclasses import astuple
 from functools import cached_property
 from typing import Any
 
+from shardtag.corpus.formats.base import Format
 from shardtag.corpus.formats.registry import format_of_record, format_record
 from shardtag.corpus.sources import Block, Source
 from shardtag.jobs.runners.streaming import read_blocks
@@ -32,11 +33,21 @@ class PredictJob(ManifestJob):
     def map_source(self, index: str, source: Source) -> Iterator[Record]:
         for number, (block, format) in enumerate(read_blocks(self.model, [source], self.gold)):
             self.increment_counter("shardtag", "lines", len(block.lines))
-            yield f"{index}-{number:015d}", [astuple(block), format_record(format)]
+            yield f"{index}-{number:015d}", block_record(block, format)
 
     def reduce(self, key: str, values: Iterator[Any]) -> Iterator[Record]:
-        for block, format in values:
-            yield key, self.model.apply(Block(*block), format_of_record(format), self.gold)
+        for record in values:
+            yield key, self.model.apply(*block_of_record(record), self.gold)
+
+
+def block_record(block: Block, format: Format) -> list[Any]:
+    """A block and its format, as they travel to a reducer."""
+    return [astuple(block), format_record(format)]
+
+
+def block_of_record(record: list[Any]) -> tuple[Block, Format]:
+    block, format = record
+    return Block(*block), format_of_record(format)
 
 
 if __name__ == "__main__":

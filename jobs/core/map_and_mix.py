@@ -4,9 +4,9 @@ import itertools
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,6 +30,15 @@ from shardtag.tasks.stages import Chunk, Gather, Stage, Train
 BLOCK_BYTES = 1 << 20
 
 
+class Relay(NamedTuple):
+    """Where on a cluster's storage an epoch's mappers find their weights. All three places are URIs."""
+
+    weights: str  # with the tables of earlier stages
+    changes: str | None  # the output of the epoch that started from those, if there was one
+    advanced: str  # where this epoch's own weights belong
+    fingerprint: str  # of the driver's copy of them
+
+
 @dataclass(frozen=True)
 class Broadcast:
     """What the driver sends to every task of an epoch: all that it needs besides its input."""
@@ -41,8 +50,13 @@ class Broadcast:
     shards: int
     blocks: int
     tables: dict[str, Table]  # from earlier stages
-    weights: Base
-    table: Table | None = None  # the driver's own form of those, for a runner that keeps a copy; it is never packed
+    weights: Base = field(default_factory=lambda: Base(Table.empty("weight"), 1))
+    relay: Relay | None = None  # which then travels in place of the tables and the weights
+
+    def with_weights(self, weights: Table, map: Map = map) -> "Broadcast":
+        """The same, with these weights laid out for the mappers."""
+        base = Base(weights.with_arrays(weight=weights["weight"]), len(self.stage.labels), map)
+        return replace(self, weights=base, relay=None)
 
     @cached_property
     def stage(self) -> Stage:
@@ -66,9 +80,10 @@ class Broadcast:
         return self.blocks * BLOCK_BYTES + sum(table.nbytes for table in self.tables.values())
 
     def pack(self) -> list[Bytes]:
-        content = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "table"}
-        records = {"labels": self.labels.to_record(), "weights": self.weights.to_record()}
-        return pack("broadcast", content | records | {"options": asdict(self.options)})
+        content = {each.name: getattr(self, each.name) for each in fields(self)}
+        content |= {"options": asdict(self.options), "labels": self.labels.to_record()}
+        content |= {"weights": self.weights.to_record(), "tables": {} if self.relay else self.tables}
+        return pack("broadcast", content)
 
     @staticmethod
     def unpack(data: Bytes, name: str) -> "Broadcast":
@@ -77,6 +92,7 @@ class Broadcast:
             content["options"] = Options(**content["options"])
             content["labels"] = LabelSet.from_record(content["labels"])
             content["weights"] = Base.from_record(content["weights"])
+            content["relay"] = content["relay"] and Relay(*content["relay"])
             return Broadcast(**content)
 
 
@@ -99,7 +115,7 @@ class Report:
     @staticmethod
     def of_parts(reports: Sequence["Report"]) -> "Report":
         """The parts of a stage have all read the same examples."""
-        sums = {field.name: sum(getattr(report, field.name) for report in reports) for field in fields(Report)}
+        sums = {each.name: sum(getattr(report, each.name) for report in reports) for each in fields(Report)}
         return replace(Report(**sums), examples=reports[0].examples)
 
 

@@ -58,8 +58,8 @@ def part_path(directory: str, file: int, part: int) -> str:
     return f"{directory}/part-{file:07d}-{part:05d}{ending[0]}"
 
 
-def write_part(model: StoredModel, blocks: Blocks, files: Files, path: str, map: Map = map) -> tuple[str, Bad]:
-    """Write the output for some blocks, and return the path with the records that were skipped."""
+def write_part(model: StoredModel, blocks: Blocks, files: Files, path: str, map: Map = map) -> Bad:
+    """Write the output for some blocks, and return the records that were skipped."""
     settings = model.task.settings
     skipped: Bad = []
 
@@ -72,7 +72,7 @@ def write_part(model: StoredModel, blocks: Blocks, files: Files, path: str, map:
 
     with files.replacing(path) as file:
         write_output(pieces(), settings.table, file, path, tempfile.gettempdir())
-    return path, skipped
+    return skipped
 
 
 def mark_complete(files: Files, directory: str, parts: int) -> None:

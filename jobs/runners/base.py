@@ -15,6 +15,8 @@ from shardtag.corpus.faults import Bad, reported
 from shardtag.corpus.scores import Counts, Scores
 from shardtag.corpus.sources import Source
 from shardtag.errors import ShardtagError, option
+from shardtag.features.arrays import Map
+from shardtag.features.table import Table
 from shardtag.jobs.core.output import preamble
 from shardtag.jobs.core.parts import cut_into_parts, mark_complete, part_path, write_part
 from shardtag.jobs.core.pool import map_stream
@@ -113,6 +115,10 @@ class Runner(ABC):
     def epoch(self, broadcast: Broadcast, shards: Shards) -> Iterable[MixedBlock]:
         """Call `map_shard` on every shard, then `mix_block` on every block of their changes, in any order."""
 
+    def offer(self, broadcast: Broadcast, weights: Table, map: Map) -> Broadcast:
+        """The broadcast with the weights that its epoch starts from, or with the place where mappers find them."""
+        return broadcast.with_weights(weights, map)
+
     def read_corpus(self, task: Task, sources: Sequence[Source]) -> Corpus:
         """Validate and count training data, by default on this machine."""
         from shardtag.jobs.core.shards import SpooledCorpus
@@ -133,8 +139,8 @@ class Runner(ABC):
 
         return total(map_stream(census.count, batches(sources), self.cores))
 
-    def write_parts(self, model: StoredModel, sources: Sequence[Source], directory: str) -> Iterator[tuple[str, Bad]]:
-        """What `write_part` gives for each part of the predictions, by default on this machine's cores."""
+    def write_parts(self, model: StoredModel, sources: Sequence[Source], directory: str) -> Iterator[Bad]:
+        """Write the predictions' parts, by default on this machine's cores. Give the records that each skipped."""
         map_here = partial(map_stream, cores=self.cores)
         for source in sources:
             for number, blocks in cut_into_parts(read_blocks(model, [replace(source, steady=True)], gold=False)):
@@ -148,7 +154,8 @@ class Runner(ABC):
 
     def predict_parts(self, model: StoredModel, sources: Sequence[Source], directory: str) -> None:
         """Fill a directory with numbered files, and then mark it as complete."""
-        written = sum(1 for _ in reported(self.write_parts(model, sources, directory), model.task.settings.max_bad))
+        parts = enumerate(self.write_parts(model, sources, directory))
+        written = len(list(reported(parts, model.task.settings.max_bad)))
         mark_complete(self.files, directory, written)
 
     def evaluate(self, model: StoredModel, sources: Sequence[Source]) -> Scores:

@@ -17,10 +17,10 @@ from urllib.parse import quote
 
 from shardtag.corpus.sources import Source
 from shardtag.errors import ShardtagError
-from shardtag.features.base import Base
+from shardtag.features.arrays import Map
 from shardtag.features.table import Table
 from shardtag.jobs.bundle.archive import BUNDLE_PYTHON, check_bundle_uri, ensure_bundle
-from shardtag.jobs.core.map_and_mix import Broadcast, MixedBlock
+from shardtag.jobs.core.map_and_mix import Broadcast, MixedBlock, Relay
 from shardtag.jobs.runners.base import Resources
 from shardtag.jobs.runners.failures import JobFailed, explain_failure
 from shardtag.jobs.runners.job_runner import Step, epoch_step
@@ -28,8 +28,7 @@ from shardtag.jobs.runners.jobconf import default_jobconf, fixed_jobconf, listin
 from shardtag.jobs.runners.mrjob_adapter import StreamingAdapter
 from shardtag.jobs.runners.mrjob_runner import MrjobRunner
 from shardtag.jobs.worker import launcher
-from shardtag.jobs.worker.relay import Relay, fingerprint, pack_weights
-from shardtag.jobs.worker.wire import read_output
+from shardtag.jobs.worker.relay import fingerprint, pack_weights, read_mixed
 from shardtag.storage.files import is_remote
 from shardtag.storage.remote import Storage
 from shardtag.version import build_id
@@ -107,24 +106,22 @@ class ClusterRunner(MrjobRunner):
         return uri
 
     def run(self, step: Step, directory: str) -> None:
-        output = self._run_remotely(step, directory)
-        self.storage.download(output, os.path.join(directory, "output"))
-        self.discard(output)
+        self.discard(self._run_and_fetch(step, directory))
+
+    def offer(self, broadcast: Broadcast, weights: Table, map: Map) -> Broadcast:
+        if sum(table.nbytes for table in (weights, *broadcast.tables.values())) < LEAST_RELAYED_BYTES:
+            return super().offer(broadcast, weights, map)
+        return replace(broadcast, relay=self._relay(broadcast, weights))
 
     def epoch(self, broadcast: Broadcast, shards: list[str]) -> Iterable[MixedBlock]:
-        table = broadcast.table
-        if table is None or sum(each.nbytes for each in (table, *broadcast.tables.values())) < LEAST_RELAYED_BYTES:
+        if not broadcast.relay:
             return super().epoch(broadcast, shards)
-        relay = self._relay(broadcast, table)
-        bare = replace(broadcast, tables={}, weights=Base(Table.empty("weight"), 1))
-        step = epoch_step(broadcast, shards, {"broadcast": bare.pack(), "relay": relay.pack()})
         with tempfile.TemporaryDirectory(dir=self.scratch, ignore_cleanup_errors=True) as directory:
-            output = self._run_remotely(step, directory)
-            self.storage.download(output, copy := os.path.join(directory, "output"))
-            mixed = [MixedBlock.from_record(record) for _, record in read_output(copy)]
+            output = self._run_and_fetch(epoch_step(broadcast, shards), directory)
+            mixed = read_mixed(os.path.join(directory, "output"))
         if self._kept:
             self.discard(self._kept.weights, self._kept.changes)
-        self._kept = _Kept(broadcast.stage_name, broadcast.epoch, relay.advanced, output)
+        self._kept = _Kept(broadcast.stage_name, broadcast.epoch, broadcast.relay.advanced, output)
         return mixed
 
     def _relay(self, broadcast: Broadcast, table: Table) -> Relay:
@@ -143,6 +140,12 @@ class ClusterRunner(MrjobRunner):
     def discard(self, *uris: str) -> None:
         """Delete something staged, without waiting. What fails to go now goes at the end."""
         self._cleaner.submit(self.storage.remove, uris)
+
+    def _run_and_fetch(self, step: Step, directory: str) -> str:
+        """As `run`, but the output stays on the cluster too, at the URI that is returned."""
+        output = self._run_remotely(step, directory)
+        self.storage.download(output, os.path.join(directory, "output"))
+        return output
 
     def _run_remotely(self, step: Step, directory: str) -> str:
         """Run a step, and return the URI of its output."""

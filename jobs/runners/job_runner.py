@@ -83,14 +83,13 @@ class JobRunner(Runner):
         return super().read_corpus(task, sources)
 
     def epoch(self, broadcast: Broadcast, shards: Shards) -> Iterable[MixedBlock]:
-        step = epoch_step(broadcast, shards, {"broadcast": broadcast.pack()})
-        return list(map(MixedBlock.from_record, self.results(step)))
+        return list(map(MixedBlock.from_record, self.results(epoch_step(broadcast, shards))))
 
     def apply(self, model: StoredModel, sources: Sequence[Source], gold: bool) -> Iterator[tuple[Any, Bad]]:
         job, name = (EvalJob, "eval") if gold else (PredictJob, "predict")
         return self.results(self._applying(job, name, model, sources))
 
-    def write_parts(self, model: StoredModel, sources: Sequence[Source], directory: str) -> Iterator[tuple[str, Bad]]:
+    def write_parts(self, model: StoredModel, sources: Sequence[Source], directory: str) -> Iterator[Bad]:
         if not is_remote(directory):
             if not self.shares_disk:
                 raise ShardtagError(f"the cluster's nodes cannot write to {directory}: name a URI, or a single file")
@@ -115,9 +114,10 @@ class JobRunner(Runner):
         return total(Counts(**record) for _, record in blocks)
 
 
-def epoch_step(broadcast: Broadcast, shards: Shards, files: dict[str, list[Bytes]]) -> Step:
+def epoch_step(broadcast: Broadcast, shards: Shards) -> Step:
     wanted = math.ceil(broadcast.shards * broadcast.blocks / SHARD_BLOCKS_PER_REDUCER)
     reducers = min(wanted, broadcast.blocks, MOST_REDUCERS)
+    files = {"broadcast": broadcast.pack()}
     modules = rule_files(broadcast.options.mixing)
     return Step(EpochJob, broadcast.title, shards, files, reducers, broadcast.data_bytes, modules=modules)
 

@@ -23,7 +23,7 @@ from shardtag.jobs.runners.base import Resources
 from shardtag.jobs.runners.job_runner import JobRunner, Step
 from shardtag.jobs.worker import spark_task
 from shardtag.jobs.worker.manifest import manifest_record
-from shardtag.jobs.worker.spark_task import FILE_PIECE, Packed, packed, unpacked
+from shardtag.jobs.worker.spark_task import Packed, packed, unpacked
 from shardtag.storage.files import is_remote
 from shardtag.tasks.stages import Chunk
 
@@ -117,7 +117,7 @@ class SparkRunner(JobRunner):
         if not location:
             with source.open() as stream:
                 pieces = iter(partial(stream.read, PIECE_BYTES), b"")
-                partitions += [self._sent([(FILE_PIECE, piece)]) for piece in pieces]
+                partitions += [self._sent([(source.name, piece)]) for piece in pieces]
         return self._context.union(partitions).coalesce(1)
 
     def _sent(self, records: list[Packed]) -> Rdd:

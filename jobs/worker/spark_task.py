@@ -19,8 +19,6 @@ from shardtag.tasks.container import pack, unpack
 
 Packed = tuple[str, bytes]
 
-FILE_PIECE = "piece"  # the key of some bytes of a file that the driver has sent after its manifest entry
-
 
 class Orders(NamedTuple):
     """A step, as it travels to the tasks."""
@@ -44,14 +42,14 @@ def map_partition(orders: tuple[Any, ...], records: Iterator[Packed]) -> Iterato
 
 
 def map_file(orders: tuple[Any, ...], records: Iterator[Packed]) -> Iterator[Packed]:
-    """As `map_partition`, for one entry of a manifest. If it has no location, the file itself follows it."""
-    index, entry = next(records)
-    entry = unpacked(entry)
-    with tempfile.NamedTemporaryFile(dir=_local_directory()) as copy:
+    """As `map_partition`, for one entry of a manifest. If it has no location, the file's pieces follow it."""
+    index, data = next(records)
+    entry = unpacked(data)
+    with _job(Orders(*orders)) as job, tempfile.NamedTemporaryFile(dir=_local_directory()) as copy:
         copy.writelines(piece for _, piece in records)
         copy.flush()
-        located = packed(index, {**entry, "location": entry["location"] or copy.name})
-        yield from map_partition(orders, iter([located]))
+        entry["location"] = entry["location"] or copy.name
+        yield from itertools.starmap(packed, job.map_all(iter([(index, entry)])))
 
 
 def reduce_partition(orders: tuple[Any, ...], groups: Iterator[tuple[str, Iterable[bytes]]]) -> Iterator[Packed]:

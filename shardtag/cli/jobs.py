@@ -17,7 +17,6 @@ from shardtag.cli.signals import Interrupted, raise_on_signals
 from shardtag.corpus.formats.registry import OUTPUTS
 from shardtag.corpus.sources import Source, find_sources
 from shardtag.errors import ShardtagError
-from shardtag.features.base import Base
 from shardtag.features.table import Table
 from shardtag.jobs.core.map_and_mix import Broadcast, complete
 from shardtag.jobs.core.sharding import Deal
@@ -119,8 +118,8 @@ class PrepareCommand(Command, PrepareJob):
             with source.open() as shard, self.output_file(shard_name(number)) as file:
                 shutil.copyfileobj(shard, file)
         stage = task.plan()[0]
-        weights = Base(Table.empty("weight"), len(stage.labels))
-        first = Broadcast(options, task.labels, stage.name, 1, deal.shards, BLOCKS, {}, weights)
+        first = Broadcast(options, task.labels, stage.name, 1, deal.shards, BLOCKS, {})
+        first = first.with_weights(Table.empty("weight"))
         with self.output_file("_broadcast") as file:
             file.writelines(first.pack())
 

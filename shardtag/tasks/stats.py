@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import xxhash
 
 from shardtag.corpus.faults import Bad
+from shardtag.corpus.formats.partial import Partial
 from shardtag.corpus.layout import USUAL, Layout
 from shardtag.corpus.segments import LabelCounts
 
@@ -62,7 +63,7 @@ class CorpusStats:
 
     @property
     def is_partial(self) -> bool:
-        return all(file.format == "partial" for file in self.files if file.examples)
+        return all(file.format == Partial.name for file in self.files if file.examples)
 
     def tag_column(self, chosen: str | None) -> str:
         """The field of CoNLL-U in which the labels belong. Those of other formats are a corpus's own."""

@@ -17,7 +17,6 @@ from shardtag.corpus.cells import Cells
 from shardtag.decoding import posterior
 from shardtag.errors import Notice, ShardtagError, option
 from shardtag.features.arrays import Map
-from shardtag.features.base import Base
 from shardtag.features.table import Table
 from shardtag.jobs.core.map_and_mix import BLOCK_BYTES, Broadcast, MixedBlock, Report, complete
 from shardtag.jobs.runners.base import Runner, Shards
@@ -38,7 +37,6 @@ from shardtag.training.work_dir import WorkDir
 log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
-NO_WEIGHTS = Table.empty("weight")
 
 
 @dataclass(frozen=True)
@@ -148,16 +146,14 @@ class Driver:
 
     def _map_and_mix(self, state: Checkpoint, stage: Stage, number: int, phases: dict[str, float]) -> list[MixedBlock]:
         """Send the weights to every shard, and get back their mixed changes, in blocks of keys."""
-        task = self.task
         shards = state.identity.shards
         weights = state.weights.with_arrays(weight=state.weights["weight"])  # without their average and velocity
         expected_bytes = max(weights.nbytes, self.stats.tokens * stage.bytes_per_token // shards)
         blocks = max(expected_bytes // BLOCK_BYTES, 4 * (self.runner.resources.reducers or 1))
-        with timed(phases, "base"):
-            base = Base(weights, len(stage.labels), self.map) if isinstance(stage, Train) else Base(NO_WEIGHTS, 1)
-        broadcast = Broadcast(task.options, task.labels, stage.name, number, shards, blocks, state.tables, base)
+        broadcast = Broadcast(self.task.options, self.task.labels, stage.name, number, shards, blocks, state.tables)
         if isinstance(stage, Train):
-            broadcast = replace(broadcast, table=state.weights)
+            with timed(phases, "base"):
+                broadcast = self.runner.offer(broadcast, state.weights, self.map)
         with timed(phases, "map and mix"):
             mixed = complete(self.runner.epoch(broadcast, self.shards), blocks)
         seen = sum(report.examples for report in mixed[0].reports)

@@ -120,7 +120,8 @@ def test_the_driver_sends_large_weights_once_a_stage(slow, aws, shardtag, corpus
     assert (tmp_path / "model").read_bytes() == train("segtag", corpus, epochs=4).read_bytes()
     sent = [(call.path.rpartition("-")[2], call.sent) for call in aws.calls if call.action == "s3:PutObject"]
     assert [name for name, _ in sent].count("weights") == 1
-    assert len({size for name, size in sent if name == "broadcast"}) == 1  # though the weights grow
+    _, second, third = (size for name, size in sent if name == "broadcast")
+    assert second == third  # though the weights grow
 
 
 @pytest.mark.usefixtures("slow")

@@ -12,6 +12,7 @@ import numpy as np
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.class_files import WordClasses
 from shardtag.corpus.document import TAG, WORD, Document, constant_layer
+from shardtag.corpus.formats.partial import Partial
 from shardtag.corpus.numbering import numbered
 from shardtag.corpus.partial import UNKNOWN, in_full
 from shardtag.corpus.runs import conventions_of, count_junctions
@@ -69,7 +70,7 @@ class SegTag(Task):
         if TAG in layers and TAG in gold.layers:
             return Cells.join([_without_spaces(gold), gold.layers[TAG]])
         no_tags = constant_layer(words, "")
-        if gold.origin and gold.origin.format == "partial":
+        if gold.origin and gold.origin.format == Partial.name:
             tags, numbers = numbered(gold.layers[TAG], 0)
             marks = Cells.of_strings([tag if tag == UNKNOWN else "" for tag in tags])
             no_tags = words.labelled(marks, numbers.astype(np.uint16))

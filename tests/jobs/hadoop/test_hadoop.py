@@ -176,7 +176,8 @@ def test_real_weights_stay_on_the_cluster_within_its_memory_checks(hadoop, data,
     assert (tmp_path / "there").read_bytes() == (tmp_path / "here").read_bytes()
     tasks = environments(tmp_path)
     assert all(name.endswith("_0") for name in tasks)
-    assert len({task["mapreduce_job_id"] for task in tasks.values() if "relay" in task["tmpfiles"]}) >= 2
+    shipped = [size for task in tasks.values() for size in task["mapreduce_job_cache_files_filesizes"].split(",")]
+    assert max(map(int, shipped)) < 1 << 20
 
 
 def test_the_queue_and_the_users_settings_reach_every_job(training):
