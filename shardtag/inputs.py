@@ -16,6 +16,7 @@ from shardtag.corpus.label_names import label_names
 from shardtag.corpus.layout import USUAL, Layout
 from shardtag.corpus.records import Record, held_source
 from shardtag.corpus.sources import Source, find_sources, source_at
+from shardtag.corpus.word_lists import plain_list
 from shardtag.errors import DataError, ShardtagError, option
 from shardtag.storage.files import Files
 from shardtag.tasks.classes import MOST_WORDS
@@ -120,12 +121,21 @@ def word_lists(words: WordList | None, files: Files, encoding: str | None) -> li
     """The text of a file, of each of several path objects, or of the file that would hold some words and tags."""
     if words is None:
         return []
+    if isinstance(words, str) and words.isalnum() and not os.path.exists(words):
+        raise ShardtagError(f"cannot read {words}: a string names a file, and words come in a list")
     if isinstance(words, str | os.PathLike):
         words = [NamedFile(os.fspath(words))]
     entries: Mapping[Any, str | None] = words if isinstance(words, Mapping) else dict.fromkeys(words)
     if entries and all(isinstance(entry, os.PathLike) for entry in entries):
-        return [read_text(files, path, encoding, "dict_encoding") or "" for path in entries]
-    return [dictionary_text(entries)]
+        return [read_word_list(files, path, encoding) for path in entries]
+    text = dictionary_text(entries)
+    if entries and all(map(os.path.isfile, entries)):
+        log.warning("%s is taken for a word: give a list of files as pathlib paths", next(iter(entries)))
+    return [text]
+
+
+def read_word_list(files: Files, path: Path, encoding: str | None) -> str:
+    return plain_list(read_text(files, path, encoding, "dict_encoding") or "", os.fspath(path))
 
 
 def word_classes(paths: Path | Iterable[Path] | None, files: Files) -> list[WordClasses]:

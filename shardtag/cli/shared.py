@@ -5,7 +5,7 @@ from typing import Any
 
 from shardtag.corpus.formats.registry import FORMATS
 from shardtag.corpus.sources import Source, find_sources
-from shardtag.inputs import layout_of, read_text
+from shardtag.inputs import layout_of, read_word_list
 from shardtag.storage.files import Files
 from shardtag.tasks.model import StoredModel
 from shardtag.tasks.options import COLUMNS
@@ -59,7 +59,7 @@ def find_inputs(patterns: list[str], files: Files, arguments: Namespace) -> list
 
 def read_word_lists(paths: list[str], files: Files, arguments: Namespace) -> str | None:
     encoding = arguments.dict_encoding or arguments.encoding
-    return "".join(read_text(files, path, encoding, "dict_encoding") or "" for path in paths) if paths else None
+    return "".join(read_word_list(files, path, encoding) for path in paths) if paths else None
 
 
 def read_hints(files: Files, arguments: Namespace) -> list[str]:

@@ -30,6 +30,7 @@ cdef struct Stretch:
     const uint32_t* text
     const Span* spans
     Py_ssize_t first, end
+    bint wide  # whether the run in hand starts in full width
 
 cdef struct Run:
     Kind kind
@@ -42,6 +43,11 @@ cdef inline Py_UCS4 typed(Stretch s, Py_ssize_t token) noexcept:
 
 cdef inline Py_UCS4 plain(Stretch s, Py_ssize_t token) noexcept:
     return mapped(UNICODE.folded, typed(s, token))
+
+
+cdef inline Py_UCS4 sign(Stretch s, Py_ssize_t token) noexcept:
+    """A character of an address. After half-width letters, full-width punctuation belongs to the sentence."""
+    return plain(s, token) if s.wide else typed(s, token)
 
 
 cdef inline Kind kind_at(Stretch s, Py_ssize_t token) noexcept:
@@ -74,49 +80,82 @@ cdef Py_ssize_t word_end(Stretch s, Py_ssize_t token) noexcept:
     return token
 
 
-cdef bint has(Stretch s, Py_ssize_t first, Py_ssize_t end, Py_UCS4 character) noexcept:
-    cdef Py_ssize_t token
+cdef Py_ssize_t dots(Stretch s, Py_ssize_t first, Py_ssize_t end) noexcept:
+    cdef Py_ssize_t token, count = 0
     for token in range(first, end):
-        if typed(s, token) == character:
-            return True
-    return False
+        count += sign(s, token) == "."
+    return count
 
 
 cdef Py_ssize_t mail_end(Stretch s, Py_ssize_t first) noexcept:
     """Where an e-mail address that starts here ends, or 0."""
     cdef Py_ssize_t at = first, end
-    while at - first < LONGEST_MAILBOX and (is_alphanumeric(s, at) or typed(s, at) in "._%+-"):
+    while at - first < LONGEST_MAILBOX and (is_alphanumeric(s, at) or sign(s, at) in "._%+-"):
         at += 1
-    if typed(s, at) != "@" or not is_alphanumeric(s, at + 1):
+    if sign(s, at) != "@" or not is_alphanumeric(s, at + 1):
         return 0
     end = at + 1
-    while is_alphanumeric(s, end) or (typed(s, end) in ".-" and is_alphanumeric(s, end + 1)):
+    while is_alphanumeric(s, end) or (sign(s, end) in ".-" and is_alphanumeric(s, end + 1)):
         end += 1
-    return end if has(s, at, end, ".") else 0
+    return end if dots(s, at, end) else 0
+
+
+cdef inline bint fits_link(Stretch s, Py_ssize_t token) noexcept:
+    if sign(s, token) in ",;":  # these part one address from the next, and the numbers within one
+        return kind_at(s, token + 1) == NUMBER
+    return "!" <= sign(s, token) <= "~" and sign(s, token) not in '"<>[]{}|\\^`'
+
+
+cdef bint starts_link(Stretch s, Py_ssize_t first, Py_ssize_t end) noexcept:
+    """Whether a word is a scheme, or a host with a path, a port or a query."""
+    cdef Py_UCS4 after = sign(s, end)
+    if after == ":" and sign(s, end + 1) == sign(s, end + 2) == "/":
+        return kind_at(s, first) == LATIN
+    if dots(s, first, end) < (1 if kind_at(s, end - 1) == LATIN else 3):
+        return False
+    if after == "/":
+        return fits_link(s, end + 1)
+    return kind_at(s, end + 1) == NUMBER if after == ":" else after in "?#" and is_alphanumeric(s, end + 1)
 
 
 cdef Py_ssize_t link_end(Stretch s, Py_ssize_t first, Py_ssize_t end) noexcept:
     """Where a web address that starts with this word ends, or 0."""
-    cdef bint is_scheme = typed(s, end) == ":" and typed(s, end + 1) == typed(s, end + 2) == "/"
-    cdef bint goes_on = typed(s, end) in "/:?#" and is_alphanumeric(s, end + 1)
-    if kind_at(s, end - 1) != LATIN or not (is_scheme or (goes_on and has(s, first, end, "."))):
+    if not starts_link(s, first, end):
         return 0
-    while "!" <= typed(s, end) <= "~" and typed(s, end) not in '"<>()[]{}|\\^`':
+    cdef Py_ssize_t opened = 0  # the place of a bracket that is not closed yet
+    while fits_link(s, end) and sign(s, end) != ("(" if opened else ")"):
+        if sign(s, end) in "()":
+            opened = 0 if opened else end
         end += 1
-    while typed(s, end - 1) in ".,;:!?'":  # these belong to the sentence
+    end = opened or end
+    while sign(s, end - 1) in ".:!?'":  # these belong to the sentence
         end -= 1
     return end
+
+
+cdef Py_ssize_t list_number_end(Stretch s, Py_ssize_t first) noexcept:
+    """Where the number ends if an item such as "1.Python" starts here, or 0."""
+    cdef Py_ssize_t end = first + 1 + (kind_at(s, first + 1) == NUMBER)
+    cdef bint has_capital = UNICODE.classes[<uint32_t>typed(s, end + 1)] == CAPITAL
+    return end if kind_at(s, first) == NUMBER and plain(s, end) == "." and has_capital else 0
 
 
 cdef Run run_at(Stretch s, Py_ssize_t first) noexcept:
     if kind_at(s, first) == EMOJI:
         return Run(EMOJI, first, first + 1)
-    cdef Py_ssize_t token, end = word_end(s, first)
+    cdef Py_ssize_t token = list_number_end(s, first)
+    if token:
+        return Run(NUMBER, first, token)
+    s.wide = typed(s, first) != plain(s, first)
+    cdef Py_ssize_t end = word_end(s, first)
     cdef Py_ssize_t address_end = mail_end(s, first) or link_end(s, first, end)
     if address_end:
         return Run(ADDRESS, first, address_end)
     if end == first + 1 and kind_at(s, first) == LATIN:  # C++ and C#
-        end += 2 if typed(s, end) == typed(s, end + 1) == "+" else typed(s, end) == "#" and typed(s, first) in "CF"
+        if sign(s, end) == sign(s, end + 1) == "+":
+            end += 2
+        elif sign(s, end) == "#" and sign(s, first) in "CF":
+            end += 1
     for token in range(first, end):
         if kind_at(s, token) == LATIN:
             return Run(LATIN, first, end)
@@ -152,7 +191,7 @@ cdef class Runs:
     cdef Run run
 
     def __cinit__(self, Cells cells not None):
-        self.cells, self.stretch = cells, Stretch(cells.text, cells.spans, 0, 0)
+        self.cells, self.stretch = cells, Stretch(cells.text, cells.spans, 0, 0, False)
 
     cdef bint advance(self) noexcept:
         cdef Py_ssize_t token = self.run.end
@@ -176,6 +215,15 @@ cdef class Runs:
 
     cdef bint has_neighbour(self, Py_ssize_t edge) noexcept:
         return self.stretch.first < edge < self.stretch.end
+
+
+def inside_runs(Cells clusters not None):
+    """The tokens that go on with a run, whatever a corpus's conventions are."""
+    cdef Runs runs = Runs(clusters)
+    tokens = set()
+    while runs.advance():
+        tokens.update(range(runs.run.first + 1, runs.run.end))
+    return tokens
 
 
 def count_junctions(Cells clusters not None, const uint8_t[::1] starts_word):
@@ -222,9 +270,11 @@ cdef class RunRules:
         result = clusters.gaps()
         cdef int32_t[::1] junctions = result
         cdef Py_ssize_t token
+        cdef bint is_free
         while found:
-            for token in range(runs.run.first + 1, runs.run.end * self.joins):
-                if not (self.cuts_inside and inner_name(runs.stretch, runs.run, token) in self.conventions):
+            for token in range(runs.run.first + 1, runs.run.end):
+                is_free = self.cuts_inside and inner_name(runs.stretch, runs.run, token) in self.conventions
+                if self.joins and not is_free:
                     junctions[token] = JOINED
             for token in (runs.run.first, runs.run.end):
                 if runs.has_neighbour(token) and edge_name(runs.stretch, runs.run, token) not in self.conventions:

@@ -101,7 +101,7 @@ def test_only_segmenters_take_a_dictionary(labeller, tmp_path):
 
 def test_a_number_in_a_dictionary_is_never_a_tag(model, caplog):
     assert "1" not in [token.tag for token in shardtag.load(model, dictionary=["iPhone 15"]).predict("看iPhone")]
-    assert "1 dictionary entries, from line 1 on, cannot match" in caplog.text
+    assert "cannot match (1 in all)" in caplog.text
 
 
 def test_whitespace_around_a_word_in_memory_makes_no_other_entry(model):

@@ -13,6 +13,15 @@ RUNS = [
     "li.na+news@mail.example.org",
     "https://example.org/a_b?c=1&d=2",
     "www.example.org/x?y=1",
+    "www.example.org/?q=1",
+    "example.org/#/home",
+    "example.org/~li/%E4",
+    "192.168.0.1:8080/a/b",
+    "s3://bucket/key",
+    "https://example.org/wiki/A_(b)",
+    "https://example.org/@1.5,2.5",
+    "ｌｉ＠ｅｘａｍｐｌｅ．ｏｒｇ",
+    "ｅｘａｍｐｌｅ．ｏｒｇ／ｂ？ｃ＝１",
     "v3.12.1",
     "2,048.75",
     "09:45",
@@ -37,6 +46,28 @@ def test_a_run_is_one_word_and_swallows_no_neighbour(reader, run):
 
 def test_the_stop_after_an_address_belongs_to_the_sentence(reader):
     assert reader.cut("看example.org/a. 好😀😀") == ["看", "example.org/a", ".", "好", "😀", "😀"]
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["https://a.org", ",", "https://b.org"],
+        ["(", "https://a.org/b", ")"],
+        ["https://a.org/b", "(", "书"],
+        ["a.org/b", "，", "Kotlin"],
+        ["example.org", ":", "yes"],
+        ["1", ".", "Python"],
+    ],
+)
+def test_a_run_ends_where_the_sentence_goes_on(reader, words):
+    assert reader.cut("".join(words)) == words
+
+
+def test_neither_a_dictionary_nor_search_cuts_a_number_or_a_latin_word(model):
+    listed = shardtag.load(model, dictionary=["5折", "on", "13", "Rust"])
+    assert "8.5" in listed.cut("打8.5折")
+    assert listed.cut("Python 1381", search=True) == ["Python", "1381"]
+    assert "Rust" in listed.cut("Java-Rust")
 
 
 def test_the_conventions_of_the_corpus_win():

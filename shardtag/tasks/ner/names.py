@@ -38,7 +38,11 @@ def name_hints(text: str, types: Collection[str], prefix: str = "") -> str:
 
 
 def _entries(text: str, types: Collection[str]) -> Iterator[tuple[str, str | None]]:
-    return filter(None, (_entry(line, types) for line in text.replace("\ufeff", "").split("\n")))
+    spellings = {type.casefold(): type for type in types}
+    for line in text.replace("\ufeff", "").split("\n"):
+        if entry := _entry(line, types):
+            name, type = entry
+            yield name, type if type is None or type in types else spellings.get(type.casefold(), type)
 
 
 def _entry(line: str, types: Collection[str]) -> tuple[str, str | None] | None:

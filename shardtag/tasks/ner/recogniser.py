@@ -1,5 +1,6 @@
 """The Recogniser: it labels each token with its place in an entity, or as outside all."""
 
+import logging
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,9 +11,12 @@ from shardtag.corpus.numbering import numbered
 from shardtag.corpus.schemes import Scheme
 from shardtag.corpus.segments import first_tokens, places_in, sizes_of
 from shardtag.corpus.spacing import PARAGRAPH_END
+from shardtag.errors import Notice, option
 from shardtag.features.arrays import Floats, Labels
+from shardtag.features.groups import entries_of, group_names, grouped
 from shardtag.tasks.component import Annotator, Probabilities
 from shardtag.tasks.explanation import Decision
+from shardtag.tasks.hints import unlearnt
 from shardtag.tasks.ner.forcing import Forced, force
 from shardtag.tasks.ner.names import Names, name_hints
 from shardtag.tasks.options import Options
@@ -22,6 +26,8 @@ from shardtag.tasks.sequence.decoder import Decoder
 from shardtag.tasks.settings import Settings
 from shardtag.tasks.stages import Chunk, Tables, packed, touching
 from shardtag.tasks.text.pieces import Marks, bounded
+
+log = logging.getLogger(__name__)
 
 LONGEST_LEARNT = 100  # tokens; a longer text is learnt in parts, since each is one update
 STOPS = frozenset(".!?。！？")
@@ -53,7 +59,11 @@ class Recogniser(SequenceComponent):
 
     def annotator(self, tables: Tables, settings: Settings) -> Annotator:
         names = Names(settings.dictionary, self._types) if settings.dictionary else None
-        hints = entity_hints("\n".join(settings.hints), self._types)
+        given = entity_hints("\n".join(settings.hints), self._types)
+        if given and not self._options.hints and {*group_names(given)}.isdisjoint(self.labels.kinds):
+            advice = f"follow each name with a tab and one of {', '.join(self._types):.200}"
+            log.warning(Notice(f"no entry of {option('hints')} has a type of the model's, so none counts: {advice}"))
+        hints = grouped(unlearnt(entries_of(given), self._options))
         decoder = self.decoder(tables, hints)
         if hints and decoder.model.lexicon:
             decoder.model.lexicon = self.hinted_lexicon(tables, hints)

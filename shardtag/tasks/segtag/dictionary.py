@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 import numpy as np
 
 from shardtag.corpus.cells import Cells
+from shardtag.corpus.runs import inside_runs
 from shardtag.corpus.segments import MAX_LABELS
 from shardtag.corpus.variants import Variants
 from shardtag.errors import Notice, ShardtagError, option
@@ -18,7 +19,7 @@ from shardtag.features.tally import Tally
 log = logging.getLogger(__name__)
 
 FEWEST_GENERAL = 20_000  # entries
-_FREQUENCY = re.compile(r"\d+(\.\d+)?")
+_FREQUENCY = re.compile(r"\d+(,\d{3})*(\.\d+)?([eE]\+?\d+)?")
 _USUAL_LINE = re.compile(r"^(\S+) [1-9][0-9]* ([a-z]+)$", re.MULTILINE)
 
 
@@ -64,15 +65,19 @@ class Dictionary:
     ) -> Iterator[tuple[int, int, str | None]]:
         """The first cell, the end and the tag of each match: from the left, and of those that start together, the
         longest. Unless it is one of the `given` words (each an end, by its first cell), none overlaps one, crosses
-        the start of a cell in `cuts`, or ends within a Latin word.
+        the start of a cell in `cuts`, or ends within a Latin word or a number.
         """
         taken = {cell for first, end in given.items() for cell in range(first, end)}
         starts, gaps, firsts = cells.starts(), cells.gaps(), set(np.cumsum([0, *cells.sizes()]).tolist())
 
+        in_run = inside_runs(cells)
+
         def may_cut(cell: int) -> bool:
-            return (
-                cell in firsts or bool(gaps[cell]) or not all(_is_latin(text[at]) for at in starts[cell - 1 : cell + 1])
-            )
+            if cell in firsts or gaps[cell]:
+                return True
+            sides = [text[at] for at in starts[cell - 1 : cell + 1]]
+            # An entry may be a part of "Java-Rust", but not of "8.5".
+            return not all(map(_is_latin, sides)) and not (cell in in_run and any(map(str.isdigit, sides)))
 
         free = 0
         for first, length, kind in sorted(self.matches(cells), key=lambda match: (match[0], -match[1])):
@@ -106,6 +111,10 @@ def _is_latin(character: str) -> bool:
     return plain.isascii() and plain.isalnum()
 
 
+def _number(frequency: str) -> float:
+    return float(frequency.replace(",", ""))
+
+
 def _are_counted_tags(fields: list[str], is_tag: Callable[[str], bool]) -> bool:
     tags, counts = fields[::2], fields[1::2]
     are_tags = all(is_tag(tag) and tag.isascii() for tag in tags)
@@ -124,23 +133,27 @@ def read_entries(text: str, model_tags: Collection[str]) -> Iterator[tuple[str, 
     def is_tag(text: str) -> bool:
         return text in model_tags or not _FREQUENCY.fullmatch(text)
 
-    for number, line in enumerate(text.split("\n"), 1):
+    for line in text.split("\n"):
+        before_tab = line.strip().partition("\t")[0].split() if "\t" in line.strip() else []
         match line.split():
             case []:
                 pass
+            case [_, second, *_] if len(before_tab) > 1 and is_tag(second) and second not in model_tags:
+                spaced.append(line)
             case [word]:
                 yield word, ""
             case [word, frequency, *tag] if _FREQUENCY.fullmatch(frequency) and len(tag) < 2 and is_tag("".join(tag)):
-                yield word, "".join(tag) if float(frequency) else None
+                yield word, "".join(tag) if _number(frequency) else None
             # HanLP gives each tag of a word with its frequency.
             case [word, *pairs] if _are_counted_tags(pairs, is_tag) and (pairs[0] in model_tags or not word.isascii()):
-                yield word, max(zip(pairs[::2], pairs[1::2], strict=True), key=lambda pair: float(pair[1]))[0]
+                yield word, max(zip(pairs[::2], pairs[1::2], strict=True), key=lambda pair: _number(pair[1]))[0]
             # As in jieba, "New York" is a phrase, and "纽约 ns" a word with its tag.
-            case [word, tag] if tag in model_tags or (tag.isascii() and (tag.islower() or not word.isascii())):
+            case [word, tag] if (
+                before_tab or tag in model_tags or (tag.isascii() and (tag.islower() or not word.isascii()))
+            ):
                 yield word, tag
             case _:
-                spaced.append(number)
+                spaced.append(line)
     if spaced:
-        log.warning(
-            "%d dictionary entries, from line %d on, cannot match: no word holds a space", len(spaced), spaced[0]
-        )
+        cause = "an entry is a word with no space in it, and perhaps a frequency and a tag"
+        log.warning(f"a word list's {spaced[0]!r:.60} cannot match ({len(spaced):,} in all): {cause}")

@@ -4,6 +4,8 @@ A general list, such as jieba's, follows another standard. Many of its entries a
 model would trust them as it does its own. So of such a list, only short entries that the model reads as one word join.
 """
 
+import logging
+import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import cast
 
@@ -13,6 +15,7 @@ from numpy.typing import NDArray
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.runs import Junction
 from shardtag.corpus.segments import first_tokens
+from shardtag.features.gazetteer import Gazetteer
 from shardtag.features.groups import grouped
 from shardtag.features.lexicon import Lexicon, word_keys
 from shardtag.tasks.segtag.dictionary import FEWEST_GENERAL, is_general, read_entries
@@ -21,11 +24,21 @@ from shardtag.tasks.sequence.decoder import Decoder
 
 LONGEST_GENERAL = 3  # clusters; longer entries of a general list are mostly phrases
 
+_WITH_LATIN = re.compile(r"\t([^\t\n0-9A-Za-z０-９Ａ-Ｚａ-ｚ]*[0-9A-Za-z０-９Ａ-Ｚａ-ｚ][^\t\n]*)")
+
+log = logging.getLogger(__name__)
+
 Entry = tuple[str, str]  # a word and its tag
 
 
 def word_hints(text: str, tags: Collection[str]) -> list[Entry]:
-    return cast(list[Entry], [entry for entry in read_entries(text, tags) if entry[1] is not None])
+    return cast(list[Entry], [entry for entry in dict(read_entries(text, tags)).items() if entry[1] is not None])
+
+
+def fused_hints(groups: str) -> Gazetteer | None:
+    """The entries that have both Latin letters or digits and other characters, such as "T恤"."""
+    found = [word for word in _WITH_LATIN.findall(groups) if not word.isascii()]
+    return Gazetteer(grouped((word, "") for word in found)) if found else None
 
 
 def hints_for_lexicon(lists: Sequence[list[Entry]], decoder: Decoder, lexicon: Lexicon) -> str:
@@ -44,6 +57,8 @@ def _joining(entries: list[Entry], decoder: Decoder, lexicon: Lexicon) -> Iterat
         new &= clusters.sizes() <= LONGEST_GENERAL
         guesses = _tags_alone(clusters.where(new), decoder, whole=False)
         numbers = np.flatnonzero(new)[guesses >= 0].tolist()
+        taken = f"a general list: {len(numbers):,} of its {len(entries):,} hints are taken"
+        log.info("%s; give words of your own in a list apart", taken)
         return (
             (entries[n][0], labels.kinds[tag]) for n, tag in zip(numbers, guesses[guesses >= 0].tolist(), strict=True)
         )

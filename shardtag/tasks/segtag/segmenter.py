@@ -10,20 +10,22 @@ from shardtag.corpus.annotations import texts_of
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.document import TAG, WORD, Document, Known
 from shardtag.corpus.numbering import numbered
-from shardtag.corpus.runs import RunRules
+from shardtag.corpus.runs import Junction, RunRules, inside_runs
 from shardtag.corpus.segments import SegmentLabels
 from shardtag.corpus.tokens import Candidate, best_candidates
 from shardtag.corpus.variants import Variants
 from shardtag.corpus.words import WordJoiner
 from shardtag.features.arrays import Integers, Labels
+from shardtag.features.gazetteer import Gazetteer
 from shardtag.features.groups import grouped
 from shardtag.tasks.component import Annotator, Probabilities
 from shardtag.tasks.explanation import Decision
+from shardtag.tasks.hints import unlearnt
 from shardtag.tasks.label_set import LabelSet
 from shardtag.tasks.options import Options
 from shardtag.tasks.segtag.constraints import Constraints, constrain
 from shardtag.tasks.segtag.dictionary import Dictionary
-from shardtag.tasks.segtag.hints import hints_for_lexicon, word_hints
+from shardtag.tasks.segtag.hints import fused_hints, hints_for_lexicon, word_hints
 from shardtag.tasks.sequence.component import SequenceComponent
 from shardtag.tasks.sequence.decoder import Decoder
 from shardtag.tasks.settings import Settings
@@ -53,21 +55,31 @@ class Segmenter(SequenceComponent):
         return {"cells": packed(clusters), "gold": self.labels.encode(sizes, *numbered(gold.layers[TAG], 0))}
 
     def annotator(self, tables: Tables, settings: Settings) -> Annotator:
-        lists = [word_hints(self.variants.text(text), self.labels.kinds) for text in settings.hints]
+        given = [word_hints(self.variants.text(text), self.labels.kinds) for text in settings.hints]
+        lists = [unlearnt(entries, self._options) for entries in given] if self._options.hints else given
         decoder = self.decoder(tables, "".join(map(grouped, lists)) if self._options.hints else "")
         model = decoder.model
         dictionary = Dictionary(settings.dictionary, self.labels.kinds, self.variants) if settings.dictionary else None
         if dictionary and model.lexicon:
             dictionary.warn_if_general(model.lexicon)
-        if lists and model.lexicon:
-            model.lexicon = self.hinted_lexicon(tables, hints_for_lexicon(lists, decoder, model.lexicon))
-        return TrainedSegmenter(decoder, dictionary, self.variants, self._runs)
+        joining = ""
+        if any(lists) and model.lexicon:
+            joining = hints_for_lexicon(lists, decoder, model.lexicon)
+            model.lexicon = self.hinted_lexicon(tables, joining)
+        fused = fused_hints(model.options.hints + joining)
+        return TrainedSegmenter(decoder, dictionary, self.variants, self._runs, fused)
 
 
 class TrainedSegmenter(Annotator):
     def __init__(
-        self, decoder: Decoder, dictionary: Dictionary | None, variants: Variants, runs: RunRules | None
+        self,
+        decoder: Decoder,
+        dictionary: Dictionary | None,
+        variants: Variants,
+        runs: RunRules | None,
+        fused: Gazetteer | None,
     ) -> None:
+        self._fused = fused
         self.decoder = decoder
         self._variants = variants
         self._runs = runs
@@ -95,10 +107,12 @@ class TrainedSegmenter(Annotator):
         matches = {match[:2] for each in lists if each for match in each.matches(clusters)}
         owners = np.repeat(np.arange(len(words)), clusters.sizes()).tolist()
         starts, ends = (offsets.tolist() for offsets in Document(words, {WORD: clusters}).offsets())
+        in_run = inside_runs(clusters)
         inside: list[list[tuple[int, int]]] = [[] for _ in words]
         for first, length in sorted(matches):
             start, end = starts[first], ends[first + length - 1]
-            if length > 1 and end - start < len(words[owners[first]]):
+            is_shorter = end - start < len(words[owners[first]])
+            if length > 1 and is_shorter and in_run.isdisjoint((first, first + length)):
                 inside[owners[first]].append((start, end))
         return inside
 
@@ -124,9 +138,17 @@ class TrainedSegmenter(Annotator):
         ]
 
     def _junctions(self, clusters: Cells) -> Integers | None:
-        if self._runs:
-            return self._runs.junctions(clusters)
-        return None if clusters.tokens == clusters.characters else clusters.gaps()
+        if not self._runs:
+            return None if clusters.tokens == clusters.characters else clusters.gaps()
+        junctions = self._runs.junctions(clusters)
+        if self._fused and junctions is not None:
+            # Within a hint, a run may join its neighbour.
+            gaps = clusters.gaps()
+            for first, length, _ in self._fused.matches(clusters):
+                for token in range(first + 1, first + length):
+                    if junctions[token] == Junction.CUT and not gaps[token]:
+                        junctions[token] = Junction.FREE
+        return junctions
 
     def _prepare(self, document: Document) -> Prepared:
         if document.texts is None:
