@@ -109,14 +109,20 @@ class Cluster:
                 return str(client.add_job_flow_steps(JobFlowId=self.id, Steps=[step])["StepIds"][0])
             except Exception as error:
                 may_have_arrived = has_no_answer(error)
-                if attempts == ATTEMPTS or not (may_have_arrived or is_throttling(error)):
+                if not (may_have_arrived or is_throttling(error)):
                     raise
-            time.sleep(self._poll_seconds)
-            if may_have_arrived:
-                # The newest come first, and each of our commands names files of its own.
-                for listed in self._client.list_steps(ClusterId=self.id)["Steps"]:
-                    if listed["Config"].get("Args") == step["HadoopJarStep"]["Args"]:
-                        return str(listed["Id"])
+                time.sleep(self._poll_seconds)
+                if may_have_arrived and (found := self._find(step)):
+                    return found
+                if attempts == ATTEMPTS:
+                    raise
+
+    def _find(self, step: dict[str, Any]) -> str | None:
+        """The newest steps are listed first, and each of our commands names files of its own."""
+        with aws_errors(f"tell whether {self.id} got the step {step['Name']!r}, which may be running there"):
+            steps = self._client.list_steps(ClusterId=self.id)["Steps"]
+        wanted = step["HadoopJarStep"]["Args"]
+        return next((str(each["Id"]) for each in steps if each["Config"].get("Args") == wanted), None)
 
     def _next_status(self) -> Any:
         time.sleep(self._poll_seconds)

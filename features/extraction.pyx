@@ -103,7 +103,7 @@ cdef class Extractor:
         self.classes = resources.classes
         wanted = max([macro.size for macro in macros if macro.view in CLASS_VIEWS], default=0)
         if wanted > (self.classes.columns if self.classes else 0):
-            raise ShardtagError(f"the template reads {wanted} columns of word classes, which {option('classes')} lack")
+            raise ShardtagError(f"the template reads {wanted} columns of classes: give {option('classes')} with them")
         views = sorted({*map(view_of, macros), *[(VIEWS.index(view), 0, 0) for view in needed]})
         self.reads_lexicon = template.reads_lexicon
         self.views = np.array(views, np.int32).reshape(-1, 3)

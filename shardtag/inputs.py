@@ -6,7 +6,7 @@ import math
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -57,7 +57,8 @@ def sources_of(
 
 
 def partial_sources(data: Data | None, files: Files, encoding: str | None) -> list[Source]:
-    sources = sources_of(data or None, "partial sentences", files, encoding, None)
+    is_empty = isinstance(data, list | tuple) and not data
+    sources = sources_of(None if is_empty else data, "partial sentences", files, encoding, None)
     return [replace(source, format=Partial.name) for source in sources]
 
 
@@ -139,8 +140,11 @@ def read_word_list(files: Files, path: Path, encoding: str | None) -> str:
 
 
 def word_classes(paths: Path | Iterable[Path] | None, files: Files) -> list[WordClasses]:
-    paths = [paths] if isinstance(paths, str | os.PathLike) else paths or ()
-    return [read_classes(source_at(files, os.fspath(path)), MOST_WORDS) for path in paths]
+    is_list = isinstance(paths, Iterable) and not isinstance(paths, str | Mapping)
+    listed: list[Any] = [] if paths is None else list(cast(Iterable[Any], paths)) if is_list else [paths]
+    if not all(isinstance(path, str | os.PathLike) for path in listed):
+        raise ShardtagError(f"{option('classes')} is a path or a list of paths, not {paths!r:.40}")
+    return [read_classes(source_at(files, os.fspath(path)), MOST_WORDS) for path in listed]
 
 
 def read_text(files: Files, path: Path | None, encoding: str | None, own_option: str = "encoding") -> str | None:

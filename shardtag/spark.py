@@ -2,6 +2,7 @@
 
 import io
 import pickle
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -11,8 +12,8 @@ import xxhash
 
 from shardtag.corpus.answers import answer_fields, answer_shape, joined_fields
 from shardtag.corpus.formats.sentences import Sentences
-from shardtag.corpus.records import held_source
-from shardtag.errors import ShardtagError, option
+from shardtag.corpus.records import Record, held_source
+from shardtag.errors import DataError, ShardtagError, option
 from shardtag.inputs import Path, record_of
 from shardtag.jobs.bundle.executors import executors_of
 from shardtag.model import Model, stored_model
@@ -22,7 +23,7 @@ from shardtag.tasks.model import StoredModel
 __all__ = ["annotate"]
 
 _KEPT_MODELS = 4  # in each worker
-_SPARK_TYPES = {str: "string", int: "int", float: "double"}
+_SPARK_TYPES = {str: "string", int: "bigint", float: "double"}
 
 
 def annotate(
@@ -41,6 +42,8 @@ def annotate(
     """
     if not hasattr(frame, "mapInArrow"):
         raise TypeError(f"expected a Spark DataFrame, found {type(frame).__name__}: for pandas, use predict_batch")
+    if type(frame).__module__.startswith("pyspark.sql.connect"):
+        raise ShardtagError("Spark Connect has no SparkContext to send a model with: use a classic session")
     stored = stored_model(model, Files())
     ((name, shape),) = answer_shape(stored.task.input_schema, bool(probabilities)).items()
     name = output_field or name
@@ -62,7 +65,7 @@ def _place_of(column: str, frame: Any) -> int:
     alike = [place for place, name in enumerate(frame.columns) if name.casefold() == str(column).casefold()]
     if len(alike) != 1:
         raise ShardtagError(f"expected one column {column!r}, and the frame has {', '.join(frame.columns):.200}")
-    kind = frame.schema[alike[0]].dataType.simpleString()
+    kind = re.sub(r" collate \w+", "", frame.schema[alike[0]].dataType.simpleString())
     if kind not in ("string", "array<string>", "array<array<string>>"):
         raise ShardtagError(f"the column {column!r} must hold texts or arrays of words, not {kind}")
     return alike[0]
@@ -94,12 +97,7 @@ def _annotate_batches(
     import pyarrow as pa
     import pyarrow.json
 
-    def arrow_type(shape: Any) -> Any:
-        if isinstance(shape, list):
-            return pa.list_(arrow_type(shape[0]))
-        if isinstance(shape, dict):
-            return pa.struct({name: arrow_type(part) for name, part in shape.items()})
-        return {str: pa.string(), int: pa.int32(), float: pa.float64()}[shape]
+    from shardtag.corpus.parquet import arrow_type
 
     model = _load(_Shipment(*shipment))
     schema = pa.schema(arrow_type(answer_shape(model.task.input_schema, probabilities)))
@@ -118,7 +116,15 @@ def _answers(model: StoredModel, sentences: list[Any], probabilities: bool) -> I
     """JSON Lines, with a record for each sentence."""
     schema = model.task.input_schema
     apply = model.pipeline.with_probabilities if probabilities else model.pipeline.annotate
-    records = (record_of([] if sentence is None else sentence) for sentence in sentences)
-    for block in held_source("a batch of rows", records).blocks():
-        answers = (answer_fields(apply(document), schema) for document in Sentences().read(block, schema))
-        yield "".join(f"{{{record}}}\n" for fields in answers for record in joined_fields(fields)).encode()
+    try:
+        for block in held_source("a batch of rows", map(_record, sentences)).blocks():
+            answers = (answer_fields(apply(document), schema) for document in Sentences().read(block, schema))
+            yield "".join(f"{{{record}}}\n" for fields in answers for record in joined_fields(fields)).encode()
+    except DataError as error:
+        # A row's place in a batch would tell the user nothing.
+        raise ShardtagError(f"cannot annotate {sentences[error.line - 1]!r:.200}: {error.cause}") from None
+
+
+def _record(sentence: str | list[Any] | None) -> Record:
+    """Spark's `split` leaves empty words, which are no tokens."""
+    return record_of(sentence if isinstance(sentence, str) else list(filter(None, sentence or ())))

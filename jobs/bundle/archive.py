@@ -5,6 +5,7 @@ import hashlib
 import logging
 import os
 import platform
+import re
 import tarfile
 import tempfile
 import zlib
@@ -48,6 +49,13 @@ def ensure_bundle(path: str | None) -> tuple[str, str]:
             " build it again with `shardtag bundle`, from the same source as this copy"
         )
     return path, f"shardtag-{digest[:16]}.tar.gz"
+
+
+def bundle_python(path: str) -> str | None:
+    """The version of a bundle's Python."""
+    with tarfile.open(path, "r|gz") as archive:
+        found = (re.match(r"lib/python(3\.\d+)", member.name) for member in archive)
+        return next((match[1] for match in found if match), None)
 
 
 def check_bundle_uri(uri: str) -> None:

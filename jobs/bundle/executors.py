@@ -16,9 +16,9 @@ from importlib.util import module_from_spec
 from pathlib import Path
 from typing import Any
 
-from shardtag.errors import ShardtagError, option
-from shardtag.jobs.bundle.archive import cached_bundle, check_bundle_uri, ensure_bundle
-from shardtag.storage.files import is_remote
+from shardtag.errors import ShardtagError
+from shardtag.jobs.bundle.archive import bundle_python, cached_bundle, ensure_bundle
+from shardtag.storage.files import Files, is_remote
 from shardtag.version import build_id
 
 try:
@@ -55,25 +55,28 @@ def _have_this_build(context: Any) -> bool:
 
 
 def _ship(context: Any, bundle: str | None) -> str:
-    """Have every executor unpack a bundle, and return the name of its folder there."""
-    if bundle and is_remote(bundle):
-        check_bundle_uri(bundle)
-        uri = bundle
-    else:
-        uri = _plain_link(context, *ensure_bundle(bundle or cached_bundle(PYTHON)))
+    """Have every executor unpack a bundle, and return the name of its folder there.
+
+    It is checked here first: Spark never takes an archive back, and a missing one fails all of the session's jobs.
+    """
+    # Spark serves the file to new executors for as long as the context lives.
+    served = Path(tempfile.mkdtemp(prefix="shardtag-"))
+    weakref.finalize(context, shutil.rmtree, served, ignore_errors=True)
+    path = bundle or cached_bundle(PYTHON)
+    if is_remote(path):
+        copy = served / os.path.basename(path)
+        copy.write_bytes(Files().read(path))
+        path = str(copy)
+    _, name = ensure_bundle(path)
+    if (found := bundle_python(path)) != PYTHON:
+        advice = f"have `shardtag bundle` build one for {PYTHON}"
+        raise ShardtagError(f"{bundle} is for Python {found}, and Spark needs the driver's: {advice}")
+    link = served / f"served-{name}"  # Spark unpacks a file by its ending
+    link.symlink_to(Path(path).absolute())
     log.info("sending the bundle to the executors")
     folder = f"shardtag-{build_id().rpartition('+')[2]}"
-    context.addArchive(f"{uri}#{folder}")
+    context.addArchive(f"{link.as_uri()}#{folder}")
     return folder
-
-
-def _plain_link(context: Any, path: str, name: str) -> str:
-    """Spark unpacks a file by its ending, and serves it to new executors for as long as the context lives."""
-    folder = tempfile.mkdtemp(prefix="shardtag-")
-    weakref.finalize(context, shutil.rmtree, folder, ignore_errors=True)
-    link = Path(folder, name)
-    link.symlink_to(Path(path).absolute())
-    return link.as_uri()
 
 
 @dataclass(frozen=True)
@@ -84,7 +87,7 @@ class Executors:
         """What calls `function(*arguments, records)` in a worker. No argument may need shardtag to be unpickled."""
         name = f"{function.__module__}:{function.__name__}"
         folder, python, build = self.folder, PYTHON, build_id()
-        advice = f"name a bundle of the driver's source for Python {python} with {option('bundle')}"
+        advice = f"name a bundle of the driver's source for Python {python}"
 
         # Spark pickles a nested function with its code, so this one runs where shardtag is missing.
         def run(records: Any) -> Iterable[Any]:
@@ -105,7 +108,7 @@ class Executors:
                 return
             spec = PathFinder.find_spec("shardtag", [packages])
             if not spec or not spec.loader:
-                raise ImportError("the bundle is for another Python")
+                raise ImportError("the bundle was not unpacked")
             # Our shardtag takes the place of any other. The rest comes last, since the user's code shares this worker.
             for stale in [module for module in sys.modules if module.partition(".")[0] == "shardtag"]:
                 del sys.modules[stale]

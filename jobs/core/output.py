@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
+from shardtag.corpus.answers import answer_shape
 from shardtag.corpus.formats.page import Page
 from shardtag.corpus.tables import write_table
 from shardtag.storage.streams import compressing
@@ -15,11 +16,14 @@ def preamble(model: StoredModel) -> Iterator[bytes]:
         yield Page.preamble.encode()
 
 
-def write_output(pieces: Iterable[bytes], table: str | None, file: BinaryIO, path: str, scratch: str) -> None:
-    """`table` is that of the Settings. The ending of `path` says whether to compress."""
+def write_output(pieces: Iterable[bytes], model: StoredModel, file: BinaryIO, path: str, scratch: str) -> None:
+    """The ending of `path` says whether to compress."""
+    settings = model.task.settings
     with compressing(file, path) as out:
-        if table:
-            return write_table(pieces, table, out, scratch)
+        if settings.table:
+            shapes = answer_shape(model.task.input_schema, settings.probabilities)
+            shapes = {settings.output_field: shapes} if settings.output_field else shapes
+            return write_table(pieces, settings.table, shapes, out, scratch)
         for text in pieces:
             out.write(text)
             file.flush()

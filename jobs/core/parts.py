@@ -71,7 +71,7 @@ def write_part(model: StoredModel, blocks: Blocks, files: Files, path: str, map:
             yield piece
 
     with files.replacing(path) as file:
-        write_output(pieces(), settings.table, file, path, tempfile.gettempdir())
+        write_output(pieces(), model, file, path, tempfile.gettempdir())
     return skipped
 
 

@@ -35,7 +35,7 @@ class Deal(NamedTuple):
                 cause = f"{option('shard_by', 'file')} gives {len(runs)} shards here"
                 raise ShardtagError(f"{cause}, not {option('shards', wanted)}")
             return Deal(runs, 1, options.seed)
-        wanted = wanted or default_shards(stats.tokens)
+        wanted = wanted or min(default_shards(stats.tokens), stats.examples)
         if wanted > stats.examples:
             log.warning("using %d shards, not %d: each needs a sentence", stats.examples, wanted)
         return Deal([stats.examples], min(wanted, stats.examples), options.seed)

@@ -41,12 +41,16 @@ def explain_failure(title: str, diagnostics: str, task_errors: Mapping[str, str]
     """`task_errors` are by the tasks' ids. They include those that a later attempt got past."""
     blamed = [error for task, error in task_errors.items() if f"Task failed {task}" in diagnostics]
     advice = next((advice for pattern, advice in _ADVICE.items() if re.search(pattern, diagnostics)), "")
-    if blamed or (task_errors and not advice):
-        return ShardtagError(min(blamed or task_errors.values()))
+    if blamed and not advice:
+        return ShardtagError(min(blamed))
+    # Without a clear culprit, a task's error may be the cause or one that has passed.
+    suspects = blamed or ([] if advice else list(task_errors.values()))
     if not advice and "state FAILED" in diagnostics:
         advice = f"Its tasks' logs say more. {_RESUME}"
     lines = [line.strip() for line in diagnostics.splitlines()]
     lines = [line for line in lines if line and not _NOISE.search(line)]
     telling = [line for line in lines if _TELLING.search(line)] or lines
     cause = "\n".join(f"  {line[:400]}" for line in list(dict.fromkeys(telling))[-6:])
+    if suspects:
+        cause += f"\n  A task's attempt said: {min(suspects)}"
     return ShardtagError(f"the job {title!r} failed. {advice}".rstrip() + f"\n{cause}")

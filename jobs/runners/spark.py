@@ -25,6 +25,7 @@ from shardtag.jobs.worker import spark_task
 from shardtag.jobs.worker.manifest import manifest_record
 from shardtag.jobs.worker.spark_task import Packed, packed, unpacked
 from shardtag.storage.files import is_remote
+from shardtag.storage.local import read_file
 from shardtag.tasks.stages import Chunk
 
 # isort: split
@@ -49,7 +50,6 @@ class SparkRunner(JobRunner):
     def __init__(self, resources: Resources) -> None:
         super().__init__(resources)
         self._tag = f"shardtag-{uuid.uuid4().hex[:8]}"
-        self._modules: set[str] = set()
         # Spark is started and awaited here. In the main thread it would take over Ctrl-C, and tag the user's jobs.
         self._thread = self.cleanup.enter_context(ThreadPoolExecutor(1))
 
@@ -92,11 +92,9 @@ class SparkRunner(JobRunner):
     def _output(self, step: Step, held: ExitStack) -> Rdd:
         """Run a step. The executors keep its files and its output until `held` is closed."""
         executors = self._executors
-        for path in {*step.modules} - self._modules:
-            self._context.addPyFile(path)
-            self._modules.add(path)
+        modules = {os.path.basename(path): read_file(path) for path in step.modules}
         files = {name: self._broadcast(b"".join(pieces), held) for name, pieces in step.files.items()}
-        orders = tuple(spark_task.Orders(uuid.uuid4().hex, step.job_name, files))
+        orders = tuple(spark_task.Orders(uuid.uuid4().hex, step.job_name, files, modules))
         mapper = spark_task.map_partition if step.job is EpochJob else spark_task.map_file
         wanted = self.resources.reducers or max(step.reducers, self._context.defaultParallelism)
 

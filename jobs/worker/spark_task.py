@@ -6,9 +6,11 @@ import itertools
 import json
 import os
 import pkgutil
+import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from shardtag.errors import ShardtagError
@@ -26,6 +28,7 @@ class Orders(NamedTuple):
     id: str
     job: str  # as module:name
     files: dict[str, Any]  # a Spark broadcast for each of the job's file options
+    modules: dict[str, bytes]  # the user's Python that tasks import, by the names of its files
 
 
 def packed(key: str, value: Any) -> Packed:
@@ -64,9 +67,24 @@ def _job(orders: Orders) -> Iterator[Job]:
     job.sandbox(stderr=io.BytesIO())  # Spark has no use for Hadoop's counters
     job.given_files = {name: _shared(orders.id, name, content) for name, content in orders.files.items()}
     try:
-        yield job
+        with _importable(orders.modules):
+            yield job
     except ShardtagError as error:
         raise RuntimeError(ERROR_START + json.dumps(error.message)) from None
+
+
+@contextmanager
+def _importable(modules: dict[str, bytes]) -> Iterator[None]:
+    """Spark's own `addPyFile` would keep a file's first text for the whole session, however it was edited."""
+    with tempfile.TemporaryDirectory(dir=_local_directory()) as folder:
+        for name, source in modules.items():
+            Path(folder, name).write_bytes(source)
+            sys.modules.pop(name.partition(".")[0], None)
+        sys.path.insert(0, folder)
+        try:
+            yield
+        finally:
+            sys.path.remove(folder)
 
 
 def _shared(step: str, name: str, broadcast: Any) -> Bytes:

@@ -7,9 +7,12 @@ from collections.abc import Iterator
 
 from shardtag.cli.output import write_lines
 from shardtag.cli.running import add_running_flags, chosen_runner, print_request
-from shardtag.corpus.class_files import NO_CLASS, read_classes
+from shardtag.corpus.cells import Cells
+from shardtag.corpus.class_files import HEADER_START, NO_CLASS, read_classes
 from shardtag.corpus.sources import Source, find_sources, source_at
 from shardtag.errors import ShardtagError
+from shardtag.features.classes import ClassTable
+from shardtag.features.groups import grouped
 from shardtag.storage.files import Files, is_remote
 from shardtag.storage.local import refuse_overwriting
 from shardtag.training.classes import classes_from_vectors, learn_from_text
@@ -44,8 +47,10 @@ def run(arguments: Namespace) -> None:
         return print_request(runner, arguments.out, len(sources))
     _check_output(arguments.out, sources, files)
     if arguments.vectors:
-        if len(sources) > 1 or arguments.runner != "threads":
-            raise ShardtagError("--vectors is one file, which is clustered on this machine, without -r")
+        if len(sources) > 1 or arguments.runner != "threads" or arguments.resume or arguments.work_dir:
+            raise ShardtagError(
+                "--vectors is one file, which is clustered here in one go: no -r, --work-dir or --resume"
+            )
         with files.replacing(arguments.out) as file:
             file.writelines(classes_from_vectors(sources[0]))
     else:
@@ -63,13 +68,15 @@ def _check_output(path: str, sources: list[Source], files: Files) -> None:
     """Classes may take the place of others, but `-o texts/*` must not cost a text."""
     refuse_overwriting(path, [source.name for source in sources])
     files.check_writable(path)
-    if files.is_file(path) and not b"word\tclass of ".startswith(files.read(path, most=14)[:14]):
+    if files.is_file(path) and not HEADER_START.encode().startswith(files.read(path, most=len(HEADER_START))):
         raise ShardtagError(f"cannot write {path}: it exists and holds no classes of ours; delete it, or name another")
 
 
 def _companions(word: str, source: Source) -> Iterator[str]:
-    table = {each: classes.split() for each, classes in read_classes(source).classes.items()}
-    if not (own := table.get(word) or table.get(word.lower())):
+    entries = read_classes(source).classes.items()
+    table = {each: classes.split() for each, classes in entries}
+    (own,) = ClassTable(grouped(entries)).classes(Cells.of_strings([word]), 1)  # as a model finds it
+    if not own or {*own} == {NO_CLASS}:
         raise ShardtagError(f"{source.name} has no class for {word!r}")
     for column, name in enumerate(own):
         if name != NO_CLASS:

@@ -50,11 +50,9 @@ def run(arguments: Namespace) -> None:
         return print_request_to_apply(runner, arguments.model, sources)
     path = None if arguments.out == "-" else arguments.out
     in_parts = path is not None and path.endswith("/")
-    if path and in_parts:
-        check_directory(runner.files, path)
-    elif path and os.path.isdir(path):
-        raise ShardtagError(f"cannot write {path}: it is a directory; for part files in it, end its name with /")
-    elif path:
+    if path and not in_parts:
+        if os.path.isdir(path):
+            raise ShardtagError(f"cannot write {path}: it is a directory; for part files in it, end its name with /")
         lists = [*arguments.dictionary_files, *arguments.hint_files]
         refuse_overwriting(path, [arguments.model, *lists, *(source.name for source in sources)])
         runner.files.check_writable(path)
@@ -78,6 +76,7 @@ def run(arguments: Namespace) -> None:
     if arguments.probabilities and not model.labels.calibration:
         log.warning("the model was trained without --dev, so its probabilities are not calibrated")
     if path and in_parts:
+        check_directory(runner.files, path)
         with scratch_space(runner, arguments):
             return runner.predict_parts(model, sources, path)
     destination = runner.files.replacing(path) if path else standard_output()
@@ -86,4 +85,4 @@ def run(arguments: Namespace) -> None:
         destination as file,
         closing(runner.predict(model, sources)) as pieces,
     ):
-        write_output(pieces, settings.table, file, path or "", runner.scratch)
+        write_output(pieces, model, file, path or "", runner.scratch)

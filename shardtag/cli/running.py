@@ -27,7 +27,11 @@ def add_running_flags(parser: ArgumentParser) -> None:
     add("-r", "--runner", choices=RUNNERS, default="threads", help="default: threads")
     add("--cores", **COUNT, help="default: all")
     add("--reducers", **COUNT, help="for each job (default: as suits its size)")
-    add("--work-dir", metavar="DIR_OR_URI", help="for checkpoints and scratch files (default: MODEL.work)")
+    add(
+        "--work-dir",
+        metavar="DIR_OR_URI",
+        help="for checkpoints and scratch files (default: the output's name and .work)",
+    )
     add("-c", "--conf-path", **FILE_LIST, dest="conf_paths", help="an mrjob.conf")
     add("--queue", metavar="NAME", help="the YARN queue")
     add("--bundle", metavar="PATH_OR_URI", help="what cluster nodes run shardtag from (see `shardtag bundle`)")

@@ -44,14 +44,18 @@ def read_parquet(stream: Any) -> Iterator[tuple[str, bytes]]:
             raise OSError(f"it is a damaged Parquet file: {error}") from None
 
 
-def write_parquet(read: Callable[[], Iterator[Rows]], out: BinaryIO) -> None:
-    """Go through some records twice: for a schema that holds them all, and to write them."""
+def write_parquet(read: Callable[[], Iterator[Rows]], shapes: dict[str, Any], out: BinaryIO) -> None:
+    """Go through some records twice: for a schema that holds them all, and to write them.
+
+    `shapes`, as `answer_shape` has them, give the types that the values do not show.
+    """
     try:
         schema = pa.schema([])
         for rows in read():
             found = _like_unsigned(_table(*rows).schema, schema)
             schema = _like_unsigned(schema, found)
             schema = pa.unify_schemas([schema if schema.names else found, found], promote_options="permissive")
+        schema = pa.schema(_completed(schema, shapes), schema.metadata)
         with pq.ParquetWriter(out, schema) as writer:
             group: list[Any] = []
             for rows in read():
@@ -63,6 +67,28 @@ def write_parquet(read: Callable[[], Iterator[Rows]], out: BinaryIO) -> None:
                 writer.write_table(pa.concat_tables(group))
     except (pa.ArrowException, OverflowError, UnicodeError) as error:
         raise ShardtagError(f"these records do not fit one Parquet table: {error}; write JSON Lines") from None
+
+
+def arrow_type(shape: Any) -> Any:
+    """For a part of what `answer_shape` gives."""
+    if isinstance(shape, list):
+        return pa.list_(arrow_type(shape[0]))
+    if isinstance(shape, dict):
+        return pa.struct({name: arrow_type(part) for name, part in shape.items()})
+    return {str: pa.string(), int: pa.int64(), float: pa.float64()}[shape]
+
+
+def _completed(fields: Any, shapes: dict[str, Any]) -> list[Any]:
+    """The fields, with their shapes' types wherever Arrow has seen only nulls and empty lists."""
+
+    def completed(kind: Any, shape: Any) -> Any:
+        if pa.types.is_null(kind) and shape:
+            return arrow_type(shape)
+        if pa.types.is_list(kind) and isinstance(shape, list):
+            return pa.list_(completed(kind.value_type, shape[0]))
+        return pa.struct(_completed(kind, shape)) if pa.types.is_struct(kind) and isinstance(shape, dict) else kind
+
+    return [field.with_type(completed(field.type, shapes.get(field.name))) for field in fields]
 
 
 def _table(

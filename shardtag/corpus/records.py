@@ -153,7 +153,9 @@ def known_in(record: Record) -> list[Known]:
     spans = []
     for item in list_in(record, "known") if record.get("known") is not None else []:
         with suppress(TypeError):
-            item = Known._make(map(item.get, Known._fields)) if isinstance(item, Mapping) else Known(*item)
+            if isinstance(item, Mapping):  # an entity that `predict` wrote has a label
+                item = item.get("start"), item.get("end"), item.get("tag", item.get("label"))
+            item = Known(*item)
         offsets = isinstance(item, Known) and isinstance(item.start, Integral) and isinstance(item.end, Integral)
         if not offsets or not isinstance(item.tag, str | None):
             raise ValueError(f"a known token is a start, an end and perhaps a tag, not {item!r:.60}")

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.numbering import count_cells, numbered
-from shardtag.corpus.partial import UNKNOWN, are_partial, in_full
+from shardtag.corpus.partial import UNKNOWN, are_partial
 from shardtag.corpus.segments import SETS, LabelCounts, SegmentLabels, first_tokens, sizes_of
 from shardtag.corpus.spellings import SPELLINGS
 
@@ -93,8 +93,6 @@ def as_bio(tags: Cells) -> Cells:
 def count_labels(examples: Cells) -> LabelCounts:
     """The labels' counts, and those that `recognise_scheme` needs besides."""
     labels = count_cells(examples, -1)
-    if labels.pop(UNKNOWN, 0):
-        examples = in_full(examples)
     counts = Counter({("label", label): count for label, count in labels.items()})
     for name, spelling in SPELLINGS.items():
         if any(map(spelling.pattern.fullmatch if name else is_span_label, labels)):

@@ -43,7 +43,8 @@ def table_piece(text: str, block: Block, writer: Format, schema: Schema) -> byte
     return bytes(msgpack.packb(piece))
 
 
-def write_table(pieces: Iterable[bytes], ending: str, out: BinaryIO, scratch: str) -> None:
+def write_table(pieces: Iterable[bytes], ending: str, shapes: dict[str, Any], out: BinaryIO, scratch: str) -> None:
+    """`shapes` are those of the model's own fields."""
     with tempfile.TemporaryFile(dir=scratch) as spool:
         spool.writelines(pieces)
 
@@ -54,7 +55,7 @@ def write_table(pieces: Iterable[bytes], ending: str, out: BinaryIO, scratch: st
         if ending == ".parquet":
             from shardtag.corpus.parquet import write_parquet
 
-            write_parquet(lambda: ((p.records, p.arrow, p.kept, p.replaced) for p in read()), out)
+            write_parquet(lambda: ((p.records, p.arrow, p.kept, p.replaced) for p in read()), shapes, out)
         else:
             _write_csv(read, "\t" if ending == ".tsv" else ",", out)
 

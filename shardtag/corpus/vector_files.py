@@ -1,5 +1,6 @@
 """Word vectors as word2vec, fastText and GloVe write them in text: a word and its numbers on each line."""
 
+import logging
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,10 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shardtag.corpus.sources import UNDECODABLE, Block, Source
+from shardtag.errors import ShardtagError, option
 
-_HEADER = re.compile(r"\s*[0-9]+\s+([0-9]+)\s*")
+log = logging.getLogger(__name__)
+
+_HEADER = re.compile(r"\s*([0-9]+)\s+([0-9]+)\s*")
 _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 FEWEST_DIMENSIONS = 2
+MOST_BROKEN = 0.05  # of a file's words; with more, it is in another encoding
 
 
 class WordVectors(NamedTuple):
@@ -22,19 +27,27 @@ class WordVectors(NamedTuple):
 
 def read_vectors(source: Source) -> Iterator[WordVectors]:
     """The file in parts. word2vec cuts long words in the middle of a character: those, and blank ones, are left out."""
-    dimensions = 0
+    dimensions = promised = found = kept = 0
     for block in replace(source, lenient=True).blocks():
         lines = {index: line for index, line in enumerate(block.lines) if line.strip()}
         if lines and not dimensions:
             first = min(lines)
             header = _HEADER.fullmatch(lines[first])
-            dimensions = int(header[1]) if header else _count_numbers(lines[first])
+            dimensions = int(header[2]) if header else _count_numbers(lines[first])
             if dimensions < FEWEST_DIMENSIONS:
                 raise block.fault(first, "expected a word and its numbers, with spaces between them")
             if header:
+                promised = int(header[1])
                 del lines[first]
         if lines:
-            yield _parsed(block, lines, dimensions)
+            part = _parsed(block, lines, dimensions)
+            found, kept = found + len(lines), kept + len(part.words)
+            if found - kept > max(MOST_BROKEN * found, 5):
+                cause = f"{found - kept:,} of its first {found:,} words cannot be decoded"
+                raise ShardtagError(f"{source.name}: {cause}: name its encoding with {option('encoding')}")
+            yield part
+    if found < promised:
+        log.warning(f"{source.name} is cut short: it has {found:,} of the {promised:,} words of its header")
 
 
 def _count_numbers(line: str) -> int:

@@ -139,7 +139,9 @@ def _checked_body(kind: str, data: memoryview, name: str) -> memoryview:
     if checksum != _checksum(data[: _HEADER.size - 8], bytes(8), body):
         raise ShardtagError(f"{name} is damaged: its checksum does not match")
     if found_kind.rstrip(b"\0") != kind.encode():
-        raise ShardtagError(f"{name} is a shardtag {found_kind.decode('latin-1').rstrip(chr(0))}, not a {kind}")
+        kinds = (found_kind.decode("latin-1").rstrip("\0"), kind)
+        found, wanted = ("checkpoint of classes" if each == "classes" else each for each in kinds)
+        raise ShardtagError(f"{name} is a shardtag {found}, not a {wanted}")
     return body
 
 

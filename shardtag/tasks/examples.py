@@ -12,6 +12,7 @@ from shardtag.corpus.cells import Cells
 from shardtag.corpus.document import TAG, WORD
 from shardtag.corpus.faults import check_count, reported
 from shardtag.corpus.formats.base import Format
+from shardtag.corpus.formats.partial import Partial
 from shardtag.corpus.packing import pack_sentences, unpack_sentences
 from shardtag.corpus.partial import MARKS
 from shardtag.corpus.sources import Block, Source
@@ -38,11 +39,8 @@ def read_packed(task: Task, sources: Iterable[Source], stats: CorpusStats, map: 
 def _read_block(task: Task, format: Format, block: Block) -> tuple[Cells, list[bytes], CorpusStats]:
     examples, bad = task.skipping_bad(task.read, block, format)
     packed = pack_sentences(examples)
-    return (
-        examples,
-        packed,
-        replace(CorpusStats.of(packed, examples.tokens, task.count_labels(examples)), bad=list(bad)),
-    )
+    labels = task.count_marks(examples) if isinstance(format, Partial) else task.count_labels(examples)
+    return examples, packed, replace(CorpusStats.of(packed, examples.tokens, labels), bad=list(bad))
 
 
 def file_stats(source: Source, format: Format, examples: int, example: str) -> FileStats:

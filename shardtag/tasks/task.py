@@ -77,6 +77,10 @@ class Task(ABC):
     def count_labels(self, examples: Cells) -> LabelCounts:
         """The counts that `collect_labels` needs. Those of many blocks are added up."""
 
+    def count_marks(self, examples: Cells) -> LabelCounts:
+        """The same for partly annotated examples."""
+        return self.count_labels(examples)
+
     @abstractmethod
     def collect_labels(self, stats: CorpusStats, earlier: LabelSet | None = None) -> LabelSet:
         """The labels of a corpus, together with those of an earlier model that goes on learning from it."""

@@ -51,6 +51,7 @@ class Driver:
     work: WorkDir
     on_epoch: Callable[[Epoch], None]
     initial: Tables  # of the model to go on from
+    initial_is_pruned: bool  # as this one will be
     map: Map  # over blocks, on this machine's cores
 
     def run(self, state: Checkpoint, limits: Limits) -> StoredModel:
@@ -182,7 +183,8 @@ class Driver:
     def _final_weights(self, state: Checkpoint) -> Table:
         """The best weights on the dev data, or else the latest, pruned as a model holds them."""
         weights = predicting_weights(state.weights) if state.best is None else state.best
-        return pruned(weights, self.task.options.prune, self.map)
+        earlier = self.initial.get(state.stage) if self.initial_is_pruned else None
+        return pruned(weights, self.task.options.prune, self.map, earlier)
 
 
 def _record(stage: Train, number: int, reports: list[Report], seconds: float, phases: dict[str, float]) -> Epoch:

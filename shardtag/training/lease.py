@@ -56,6 +56,7 @@ class Lease:
         self._storage = files.storage(directory)
         host = re.sub(r"[^\w.-]", "_", platform.node(), flags=re.ASCII)
         self._claim = Claim(int(time.time()), uuid.uuid4().hex[:8], _machine(), os.getpid(), host)
+        self._written: set[str] = set()  # a renewal that fails halfway leaves two
         self._is_lost = False
         self._released = threading.Event()
         self._lock = threading.Lock()
@@ -90,7 +91,7 @@ class Lease:
             self._released.set()
         # It runs out anyway.
         with suppress(ShardtagError):
-            self._storage.remove([self._uri(self._claim)])
+            self._storage.remove(sorted(self._written))
 
     def _refuse_if_live(self, claims: Iterable[Claim]) -> None:
         for claim in claims:
@@ -116,6 +117,7 @@ class Lease:
             self._is_lost = has_rival or old not in claims.values()
             self._claim = new
             self._storage.remove([uri for uri, claim in claims.items() if claim.run == new.run and claim != new])
+            self._written = {self._uri(new)}
 
     def _claims(self, listing: list[FileInfo]) -> dict[str, Claim]:
         matches = (_NAME.fullmatch(name) for name in own_names(listing, self._directory))
@@ -126,6 +128,7 @@ class Lease:
         }
 
     def _write(self, claim: Claim) -> None:
+        self._written.add(self._uri(claim))
         with self._files.replacing(self._uri(claim)):
             pass
 
@@ -134,9 +137,13 @@ class Lease:
 
 
 def own_names(listing: list[FileInfo], directory: str) -> list[str]:
-    """The names of the files right in a directory. A listing may spell the start of a URI its own way."""
+    """The names of the files right in a directory. A listing may spell the host of a URI its own way."""
+
+    def steps(uri: str) -> list[str]:
+        return [step for step in uri.split("/")[3:] if step not in ("", ".")]
+
     places = (file.uri.rpartition("/") for file in listing)
-    return [name for folder, _, name in places if os.path.basename(folder) == os.path.basename(directory)]
+    return [name for folder, _, name in places if steps(folder) == steps(directory)]
 
 
 def _machine() -> str:

@@ -135,7 +135,8 @@ class Training:
             Progress(state.history, self.limits.epochs, headline, self.history) as progress,
             Pool(runner.cores) as pool,
         ):
-            driver = Driver(task, stats, shards, dev, runner, work, progress.show, initial, pool.map)
+            is_pruned = self.init is not None and self.init.options.prune == options.prune
+            driver = Driver(task, stats, shards, dev, runner, work, progress.show, initial, is_pruned, pool.map)
             return driver.run(state, self.limits)
 
     def _read_dev(self, task: Task, learnt: CorpusStats) -> tuple[Cells | None, str | None]:
@@ -144,7 +145,7 @@ class Training:
             return None, None
         dev, stats = read_examples(task, self.dev)
         unseen = sum(count for label, count in stats.labels.items() if label not in learnt.labels)
-        if 2 * unseen >= stats.labels.total():
+        if 2 * unseen >= stats.labels.total() and not learnt.is_partial:
             advice = f"in CoNLL-U, is {option('column')} right?"
             log.warning(Notice(f"most labels of the dev data are not in the training data; {advice}"))
         return dev, stats.fingerprint

@@ -76,3 +76,8 @@ def test_a_lease_is_renewed_during_a_long_epoch(aws, monkeypatch):
         wait_for(lambda: first not in leases(aws))
         assert leases(aws)
     assert not leases(aws)
+
+
+def test_a_directory_within_of_the_same_name_is_another(aws):
+    with open_work_dir(f"{WORK}/work", Files()), open_work_dir(WORK, Files()):
+        assert len(leases(aws)) == 2

@@ -27,6 +27,13 @@ def test_a_failed_job_is_explained_without_the_noise(cause, advice):
     assert rest == [f"  {cause}"]
 
 
+@pytest.mark.parametrize("cause", ["Task failed task_1_m_000000, Error: Java heap space", "Error: Timed out"])
+def test_an_attempts_error_does_not_hide_what_hadoop_says(cause):
+    message = str(explain_failure("title", cause, {"task_1_m_000000": "a passing fault"}))
+    assert cause in message
+    assert "a passing fault" in message
+
+
 def test_an_error_that_a_retry_got_past_is_not_blamed():
     errors = {"task_1_m_000000": "a passing fault", "task_1_m_000001": "the lasting fault"}
     assert str(explain_failure("title", "FAILED due to: Task failed task_1_m_000001", errors)) == "the lasting fault"

@@ -60,3 +60,11 @@ def test_only_a_whole_result_is_marked(slow, model, tmp_path, runner):
     assert "skipped 1 bad record" in skipping.stderr
     assert list(contents(tmp_path / "out")) == ["_SUCCESS", "part-0000000-00000"]
     assert "it is not empty" in fail("predict", model, bad, "-o", f"{tmp_path}/out/")
+
+
+@pytest.mark.parametrize("nested", [[], ["--output-field", "ours"]])
+def test_a_part_without_answers_has_the_types_of_the_others(predict, nested, tmp_path):
+    files = [write_lines(tmp_path / f"{n}.jsonl", [json.dumps({"body": text})]) for n, text in enumerate(["", "我"])]
+    predict(*files, "--text-field", "body", "-o", f"{tmp_path}/out.parquet/", *nested)
+    empty, full = map(pq.read_schema, sorted((tmp_path / "out.parquet").glob("part-*")))
+    assert empty == full

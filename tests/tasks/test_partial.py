@@ -94,6 +94,9 @@ def test_unmarked_entities_are_not_unlearnt_on_any_runner(slow, task, tmp_path):
         ("seg", {"text": "ab cd", "known": [(0, 5)]}, "holds whitespace"),
         ("seg", {"text": "e\u0301a", "known": [(0, 1)]}, "accent"),
         ("label", {"text": "ab cd", "known": [(0, 5, "X")]}, "not one token"),
+        ("label", {"text": "ab cd", "known": [(0, 2)]}, "has no tag"),
+        ("label", {"text": "ab cd", "tokens": ["ab", "ef"], "known": [(0, 2, "O")]}, "'ef' is not in the text"),
+        ("ner", {"text": "ab cd", "known": [(0, 2, "B-ORG")]}, "a type such as 'ORG'"),
         ("ner", {"text": "ab cd", "entities": [(0, 2, "X")]}, 'its "known" slices'),
     ],
 )
@@ -101,6 +104,33 @@ def test_bad_marks_are_named_by_file_and_line(task, record, message, tmp_path):
     marks = write_lines(tmp_path / "marks", [json.dumps({"text": "a", "known": []}), "", json.dumps(record)])
     with pytest.raises(shardtag.ShardtagError, match=f"marks:3: .*{message}"):
         shardtag.train(task, entity_sentences(9), partial=marks)
+
+
+@pytest.mark.parametrize("tag", ["S-PER", "PER", "o"])
+def test_a_mark_cannot_change_the_scheme(tag, labeller):
+    marks = [{"text": "Ann left", "known": [(0, 3, tag)]}]
+    for beside in ({"data": entity_sentences(30)}, {"data": None, "init": labeller}):
+        with pytest.raises(shardtag.ShardtagError, match="does not fit the BIO labels"):
+            shardtag.train("label", partial=marks, **beside)
+
+
+def test_marks_may_be_corrected_output_and_count_offsets_in_their_text():
+    record = {"text": "Ann  met zork", "tokens": ["Ann", "met", "zork"]}
+    marks = [{**record, "known": [{"start": 9, "end": 13, "label": "ORG"}]}]
+    model = shardtag.train("ner", entity_sentences(30), partial=marks * 9, epochs=4)
+    assert model.annotate("Ann met zork").entities[-1][:2] == ("zork", "ORG")
+
+
+def test_marks_are_never_taken_for_a_full_corpus(tmp_path):
+    marks = write_lines(tmp_path / "marks.jsonl", map(json.dumps, MARKS["ner"]))
+    assert "its own --partial" in fail("train", "ner", marks, "-o", tmp_path / "model")
+
+
+def test_correcting_a_model_again_and_again_does_not_wear_it_down(segmenter):
+    model = segmenter
+    for _ in range(2):
+        model = shardtag.train("segtag", None, partial=[{"text": "我", "known": [(0, 1)]}], init=model, epochs=1)
+    assert len(model._stored.tables["tagger"]) >= len(segmenter._stored.tables["tagger"])
 
 
 def test_marks_need_a_full_corpus_or_a_model_exact_search_and_their_tasks(tmp_path):

@@ -135,11 +135,39 @@ def test_a_model_keeps_the_commonest_words_that_it_has_room_for(tmp_path, monkey
     [
         ["New York\t1\t20", "b\t2\t21"],
         ["My classes", "", "word\tcoarse\tfine", "New York\t1\t20\t", "", "b\t2\t21", "b\t3\t3"],
+        ["Word\t64\t256", "New York\t1\t20", "b\t2\t21"],
         ["\ufeffNew York\t1 20\r", " b  2  21 \r"],
     ],
 )
 def test_class_files_as_people_save_them(lines, tmp_path):
     assert classes_in(write_lines(tmp_path / "classes", lines)) == {"New York": "1 20", "b": "2 21"}
+
+
+def test_an_empty_cell_is_no_class(tmp_path):
+    assert classes_in(write_lines(tmp_path / "classes", ["a\t1\t\t3", "b\t\t2\t3"])) == {"a": "1 - 3", "b": "- 2 3"}
+
+
+@pytest.mark.parametrize(
+    "data",
+    [b"01101\tthe\n00\ta\n", b"a 00 2\nthe 01101 9\n", b"00\t\xc2\xa0\t1\n00\ta\t2\n01101\tthe\t9\n1\t\xe4\t1\n"],
+)
+def test_paths_as_other_tools_write_them(data, tmp_path):
+    (tmp_path / "paths").write_bytes(data)
+    assert classes_in(tmp_path / "paths") == {"the": "0110 01101 01101 01101", "a": "00 00 00 00"}
+
+
+def test_files_in_another_encoding_are_refused(tmp_path):
+    words = [chr(code) + "们" for code in range(0x4E00, 0x4E40)]
+    (tmp_path / "file").write_text("".join(f"{word} 1 {place}\n" for place, word in enumerate(words)), "gbk")
+    assert "--encoding" in fail("classes", "--vectors", tmp_path / "file", "-o", tmp_path / "out")
+    with pytest.raises(shardtag.ShardtagError, match="save it as UTF-8"):
+        classes_in(tmp_path / "file")
+
+
+def test_neither_classes_nor_vectors_are_taken_for_text(classes, tmp_path):
+    vectors = write_lines(tmp_path / "vectors", ["the" + " 0.25" * 50] * 9)
+    assert "--vectors" in fail("classes", vectors, "-o", tmp_path / "out")
+    assert "holds classes" in fail("classes", classes, "-o", tmp_path / "other")
 
 
 def test_brown_paths_give_their_prefixes_and_the_commonest_words_first(tmp_path):

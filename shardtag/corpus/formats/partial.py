@@ -63,7 +63,7 @@ class Partial(RecordReader):
         if "known" not in record or not (isinstance(record.get("text"), str) or "tokens" in record):
             raise ValueError(f'expected a "text" and its "known" slices, found {", ".join(map(str, record)):.80}')
         given = rows_in(record, ()) if "tokens" in record else None
-        text = record["text"] if given is None else " ".join(row[0] for row in given)
+        text = record["text"] if isinstance(record.get("text"), str) else " ".join(row[0] for row in given or ())
         if (width := len(given[0]) if given else 1) != self.columns and (known_in(record) or given):
             raise ValueError(f"expected {self.columns} fields a token, found {width}")
         slices = _checked(known_in(record), text)
@@ -109,9 +109,12 @@ def _token_rows(text: str, given: Rows | None, slices: list[Known]) -> Rows:
     tags = {(start, end): tag for start, end, tag in slices if start < end}
     end = 0
     for row in rows:
-        start = text.index(row[0], end)
+        if (start := text.find(row[0], end)) < 0:
+            raise ValueError(f"the token {row[0][:40]!r} is not in the text")
         end = start + len(row[0])
-        row.append(tags.pop((start, end), None) or UNKNOWN)
+        if not (tag := tags.pop((start, end), UNKNOWN)):
+            raise ValueError(f"the slice {start}:{end} has no tag, and so says nothing")
+        row.append(tag)
     for start, end in tags:
         raise ValueError(f"the slice {start}:{end} is not one token")
     return rows
@@ -124,6 +127,8 @@ def _entity_rows(text: str, given: Rows | None, slices: list[Known]) -> Rows:
     starts, ends = cut_at(piece_starts, piece_ends, edges.ravel())
     tags = [f"I-{UNKNOWN}"] * len(starts)
     for (first, last), (_, _, tag) in zip(np.searchsorted(starts, edges).tolist(), slices, strict=True):
+        if tag and tag.startswith(("B-", "I-")):
+            raise ValueError(f"a slice is a whole entity, so its tag is a type such as {tag[2:40]!r}, not {tag[:40]!r}")
         for token in range(first, last):
             tags[token] = "O" if tag == "O" else f"{'BI'[token > first]}-{tag or UNTAGGED}"
     tokens = zip(starts, ends, tags, strict=True)

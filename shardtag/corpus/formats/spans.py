@@ -17,6 +17,7 @@ from shardtag.corpus.sample import Sample
 from shardtag.corpus.schema import Schema
 from shardtag.corpus.sources import Block
 from shardtag.corpus.spacing import PARAGRAPH_END, cut_at
+from shardtag.errors import option
 
 DROPPED = "dropped"  # a layer: for each token, a character for each span that starts there and lost to another
 _FIELDS = ("entities", "spans", "label", "labels", "annotations", "ner")
@@ -140,6 +141,8 @@ def _token_columns(record: Record) -> tuple[list[str], ...]:
         raise ValueError("the annotations are not laid out as Label Studio's are") from None
     if marks is None:
         return [], [], [], []
+    if record.get("known") and not any(name in record for name in _FIELDS):
+        raise ValueError(f'it has only "known" slices: give each such file its own {option("partial")}')
     spans = sorted({_span(mark, text) for mark in marks}, key=lambda span: (span.start - span.end, span))
     owners = np.full(len(text), -1)  # the span of each character
     dropped = []

@@ -4,6 +4,7 @@ In a script without spaces, a token is a character, and each pair of them counts
 """
 
 import logging
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,8 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shardtag.corpus.cells import Cells
+from shardtag.corpus.class_files import HEADER_START
 from shardtag.corpus.pieces import DIGITS, UNSPACED, pieces_of
-from shardtag.corpus.sources import Source
+from shardtag.corpus.sources import Block, Source
+from shardtag.errors import ShardtagError, option
 from shardtag.features.arrays import Keys
 from shardtag.learning.classes.counts import Counts
 from shardtag.learning.classes.hashing import Form, hashed
@@ -28,6 +31,7 @@ MOST_WORDS = 200_000
 FEWEST_USES = 3
 NEIGHBOURS = 2048  # the commonest tokens and shapes, and the end of a line
 PLACES = (-1, 1, -2, 2)  # a context is a neighbour in one of these places
+_VECTOR = re.compile(r"(\d+ \d+ ?\n)?\S+( -?\d+\.\d+(e-\d+)?){20}")
 _JOINING = [*map(ord, "-.,")]
 
 
@@ -35,7 +39,7 @@ def batches(sources: Iterable[Source]) -> Iterator[str]:
     """The text, in whole lines."""
     held: list[str] = []
     read = 0
-    for block in (block for source in sources for block in source.blocks()):
+    for block in (block for source in sources for block in _text_blocks(source)):
         held.append(block.text)
         if (read := read + len(block.text)) % REPORTED < len(block.text):
             log.info("read %d million characters, now in %s", read // 1_000_000, block.source)
@@ -43,6 +47,15 @@ def batches(sources: Iterable[Source]) -> Iterator[str]:
             yield "".join(held)
             held = []
     yield "".join(held)
+
+
+def _text_blocks(source: Source) -> Iterator[Block]:
+    for number, block in enumerate(source.blocks()):
+        if number == 0 and block.text.startswith(HEADER_START):
+            raise ShardtagError(f"{source.name} holds classes, not text: leave it out")
+        if number == 0 and _VECTOR.match(block.text):
+            raise ShardtagError(f"{source.name} holds vectors, not text: give it as {option('vectors')}")
+        yield block
 
 
 class Text(NamedTuple):
@@ -56,7 +69,7 @@ class Text(NamedTuple):
 
 
 def cut(text: str) -> Text:
-    """Signs stand alone, but for those in "3.5" or "e-mail". So text gives the same tokens, tokenised or not."""
+    """Signs stand alone, but for those in "3.5" or "e-mail". So most words are the same, tokenised or not."""
     whole = Cells.of_strings([text])
     codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
     starts, ends, kinds, _ = pieces_of(whole, False)

@@ -1,6 +1,7 @@
 """Any sequence labelling of given tokens: POS tagging, chunking, named entities."""
 
 import logging
+from collections import Counter
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, ClassVar
@@ -8,6 +9,9 @@ from typing import Any, ClassVar
 from shardtag.corpus import schemes
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.document import FEATURES, TAG, column_layers
+from shardtag.corpus.formats.partial import Partial
+from shardtag.corpus.numbering import count_cells
+from shardtag.corpus.partial import UNKNOWN
 from shardtag.corpus.schema import Schema
 from shardtag.corpus.scores import Scorer, count_segments, label_scores
 from shardtag.corpus.segments import LabelCounts
@@ -54,6 +58,10 @@ class Label(Task):
     def count_labels(self, examples: Cells) -> LabelCounts:
         return schemes.count_labels(examples)
 
+    def count_marks(self, examples: Cells) -> LabelCounts:
+        """Apart from the labels, since a few marks must not change the scheme."""
+        return Counter({("mark", label): n for label, n in count_cells(examples, -1).items() if label != UNKNOWN})
+
     def collect_labels(self, stats: CorpusStats, earlier: LabelSet | None = None) -> LabelSet:
         inputs = _common_inputs(stats)
         if inputs == (FEATURES,):
@@ -76,7 +84,7 @@ class Label(Task):
             found = replace(found, scheme=earlier.scheme, spelling=earlier.spelling, layout=earlier.layout)
         if not earlier and not self.options.column:
             _check_variety(stats, found.labels)
-        return _together(earlier, found) if earlier else found
+        return _with_marks(_together(earlier, found) if earlier else found, stats)
 
     @cached_property
     def components(self) -> list[Component]:
@@ -109,7 +117,8 @@ def _common_inputs(stats: CorpusStats) -> tuple[str, ...]:
     for other in others:
         if other.inputs != first.inputs:
             found = " and ".join(f"{file.name} has {_described(file.inputs)}" for file in (first, other))
-            raise ShardtagError(f"the files must have the same columns, but {found}")
+            advice = '; give the marks their "tokens"' if other.format == Partial.name else ""
+            raise ShardtagError(f"the files must have the same columns, but {found}{advice}")
     return first.inputs
 
 
@@ -119,6 +128,21 @@ def _check_variety(stats: CorpusStats, labels: list[str]) -> None:
     if len(labels) == 1 and stats.tokens >= FEWEST_JUDGED and guessed:
         cause = f"every token has the label {labels[0]!r}, as in {guessed[0].example}"
         raise ShardtagError(f"{guessed[0].name}: {cause}: name the labels' column with {option('label_column')}")
+
+
+def _with_marks(labels: LabelSet, stats: CorpusStats) -> LabelSet:
+    """Partial annotation may bring new types, but no other way to spell a span."""
+    standard = SPELLINGS[labels.spelling].read
+    spans = [label for label in labels.labels if schemes.is_span_label(standard(label))]
+    letters = {"B", "I", *(standard(label)[0] for label in spans)}
+    marks = stats.names("mark")
+    for mark in marks if labels.scheme != "tags" else ():
+        fits = mark == "O" or (schemes.is_span_label(standard(mark)) and standard(mark)[0] in letters)
+        if not fits and mark not in labels.labels:
+            names = ", ".join(file.name for file in stats.files if file.format == Partial.name)
+            cause = f"the tag {mark[:40]!r} does not fit the {labels.scheme} labels, such as {spans[0]!r}"
+            raise ShardtagError(f"{names}: {cause}")
+    return replace(labels, labels=sorted({*labels.labels, *marks}))
 
 
 def _together(earlier: LabelSet, found: LabelSet) -> LabelSet:

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+import sys
 import threading
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from helpers import entity_sentences, read_json_lines, tagged_lines, tree_senten
 
 import shardtag
 from shardtag.cli.arguments import run_command
+from shardtag.jobs.bundle.archive import pack
 from shardtag.jobs.runners import job_runner
 
 TEXTS = ["我们研究生命。", "", None, '𠮷他也\n喜欢 "书"！']
@@ -54,6 +56,38 @@ def test_executors_can_prepare_the_corpus_and_mix_by_a_users_rule(spark, corpus,
     monkeypatch.setattr(job_runner, "is_remote", lambda name: True)
     shardtag.train("segtag", [corpus, dev], tmp_path / "spark", runner="spark", reducers=5, **options)
     assert (tmp_path / "spark").read_bytes() == (tmp_path / "threads").read_bytes()
+
+
+def test_a_rule_that_was_edited_is_sent_again(spark, corpus, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    for divisor in (2, 16):
+        write_lines(
+            tmp_path / "edited.py", ["def rule(changes):", f"    return changes.total(changes.change) / {divisor}"]
+        )
+        monkeypatch.delitem(sys.modules, "edited", raising=False)
+        for runner in ("spark", "threads"):
+            shardtag.train(
+                "seg", corpus, tmp_path / runner, epochs=1, preset="paper", mixing="edited:rule", runner=runner
+            )
+        assert (tmp_path / "spark").read_bytes() == (tmp_path / "threads").read_bytes()
+
+
+def test_a_wrong_bundle_is_refused_and_leaves_the_session_as_it_was(spark, segmenter, tmp_path):
+    (tmp_path / "root/lib/python3.9").mkdir(parents=True)
+    (tmp_path / "root/bin").mkdir()
+    pack(tmp_path / "root", str(tmp_path / "old.tar.gz"))
+    frame = spark.createDataFrame([("我",)], "text string")
+    with pytest.raises(shardtag.ShardtagError, match=r"is for Python 3\.9"):
+        shardtag.spark.annotate(frame, segmenter, "text", bundle=str(tmp_path / "old.tar.gz"))
+    assert shardtag.spark.annotate(frame, segmenter, "text").first().tokens[0].text == "我"
+
+
+def test_annotate_skips_empty_words_and_quotes_a_bad_row(spark, segmenter):
+    frame = spark.createDataFrame([(["", "我", None],), (["New York"],)], "words array<string>")
+    (row,) = shardtag.spark.annotate(frame.where("size(words) > 1"), segmenter, "words").collect()
+    assert [token.text for token in row.tokens] == ["我"]
+    with pytest.raises(Exception, match=r"cannot annotate \['New York'\]"):
+        shardtag.spark.annotate(frame.coalesce(1), segmenter, "words").collect()
 
 
 def test_classes_predict_and_eval_give_the_bytes_of_threads(spark, model, dev, tmp_path, capfd, monkeypatch):
@@ -125,7 +159,7 @@ def test_annotate_takes_words_keeps_the_other_columns_and_loads_once_a_worker(sp
     others = "timestamp'2020-01-02 03:04:05' t", "map('a', 1.50) m", "named_struct('b', X'00ff') s"
     frame = spark.range(0, 3000, 1, 6).selectExpr("id", *others, "array('Ann', 'left', string(id)) words")
     annotated = shardtag.spark.annotate(frame, labeller, "words", output_field="found")
-    assert annotated.schema[-1].simpleString() == "found:array<struct<text:string,tag:string,start:int,end:int>>"
+    assert annotated.schema[-1].simpleString() == "found:array<struct<text:string,tag:string,start:bigint,end:bigint>>"
     assert annotated.drop("found").collect() == frame.collect()
     assert annotated.where("found[0].tag = 'B-PER' and found[2].text = string(id)").count() == 3000
     workers = (tmp_path / "loads").read_text().split()
