@@ -1,6 +1,7 @@
 """Files of word classes. A line has a word and its class of each size, or is one of the `paths` of Brown clustering."""
 
 import itertools
+import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -10,18 +11,18 @@ from shardtag.corpus.sources import UNDECODABLE, Block, Source
 from shardtag.corpus.vector_files import MOST_BROKEN
 from shardtag.errors import ShardtagError, option
 
+log = logging.getLogger(__name__)
+
 PATH_PREFIXES = (4, 6, 10, 20)  # the usual lengths, each of which is a class (Ratinov and Roth 2009)
 MOST_COLUMNS = 12
 MOST_TITLES = 3  # lines above the first word
 NO_CLASS = "-"
 HEADER_START = "word\tclass of "  # of the files that we write
 _CLASSES = re.compile(r"([0-9]+|-)( ([0-9]+|-))*")
-# As Brown clustering writes them, perhaps without the count; and with the word first.
-_PATHS = (
-    re.compile(r"(?P<path>[01]+)[\t ]+(?P<word>.+?)([\t ]+(?P<count>[0-9]+))?"),
-    re.compile(r"(?P<word>.+?)[\t ]+(?P<path>[01]+)[\t ]+(?P<count>[0-9]+)"),
-)
-_LONG_PATH = 4  # bits; shorter ones could be the numbers of classes
+_PATH_FIRST = re.compile(r"(?P<path>[01]+)[\t ]+(?P<word>[^\t ].*?)[\t ]+(?P<count>[0-9]+)")
+_WORD_FIRST = re.compile(r"(?P<word>\S+)[\t ]+(?P<path>[01]+)[\t ]+(?P<count>[0-9]+)")
+_LONG_PATH = 4  # bits; after a word, shorter ones could be the numbers of classes
+_EMPTY_CELL = re.compile(r"\t[0-9-]+\t\t+[0-9-]")  # tabs right after the word may only align the columns
 
 
 class WordClasses(NamedTuple):
@@ -38,47 +39,51 @@ def class_lines(words: Iterable[str], columns: Sequence[Iterable[int]]) -> bytes
 
 def read_classes(source: Source, most: int | None = None) -> WordClasses:
     """The classes of the commonest words. Of two lines for a word, the first holds."""
-    lines = ((block, index) for block in _blocks(source) for index, line in enumerate(block.lines) if line.strip())
+    blocks = replace(source, lenient=True).blocks()
+    lines = ((block, index) for block in blocks for index, line in enumerate(block.lines) if line.strip())
     head = list(itertools.islice(lines, 100))
     if not head:
         raise ShardtagError(f"{source.name}: empty: there are no word classes")
     texts = [block.lines[index].strip() for block, index in head]
     pattern = _path_pattern(texts)
-    titles = next((number for number, text in enumerate(texts[: MOST_TITLES + 1]) if _is_entry(text)), 0)
+    titles = next((number for number, text in enumerate(texts[: MOST_TITLES + 1]) if _has_number(text)), 0)
     body = itertools.chain(head[titles:], lines)
+    entries = itertools.islice(_paths(body, pattern) if pattern else _entries(body), most)
     classes: dict[str, str] = {}
-    for word, each in itertools.islice(_paths(body, pattern) if pattern else _entries(body), most):
+    for word, each in entries:
         classes.setdefault(word, each)
-    columns = len(next(iter(classes.values())).split())
+    return WordClasses(len(next(iter(classes.values())).split()), _without_broken_words(classes, source.name))
+
+
+def _without_broken_words(classes: dict[str, str], name: str) -> dict[str, str]:
+    """Classes of crawled text have a few."""
     whole = {word: each for word, each in classes.items() if word and UNDECODABLE not in word}
-    if len(classes) - len(whole) > max(MOST_BROKEN * len(classes), 2) or not whole:
-        raise ShardtagError(f"{source.name}: many of its words cannot be decoded: save it as UTF-8")
-    return WordClasses(columns, whole)
-
-
-def _blocks(source: Source) -> Iterator[Block]:
-    """Classes of crawled text have a few broken words, which are left out."""
-    return replace(source, lenient=True).blocks()
+    broken = len(classes) - len(whole)
+    if broken > max(MOST_BROKEN * len(classes), 2) or not whole:
+        raise ShardtagError(f"{name}: {broken:,} of its words cannot be decoded: save it as UTF-8")
+    if broken:
+        log.warning(f"{name}: words left out because they are blank or not UTF-8: {broken:,}")
+    return whole
 
 
 def _path_pattern(lines: list[str]) -> re.Pattern[str] | None:
-    """How most of the lines hold a path, if they do."""
-    usual, turned = ([found["path"] for found in map(pattern.fullmatch, lines) if found] for pattern in _PATHS)
-    if 2 * len(usual) > len(lines):
-        return _PATHS[0]
-    return _PATHS[1] if 2 * len(turned) > len(lines) and max(map(len, turned)) >= _LONG_PATH else None
+    """The way in which most of the lines hold a path, if they do."""
+    for pattern, least in ((_PATH_FIRST, 1), (_WORD_FIRST, _LONG_PATH)):
+        paths = [found["path"] for found in map(pattern.fullmatch, lines) if found]
+        if 2 * len(paths) > len(lines) and max(map(len, paths)) >= least:
+            return pattern
+    return None
 
 
-def _is_entry(line: str) -> bool:
-    """No title has a field of numbers, and a header only if it starts with "word"."""
-    fields = line.split("\t" if "\t" in line else " ")
-    return fields[0].lower() != "word" and any(field.replace(" ", "").isdecimal() for field in fields)
+def _has_number(line: str) -> bool:
+    """No title or header has a field of numbers."""
+    return any(field.replace(" ", "").isdecimal() for field in line.split("\t" if "\t" in line else " "))
 
 
 def _split(line: str) -> tuple[str, str]:
-    """With tabs, a word may hold spaces, and an empty cell is no class."""
-    word, *cells = line.strip().split("\t" if "\t" in line.strip() else None)
-    return word.strip(), " ".join(name for cell in cells for name in cell.split() or [NO_CLASS])
+    """With tabs, a word may hold spaces."""
+    word, _, rest = line.strip().partition("\t" if "\t" in line.strip() else " ")
+    return word.strip(), " ".join(rest.split())
 
 
 def _entries(lines: Iterable[tuple[Block, int]]) -> Iterator[tuple[str, str]]:
@@ -90,6 +95,8 @@ def _entries(lines: Iterable[tuple[Block, int]]) -> Iterator[tuple[str, str]]:
             advice = f"; the command classes makes those from {option('vectors')}" if are_vectors else ""
             found = block.lines[index][:40]
             raise block.fault(index, f"expected a word, a tab and its classes as whole numbers, not {found!r}{advice}")
+        if _EMPTY_CELL.search(block.lines[index]):
+            raise block.fault(index, f"a cell is empty: write {NO_CLASS} for no class")
         count = classes.count(" ") + 1
         if count > MOST_COLUMNS:
             raise block.fault(index, f"a word may have up to {MOST_COLUMNS} classes, and this has {count}")
@@ -106,5 +113,5 @@ def _paths(lines: Iterable[tuple[Block, int]], pattern: re.Pattern[str]) -> Iter
         if not (match := pattern.fullmatch(block.lines[index].strip())):
             raise block.fault(index, "expected a path such as 0110, a word and its count")
         found.append(match.group("path", "word", "count"))
-    for path, word, _ in sorted(found, key=lambda fields: -int(fields[2] or 0)):
+    for path, word, _ in sorted(found, key=lambda fields: -int(fields[2])):
         yield " ".join(word.split()), " ".join(path[:length] for length in PATH_PREFIXES)

@@ -149,12 +149,13 @@ def checked_label(label: str) -> str:
     return label
 
 
-def known_in(record: Record) -> list[Known]:
+def known_in(record: Record, other_tag: str = "tag") -> list[Known]:
+    """`other_tag` names the field that stands in for a missing tag."""
     spans = []
     for item in list_in(record, "known") if record.get("known") is not None else []:
         with suppress(TypeError):
-            if isinstance(item, Mapping):  # an entity that `predict` wrote has a label
-                item = item.get("start"), item.get("end"), item.get("tag", item.get("label"))
+            if isinstance(item, Mapping):
+                item = item.get("start"), item.get("end"), item.get("tag", item.get(other_tag))
             item = Known(*item)
         offsets = isinstance(item, Known) and isinstance(item.start, Integral) and isinstance(item.end, Integral)
         if not offsets or not isinstance(item.tag, str | None):

@@ -100,10 +100,18 @@ cdef Py_ssize_t mail_end(Stretch s, Py_ssize_t first) noexcept:
     return end if dots(s, at, end) else 0
 
 
+cdef bint starts_scheme(Stretch s, Py_ssize_t first) noexcept:
+    """Whether something like "https://" starts here."""
+    cdef Py_ssize_t end = first
+    while end - first < LONGEST_NAMED and is_alphanumeric(s, end):
+        end += 1
+    return kind_at(s, first) == LATIN and sign(s, end) == ":" and sign(s, end + 1) == sign(s, end + 2) == "/"
+
+
 cdef inline bint fits_link(Stretch s, Py_ssize_t token) noexcept:
-    if sign(s, token) in ",;":  # these part one address from the next, and the numbers within one
-        return kind_at(s, token + 1) == NUMBER
-    return "!" <= sign(s, token) <= "~" and sign(s, token) not in '"<>[]{}|\\^`'
+    if plain(s, token) in ",;":
+        return typed(s, token) in ",;" and not starts_scheme(s, token + 1)
+    return "!" <= sign(s, token) <= "~" and sign(s, token) not in '"<>()[]{}|\\^`'
 
 
 cdef bint starts_link(Stretch s, Py_ssize_t first, Py_ssize_t end) noexcept:
@@ -115,20 +123,25 @@ cdef bint starts_link(Stretch s, Py_ssize_t first, Py_ssize_t end) noexcept:
         return False
     if after == "/":
         return fits_link(s, end + 1)
-    return kind_at(s, end + 1) == NUMBER if after == ":" else after in "?#" and is_alphanumeric(s, end + 1)
+    if after == ":":
+        return kind_at(s, end + 1) == NUMBER
+    return after in "?#" and is_alphanumeric(s, end + 1)
 
 
 cdef Py_ssize_t link_end(Stretch s, Py_ssize_t first, Py_ssize_t end) noexcept:
     """Where a web address that starts with this word ends, or 0."""
     if not starts_link(s, first, end):
         return 0
-    cdef Py_ssize_t opened = 0  # the place of a bracket that is not closed yet
-    while fits_link(s, end) and sign(s, end) != ("(" if opened else ")"):
-        if sign(s, end) in "()":
-            opened = 0 if opened else end
+    cdef Py_ssize_t closing
+    while fits_link(s, end):
         end += 1
-    end = opened or end
-    while sign(s, end - 1) in ".:!?'":  # these belong to the sentence
+        if sign(s, end) == "(":  # brackets belong to the address only in pairs
+            closing = end + 1
+            while fits_link(s, closing):
+                closing += 1
+            if sign(s, closing) == ")":
+                end = closing + 1
+    while sign(s, end - 1) in ".,;:!?'":  # these belong to the sentence
         end -= 1
     return end
 
@@ -136,21 +149,21 @@ cdef Py_ssize_t link_end(Stretch s, Py_ssize_t first, Py_ssize_t end) noexcept:
 cdef Py_ssize_t list_number_end(Stretch s, Py_ssize_t first) noexcept:
     """Where the number ends if an item such as "1.Python" starts here, or 0."""
     cdef Py_ssize_t end = first + 1 + (kind_at(s, first + 1) == NUMBER)
-    cdef bint has_capital = UNICODE.classes[<uint32_t>typed(s, end + 1)] == CAPITAL
-    return end if kind_at(s, first) == NUMBER and plain(s, end) == "." and has_capital else 0
+    if kind_at(s, first) != NUMBER or plain(s, end) != ".":
+        return 0
+    cdef uint32_t initial = typed(s, end + 1), second = typed(s, end + 2)
+    return end if UNICODE.classes[initial] == CAPITAL and UNICODE.classes[second] == SMALL else 0
 
 
 cdef Run run_at(Stretch s, Py_ssize_t first) noexcept:
     if kind_at(s, first) == EMOJI:
         return Run(EMOJI, first, first + 1)
-    cdef Py_ssize_t token = list_number_end(s, first)
-    if token:
-        return Run(NUMBER, first, token)
     s.wide = typed(s, first) != plain(s, first)
-    cdef Py_ssize_t end = word_end(s, first)
+    cdef Py_ssize_t token, end = word_end(s, first)
     cdef Py_ssize_t address_end = mail_end(s, first) or link_end(s, first, end)
     if address_end:
         return Run(ADDRESS, first, address_end)
+    end = list_number_end(s, first) or end
     if end == first + 1 and kind_at(s, first) == LATIN:  # C++ and C#
         if sign(s, end) == sign(s, end + 1) == "+":
             end += 2
@@ -217,12 +230,17 @@ cdef class Runs:
         return self.stretch.first < edge < self.stretch.end
 
 
-def inside_runs(Cells clusters not None):
-    """The tokens that go on with a run, whatever a corpus's conventions are."""
+def uncuttable(Cells clusters not None):
+    """The tokens before which no listed word may start or end. One may be a part of "Java-Rust", but not of "8.5"."""
     cdef Runs runs = Runs(clusters)
+    cdef Py_ssize_t token
     tokens = set()
     while runs.advance():
-        tokens.update(range(runs.run.first + 1, runs.run.end))
+        for token in range(runs.run.first + 1, runs.run.end):
+            if is_alphanumeric(runs.stretch, token - 1) and is_alphanumeric(runs.stretch, token):
+                tokens.add(token)
+            elif kind_at(runs.stretch, token - 1) == kind_at(runs.stretch, token + 1) == NUMBER:
+                tokens.update((token, token + 1))
     return tokens
 
 

@@ -11,13 +11,13 @@ BLOCK_WEIGHTS = 1 << 18
 def pruned(table: Table, share: float, map: Map = map, earlier: Table | None = None) -> Table:
     """The table without the weights below `share` of the mean magnitude. With a share of 0, only zeros go.
 
-    Pruning raises that mean. So a table that was learnt from an `earlier`, pruned one keeps all that one would.
+    Pruning raises that mean. So if the table was learnt from an `earlier`, pruned one, the threshold rises no further.
     """
     blocks = table.split(len(table) // BLOCK_WEIGHTS + 1)
     nonzero, magnitude = np.sum(list(map(_nonzero_and_magnitude, blocks)), axis=0).tolist()
     threshold = int(share * magnitude / max(nonzero, 1))
-    if earlier is not None:
-        threshold = int(np.abs(earlier["weight"]).min(initial=min(threshold, np.iinfo(np.int32).max)))
+    if earlier is not None and len(earlier):
+        threshold = min(threshold, int(np.abs(earlier["weight"]).min()))
     threshold = min(max(threshold, 1), np.iinfo(np.int32).max)
     # The rest are rounded to multiples of a power of two below the threshold, which take fewer bytes to store.
     step = 1 << max(threshold.bit_length() - 2, 0)

@@ -19,7 +19,9 @@ RUNS = [
     "192.168.0.1:8080/a/b",
     "s3://bucket/key",
     "https://example.org/wiki/A_(b)",
-    "https://example.org/@1.5,2.5",
+    "https://example.org/@1.5,-2.5;id=a,b",
+    "12.Zhang@example.org",
+    "01.JPG",
     "ｌｉ＠ｅｘａｍｐｌｅ．ｏｒｇ",
     "ｅｘａｍｐｌｅ．ｏｒｇ／ｂ？ｃ＝１",
     "v3.12.1",
@@ -68,6 +70,7 @@ def test_neither_a_dictionary_nor_search_cuts_a_number_or_a_latin_word(model):
     assert "8.5" in listed.cut("打8.5折")
     assert listed.cut("Python 1381", search=True) == ["Python", "1381"]
     assert "Rust" in listed.cut("Java-Rust")
+    assert shardtag.load(model, hints=["Rust"]).cut("Java-Rust", search=True) == ["Rust", "Java-Rust"]
 
 
 def test_the_conventions_of_the_corpus_win():

@@ -14,21 +14,24 @@ def tagged(model, text):
 @pytest.mark.parametrize(
     "lines",
     [
-        ["研究生命,nz"],
+        ["研究生命, nz"],
         ["研究生命;3;nz", "书;;"],
         ["Word,Tag", '"研究生命","nz"', "书"],
-        ["研究生命\t1,200\tnz"],
+        ['研究生命,"1,200",nz'],
         ["研究生命 1e5 nz"],
     ],
 )
 def test_a_spreadsheets_list_reads_as_a_clean_one(model, lines, tmp_path):
-    listed = shardtag.load(model, dictionary=write_lines(tmp_path / "list", lines))
+    listed = shardtag.load(model, dictionary=write_lines(tmp_path / "list.CSV", lines))
     assert ("研究生命", "nz") in tagged(listed, "我看研究生命")
 
 
-@pytest.mark.parametrize("text", ["Day, Bob\nDay, Ann\n", "1,299\n", "甲乙\n丙丁\n甲,乙\n", "a,b\tORG\n"])
-def test_a_comma_may_be_part_of_an_entry(text):
+@pytest.mark.parametrize(
+    ("text", "is_doubtful"), [("甲乙,丙丁\n", False), ("a,b\tORG\n", False), ("[[ 3 w\n", False), ("歼20,nz\n", True)]
+)
+def test_under_another_name_a_comma_is_part_of_an_entry(text, is_doubtful, caplog):
     assert plain_list(text, "list") == text
+    assert ("looks like CSV" in caplog.text) == is_doubtful
 
 
 def test_json_is_no_list(model, tmp_path):
@@ -76,7 +79,7 @@ def test_a_hint_may_join_a_run_to_its_neighbour(tmp_path):
 
 def test_a_names_type_may_be_in_any_case_and_hints_without_one_are_warned_of(tmp_path, caplog):
     shardtag.train("ner", entity_sentences(60), tmp_path / "model", epochs=2)
-    names = write_lines(tmp_path / "names", ["name,type", "Lake Vika,loc"])
+    names = write_lines(tmp_path / "names.csv", ["name,type", "Lake Vika,loc"])
     (entity,) = shardtag.load(tmp_path / "model", dictionary=names, hints=names).annotate("Lake Vika").entities
     assert (entity.text, entity.label) == ("Lake Vika", "LOC")
     assert "none counts" not in caplog.text

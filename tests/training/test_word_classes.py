@@ -135,7 +135,7 @@ def test_a_model_keeps_the_commonest_words_that_it_has_room_for(tmp_path, monkey
     [
         ["New York\t1\t20", "b\t2\t21"],
         ["My classes", "", "word\tcoarse\tfine", "New York\t1\t20\t", "", "b\t2\t21", "b\t3\t3"],
-        ["Word\t64\t256", "New York\t1\t20", "b\t2\t21"],
+        ["New York\t1\t20", "b\t\t2\t21"],
         ["\ufeffNew York\t1 20\r", " b  2  21 \r"],
     ],
 )
@@ -143,13 +143,9 @@ def test_class_files_as_people_save_them(lines, tmp_path):
     assert classes_in(write_lines(tmp_path / "classes", lines)) == {"New York": "1 20", "b": "2 21"}
 
 
-def test_an_empty_cell_is_no_class(tmp_path):
-    assert classes_in(write_lines(tmp_path / "classes", ["a\t1\t\t3", "b\t\t2\t3"])) == {"a": "1 - 3", "b": "- 2 3"}
-
-
 @pytest.mark.parametrize(
     "data",
-    [b"01101\tthe\n00\ta\n", b"a 00 2\nthe 01101 9\n", b"00\t\xc2\xa0\t1\n00\ta\t2\n01101\tthe\t9\n1\t\xe4\t1\n"],
+    [b"a 00 2\nthe 01101 9\n", b"00\t\xc2\xa0\t1\n00\ta\t2\n01101\tthe\t9\n1\t\xe4\t1\n"],
 )
 def test_paths_as_other_tools_write_them(data, tmp_path):
     (tmp_path / "paths").write_bytes(data)
@@ -181,6 +177,7 @@ def test_brown_paths_give_their_prefixes_and_the_commonest_words_first(tmp_path)
         ([], "empty"),
         (["a\t1\t2", "b\t1"], ":2: expected 2 classes, found 1"),
         (["word\tcoarse\tfine", "a\tn/a\t2", "b\t1\t2"], ":2: expected a word, a tab"),
+        (["a\t1\t\t3", "b\t\t2\t3"], ":1: a cell is empty"),
         (["a,1,2", "b,1,3"], ":1: expected a word, a tab"),
         (["a 0.5 0.25", "b 0.1 0.2"], "--vectors"),
         (["2 2", "a 0.5 0.25"], "--vectors"),

@@ -64,9 +64,10 @@ class Partial(RecordReader):
             raise ValueError(f'expected a "text" and its "known" slices, found {", ".join(map(str, record)):.80}')
         given = rows_in(record, ()) if "tokens" in record else None
         text = record["text"] if isinstance(record.get("text"), str) else " ".join(row[0] for row in given or ())
-        if (width := len(given[0]) if given else 1) != self.columns and (known_in(record) or given):
+        known = known_in(record, "label")  # as in an entity that `predict` wrote
+        if (width := len(given[0]) if given else 1) != self.columns and (known or given):
             raise ValueError(f"expected {self.columns} fields a token, found {width}")
-        slices = _checked(known_in(record), text)
+        slices = _checked(known, text)
         return rows_of(text, given, slices) if slices else []
 
     def write(self, document: Document, schema: Schema) -> str:
@@ -116,7 +117,7 @@ def _token_rows(text: str, given: Rows | None, slices: list[Known]) -> Rows:
             raise ValueError(f"the slice {start}:{end} has no tag, and so says nothing")
         row.append(tag)
     for start, end in tags:
-        raise ValueError(f"the slice {start}:{end} is not one token")
+        raise ValueError(f"the slice {start}:{end}, {text[start:end]!r:.40}, is not one token")
     return rows
 
 

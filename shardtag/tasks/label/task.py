@@ -135,6 +135,8 @@ def _with_marks(labels: LabelSet, stats: CorpusStats) -> LabelSet:
     standard = SPELLINGS[labels.spelling].read
     spans = [label for label in labels.labels if schemes.is_span_label(standard(label))]
     letters = {"B", "I", *(standard(label)[0] for label in spans)}
+    if labels.scheme == "BIOES" and "U" not in letters:
+        letters.add("S")
     marks = stats.names("mark")
     for mark in marks if labels.scheme != "tags" else ():
         fits = mark == "O" or (schemes.is_span_label(standard(mark)) and standard(mark)[0] in letters)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 import numpy as np
 
 from shardtag.corpus.cells import Cells
-from shardtag.corpus.runs import inside_runs
+from shardtag.corpus.runs import uncuttable
 from shardtag.corpus.segments import MAX_LABELS
 from shardtag.corpus.variants import Variants
 from shardtag.errors import Notice, ShardtagError, option
@@ -20,13 +20,15 @@ log = logging.getLogger(__name__)
 
 FEWEST_GENERAL = 20_000  # entries
 _FREQUENCY = re.compile(r"\d+(,\d{3})*(\.\d+)?([eE]\+?\d+)?")
+_PHRASE_LINE = re.compile(r"\S+( \S+)+\t1\t.*")  # as `dictionary_text` writes one, whose last word is no tag
 _USUAL_LINE = re.compile(r"^(\S+) [1-9][0-9]* ([a-z]+)$", re.MULTILINE)
 
 
 class Dictionary:
     """Words that a segmenter must keep whole, and perhaps their tags."""
 
-    def __init__(self, text: str, model_tags: Collection[str], variants: Variants) -> None:
+    def __init__(self, text: str, model_tags: Collection[str], variants: Variants, keeps_numbers: bool) -> None:
+        self._keeps_numbers = keeps_numbers
         self._variants = variants
         entries = list(read_entries(text, model_tags))
         read = variants.text("\n".join(word for word, _ in entries)).split("\n")
@@ -70,14 +72,12 @@ class Dictionary:
         taken = {cell for first, end in given.items() for cell in range(first, end)}
         starts, gaps, firsts = cells.starts(), cells.gaps(), set(np.cumsum([0, *cells.sizes()]).tolist())
 
-        in_run = inside_runs(cells)
+        firm = uncuttable(cells) if self._keeps_numbers else set()
 
         def may_cut(cell: int) -> bool:
             if cell in firsts or gaps[cell]:
                 return True
-            sides = [text[at] for at in starts[cell - 1 : cell + 1]]
-            # An entry may be a part of "Java-Rust", but not of "8.5".
-            return not all(map(_is_latin, sides)) and not (cell in in_run and any(map(str.isdigit, sides)))
+            return cell not in firm and not all(_is_latin(text[at]) for at in starts[cell - 1 : cell + 1])
 
         free = 0
         for first, length, kind in sorted(self.matches(cells), key=lambda match: (match[0], -match[1])):
@@ -134,11 +134,10 @@ def read_entries(text: str, model_tags: Collection[str]) -> Iterator[tuple[str, 
         return text in model_tags or not _FREQUENCY.fullmatch(text)
 
     for line in text.split("\n"):
-        before_tab = line.strip().partition("\t")[0].split() if "\t" in line.strip() else []
         match line.split():
             case []:
                 pass
-            case [_, second, *_] if len(before_tab) > 1 and is_tag(second) and second not in model_tags:
+            case _ if _PHRASE_LINE.fullmatch(line):
                 spaced.append(line)
             case [word]:
                 yield word, ""
@@ -148,9 +147,7 @@ def read_entries(text: str, model_tags: Collection[str]) -> Iterator[tuple[str, 
             case [word, *pairs] if _are_counted_tags(pairs, is_tag) and (pairs[0] in model_tags or not word.isascii()):
                 yield word, max(zip(pairs[::2], pairs[1::2], strict=True), key=lambda pair: _number(pair[1]))[0]
             # As in jieba, "New York" is a phrase, and "纽约 ns" a word with its tag.
-            case [word, tag] if (
-                before_tab or tag in model_tags or (tag.isascii() and (tag.islower() or not word.isascii()))
-            ):
+            case [word, tag] if tag in model_tags or (tag.isascii() and (tag.islower() or not word.isascii())):
                 yield word, tag
             case _:
                 spaced.append(line)

@@ -58,7 +58,7 @@ def _joining(entries: list[Entry], decoder: Decoder, lexicon: Lexicon) -> Iterat
         guesses = _tags_alone(clusters.where(new), decoder, whole=False)
         numbers = np.flatnonzero(new)[guesses >= 0].tolist()
         taken = f"a general list: {len(numbers):,} of its {len(entries):,} hints are taken"
-        log.info("%s; give words of your own in a list apart", taken)
+        log.info("%s; put your own words in a separate list", taken)
         return (
             (entries[n][0], labels.kinds[tag]) for n, tag in zip(numbers, guesses[guesses >= 0].tolist(), strict=True)
         )

@@ -10,7 +10,7 @@ from shardtag.corpus.annotations import texts_of
 from shardtag.corpus.cells import Cells
 from shardtag.corpus.document import TAG, WORD, Document, Known
 from shardtag.corpus.numbering import numbered
-from shardtag.corpus.runs import Junction, RunRules, inside_runs
+from shardtag.corpus.runs import Junction, RunRules, uncuttable
 from shardtag.corpus.segments import SegmentLabels
 from shardtag.corpus.tokens import Candidate, best_candidates
 from shardtag.corpus.variants import Variants
@@ -59,7 +59,9 @@ class Segmenter(SequenceComponent):
         lists = [unlearnt(entries, self._options) for entries in given] if self._options.hints else given
         decoder = self.decoder(tables, "".join(map(grouped, lists)) if self._options.hints else "")
         model = decoder.model
-        dictionary = Dictionary(settings.dictionary, self.labels.kinds, self.variants) if settings.dictionary else None
+        dictionary = None
+        if settings.dictionary:
+            dictionary = Dictionary(settings.dictionary, self.labels.kinds, self.variants, self._options.normalise)
         if dictionary and model.lexicon:
             dictionary.warn_if_general(model.lexicon)
         joining = ""
@@ -107,12 +109,12 @@ class TrainedSegmenter(Annotator):
         matches = {match[:2] for each in lists if each for match in each.matches(clusters)}
         owners = np.repeat(np.arange(len(words)), clusters.sizes()).tolist()
         starts, ends = (offsets.tolist() for offsets in Document(words, {WORD: clusters}).offsets())
-        in_run = inside_runs(clusters)
+        firm = uncuttable(clusters)
         inside: list[list[tuple[int, int]]] = [[] for _ in words]
         for first, length in sorted(matches):
             start, end = starts[first], ends[first + length - 1]
             is_shorter = end - start < len(words[owners[first]])
-            if length > 1 and is_shorter and in_run.isdisjoint((first, first + length)):
+            if length > 1 and is_shorter and firm.isdisjoint((first, first + length)):
                 inside[owners[first]].append((start, end))
         return inside
 
