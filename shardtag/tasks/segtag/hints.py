@@ -32,7 +32,10 @@ Entry = tuple[str, str]  # a word and its tag
 
 
 def word_hints(text: str, tags: Collection[str]) -> list[Entry]:
-    return cast(list[Entry], [entry for entry in dict(read_entries(text, tags)).items() if entry[1] is not None])
+    entries = list(read_entries(text, tags))
+    if any(tag is None for _, tag in entries):  # the frequency 0 takes out a word's earlier entries too
+        entries = [entry for entry in dict(entries).items() if entry[1] is not None]
+    return cast(list[Entry], entries)
 
 
 def fused_hints(groups: str) -> Gazetteer | None:
