@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from typing import Any
 
+from shardtag.corpus.formats.page import Page
 from shardtag.corpus.formats.registry import FORMATS
 from shardtag.corpus.sources import Source, find_sources
 from shardtag.inputs import layout_of, read_word_list
@@ -32,7 +33,8 @@ COLUMN: dict[str, Any] = {
 
 def add_input_flags(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("input").add_argument
-    add("--format", choices=FORMATS, metavar="NAME", help=f"{' | '.join(FORMATS)} (default: recognised)")
+    readable = " | ".join(name for name in FORMATS if name != Page.name)
+    add("--format", choices=FORMATS, metavar="NAME", help=f"{readable} (default: recognised)")
     add("--encoding", metavar="NAME", help="default: utf-8, or what a byte order mark says")
     add("--word-column", metavar="C", help="a number from 1, or a header's or a field's name (default: recognised)")
     add("--label-column", metavar="C", help="likewise, or in CoNLL-U, misc:KEY")
