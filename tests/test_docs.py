@@ -38,8 +38,7 @@ def folder(tmp_path, segmenter):
     return tmp_path
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page) and page not in CLUSTER_PAGES])
-def test_the_examples_run(page, folder):
+def run_examples(page, folder):
     def run(*command):
         result = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8")
         assert result.returncode == 0, result.stdout
@@ -53,6 +52,16 @@ def test_the_examples_run(page, folder):
     for shown in re.findall(r"^```text\n(.*?)^```", PAGES[page], re.DOTALL | re.MULTILINE):
         # An ellipsis stands for what varies or is left out.
         assert re.search(re.escape(shown.strip()).replace("…", ".*?"), printed, re.DOTALL), printed
+
+
+def test_the_readmes_examples_run(folder):
+    run_examples("README.md", folder)
+
+
+@pytest.mark.usefixtures("slow")
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page) and page not in {"README.md", *CLUSTER_PAGES}])
+def test_the_guides_examples_run(page, folder):
+    run_examples(page, folder)
 
 
 @pytest.mark.parametrize("page", sorted(CLUSTER_PAGES))

@@ -144,6 +144,7 @@ def test_the_scores_are_the_official_scorers(slow, data, tmp_path):
     validate(output.read_text("utf-8"), tmp_path)
 
 
+@pytest.mark.usefixtures("slow")
 @pytest.mark.parametrize("blank", [(2, 5), (6, 7), (2, 6, 7)])
 def test_a_column_that_the_treebank_lacks_is_left_out(blank, gold, tmp_path):
     rows = (line.split("\t") for line in gold.read_text("utf-8").splitlines())

@@ -104,6 +104,7 @@ def test_a_model_knows_words_by_their_classes_and_needs_no_other_file(slow, task
     ],
     ids=["seg", "segtag", "parse", "ud"],
 )
+@pytest.mark.usefixtures("slow")
 def test_every_task_reads_several_files_of_classes(task, lines, text, classes, tmp_path):
     paths = write_lines(tmp_path / "paths", ["0110\tcats\t9", "0111\tles\t12", "10\tsee\t3"])
     model = shardtag.train(task, write_lines(tmp_path / "corpus", lines), classes=[classes, paths], epochs=2)
