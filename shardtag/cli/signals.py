@@ -2,6 +2,7 @@
 
 import signal
 import threading
+import traceback
 from types import FrameType
 
 _ENDING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -41,6 +42,15 @@ def ignore_signals() -> None:
 def _raise_when_safe(number: int, frame: FrameType | None, earlier: tuple[FrameType, int] | None) -> None:
     """`threading` loses track of a lock if it is cut short, unless it is waiting: then it has not moved since."""
     if frame is None or frame.f_globals is not vars(threading) or (here := (frame, frame.f_lasti)) == earlier:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, lambda *_: None)  # one may be on its way
         raise Interrupted(number)
-    signal.signal(signal.SIGALRM, lambda _, later: _raise_when_safe(number, later, here))
-    signal.setitimer(signal.ITIMER_REAL, 0.005)
+
+    def look_again(_: int, later: FrameType | None) -> None:
+        within_a_handler = later and any(caller.f_globals is globals() for caller, _ in traceback.walk_stack(later))
+        if not within_a_handler:
+            _raise_when_safe(number, later, here)
+
+    signal.signal(signal.SIGALRM, look_again)
+    # It repeats, since an alarm that comes just before a wait begins does not end that wait.
+    signal.setitimer(signal.ITIMER_REAL, 0.005, 0.005)

@@ -8,7 +8,7 @@ from helpers import as_conllu, command, write_lines
 
 # The signal comes just as a Condition has taken its lock, and the program then waits for ever.
 PROGRAM = """
-import functools, signal, threading
+import ctypes, functools, operator, signal, threading
 from shardtag.cli.signals import Interrupted, raise_on_signals
 
 class Lock:
@@ -18,16 +18,22 @@ class Lock:
 
 raise_on_signals()
 never = threading.Event()
+taken = threading.Lock()
+taken.acquire()
 try:
     with threading.Condition(Lock()):
-        never.wait()
+        {wait}
 except Interrupted as interruption:
     print(interruption.number)
 """
+# As on a busy machine, the next signal comes after Python last looked for one, and before the wait begins.
+LATE_WAIT = "list(map(operator.methodcaller('__call__'), [ctypes.CDLL(None).pause, taken.acquire]))"
 
 
-def test_a_signal_leaves_no_lock_held_and_still_ends_a_wait():
-    assert subprocess.check_output([sys.executable, "-c", PROGRAM], timeout=60, text=True) == "released\n15\n"
+@pytest.mark.parametrize("wait", ["never.wait()", LATE_WAIT], ids=["at once", "late"])
+def test_a_signal_leaves_no_lock_held_and_still_ends_a_wait(wait):
+    program = PROGRAM.format(wait=wait)
+    assert subprocess.check_output([sys.executable, "-c", program], timeout=60, text=True) == "released\n15\n"
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
