@@ -4,7 +4,6 @@ python benchmarks/limits.py
 """
 
 import random
-import statistics
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -14,9 +13,9 @@ from measure import DATA, Run, print_table, shardtag, split, words_and_tags
 
 def growth(name: str, sizes: tuple[int, int], least: int, run: Callable[[int], Run]) -> list[str]:
     """Beyond what the command takes at the `least` size, which is mostly its start."""
-    # In turns, since the machine drifts, and a small size's time is the difference of two short runs.
+    # In turns and the fastest of each, since the machine drifts, and a small time is the difference of two short runs.
     rounds = [[run(size) for size in (least, *sizes)] for _ in range(5)]
-    base, small, large = map(statistics.median_low, zip(*rounds, strict=True))
+    base, small, large = map(min, zip(*rounds, strict=True))
     times, memories = ([getattr(r, part) - getattr(base, part) for r in (small, large)] for part in Run._fields[:2])
     memory = f"{memories[0]:.0f} / {memories[1]:.0f} MB"
     return [
@@ -41,6 +40,9 @@ def main(scratch: Path) -> None:
         data.write_text(line, "utf-8")
         return shardtag("predict", path, data, "--out", scratch / "out", "--cores", 1, "--format", "text")
 
+    def sentences(length: int) -> Run:
+        return predict(parser, (" ".join(words[:length]) + "\n") * 10)
+
     def labels(count: int) -> Run:
         rng = random.Random(0)
         sentences = ([rng.randrange(20_000) for _ in range(20)] for _ in range(10_000))
@@ -56,7 +58,7 @@ def main(scratch: Path) -> None:
 
     rows = [
         growth("Characters in one line, `segtag`", (200_000, 2_000_000), 1, lambda n: predict(segmenter, text[:n])),
-        growth("Words in one sentence, `parse`", (5_000, 50_000), 1, lambda n: predict(parser, " ".join(words[:n]))),
+        growth("Words in each of ten sentences, `parse`", (5_000, 50_000), 1, sentences),
         growth("Labels, an epoch of `label`", (100, 1_000), 1, labels),
         growth("Beam, an epoch of `parse`", (8, 80), 1, beam),
         growth("Template lines, an epoch of `segtag`", (20, 200), 1, template),
