@@ -1,6 +1,7 @@
 """Reads traditional Chinese characters as their simplified forms. A model stores the table that it was trained with."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from shardtag.corpus.cells import Cells
 _HAN = (range(0x3400, 0xA000), range(0xF900, 0xFB00), range(0x20000, 0x323B0))
 
 
+@cache
 def simplified_forms() -> list[str]:
     """OpenCC's table, as two strings: each character of the first has its simplified form in the second."""
     import opencc
