@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import psutil
+from forked import can_fork, run_forked
 
 from shardtag.corpus.sources import source_at
 from shardtag.features.table import Table
@@ -56,6 +57,9 @@ def command(*arguments):
 
 
 def run(*arguments, stdin="", env=None, cwd=None):
+    """With `env` or `cwd`, in a Python of its own."""
+    if env is None and cwd is None and can_fork():
+        return run_forked(list(map(str, arguments)), stdin, timeout=600)
     environment = {**os.environ, **(env or {})}
     return subprocess.run(
         command(*arguments),

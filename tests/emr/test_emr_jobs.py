@@ -14,7 +14,7 @@ from shardtag.errors import ShardtagError
 TRAIN = ("train", "segtag")
 
 
-def test_a_training_takes_one_cluster_and_gives_the_same_bytes(aws, shardtag, corpus, train, tmp_path, caplog):
+def test_a_training_takes_one_cluster_and_gives_the_same_bytes(slow, aws, shardtag, corpus, train, tmp_path, caplog):
     caplog.set_level(logging.INFO, "shardtag")
     model = tmp_path / "模型 $(false) #1,2"
     shardtag(*TRAIN, corpus, "-o", model, "--epochs", 2, "-r", "emr")

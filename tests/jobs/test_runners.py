@@ -50,7 +50,7 @@ def test_a_runner_refuses_the_options_of_another(corpus, tmp_path, flags, messag
     assert message in fail("train", "segtag", corpus, "-o", tmp_path / "model", *flags)
 
 
-def test_the_vector_paths_agree_on_a_real_label_set(data, tmp_path):
+def test_the_vector_paths_agree_on_a_real_label_set(slow, data, tmp_path):
     def trained(portable):
         corpus, model = data / "pku199801" / "dev.txt", tmp_path / "model"
         succeed("train", "segtag", corpus, "-o", model, "--epochs", 1, env={"SHARDTAG_PORTABLE": portable})

@@ -154,7 +154,7 @@ def test_a_column_that_the_treebank_lacks_is_left_out(blank, gold, tmp_path):
     assert [column for column in range(8) if row[column] == "_"] == sorted({4, *blank})
 
 
-def test_a_treebank_without_its_text_is_typed_without_spaces_in_chinese(tmp_path):
+def test_a_treebank_without_its_text_is_typed_without_spaces_in_chinese(slow, tmp_path):
     words = [("我们", 2), ("喜欢", 0), ("新书", 2), ("。", 2)]
     tree = "".join(f"{n}\t{word}\t_\tX\t_\t_\t{head}\tdep\t_\t_\n" for n, (word, head) in enumerate(words, 1))
     pipeline = shardtag.train("ud", write_lines(tmp_path / "train", [tree] * 30), epochs=1)

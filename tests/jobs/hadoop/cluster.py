@@ -43,7 +43,8 @@ classes=-XX:SharedArchiveFile={archive}
 export CLASSPATH={jars}:{root}/conf:$CLASSPATH LD_PRELOAD={root}/loopback.so LC_ALL=C.UTF-8 {mark}={root}
 export MALLOC_ARENA_MAX=4
 exec {java} "$classes" -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData -Xlog:disable \\
-    -XX:ReservedCodeCacheSize=240m -Dhadoop.root.logger=INFO,console \\
+    -XX:+UnlockDiagnosticVMOptions -XX:ArchiveRelocationMode=0 -XX:-BytecodeVerificationRemote \\
+    -XX:CompileThresholdScaling=5 -XX:ReservedCodeCacheSize=240m -Dhadoop.root.logger=INFO,console \\
     -Djava.net.preferIPv4Stack=true -Dhadoop.home.dir={root} --add-opens=java.base/java.lang=ALL-UNNAMED "$@"
 """
 
@@ -271,7 +272,7 @@ def _settings(root, ports):
             "yarn.resourcemanager.webapp.address": address["yarn"],
             "yarn.resourcemanager.admin.address": anywhere,
             "yarn.resourcemanager.connect.retry-interval.ms": 500,
-            "yarn.resourcemanager.nodemanagers.heartbeat-interval-ms": 100,
+            "yarn.resourcemanager.nodemanagers.heartbeat-interval-ms": 300,
             "yarn.client.nodemanager-connect.max-wait-ms": 2000,  # or a job would knock at a dead node for minutes
             "yarn.client.nodemanager-connect.retry-interval-ms": 500,
             "yarn.scheduler.minimum-allocation-mb": 32,
@@ -284,7 +285,7 @@ def _settings(root, ports):
             "yarn.nodemanager.aux-services": "mapreduce_shuffle",
             "yarn.nodemanager.resource.memory-mb": 5120,
             "yarn.nodemanager.resource.memory.enforced": "false",  # by cgroups; without them, it must poll
-            "yarn.nodemanager.container-monitor.interval-ms": 500,
+            "yarn.nodemanager.container-monitor.interval-ms": 1500,
             "yarn.nodemanager.disk-health-checker.enable": "false",
         },
         "mapred-site": {
@@ -292,7 +293,7 @@ def _settings(root, ports):
             "mapreduce.application.classpath": root / "conf",
             "mapreduce.jobhistory.address": "",  # there is no history server
             "mapreduce.shuffle.port": 0,
-            "yarn.app.mapreduce.am.scheduler.heartbeat.interval-ms": 100,
+            "yarn.app.mapreduce.am.scheduler.heartbeat.interval-ms": 300,
         },
         "capacity-scheduler": {
             "yarn.scheduler.capacity.maximum-am-resource-percent": 1,

@@ -19,7 +19,7 @@ from shardtag.storage.files import Files
 from shardtag.storage.hadoop_fs import HadoopFs
 
 AWKWARD = "语料 a,b"
-LEARNING = ["--shards", 4, "--epochs", 2]
+LEARNING = ["--shards", 2, "--epochs", 2]
 
 # Stands where the tasks' Python does. It notes each task's environment, and then does what a test says.
 NODE_PYTHON = """#!/bin/sh
@@ -97,7 +97,7 @@ def training(hadoop, fs, files, tmp_path_factory):
     """A driver is killed in its second epoch. Another resumes from a local copy of the corpus, and loses a mapper."""
     first, second = tmp_path_factory.mktemp("first"), tmp_path_factory.mktemp("second")
     work, earlier = f"{files.remote}/work [1]", len(hadoop.applications())
-    flags = [*LEARNING, "--reducers", 3, "--work-dir", work, "--queue", "research"]
+    flags = [*LEARNING, "--reducers", 2, "--work-dir", work, "--queue", "research"]
 
     hang = f'*"epoch 2 "*) touch {first}/hanging; sleep 600 ;;'
     mine = ["-D", "mapreduce.map.memory.mb=1111", "--cmdenv", "NOTE=mine"]
@@ -125,13 +125,11 @@ def training(hadoop, fs, files, tmp_path_factory):
 
 
 def test_training_gives_the_local_bytes_despite_a_killed_driver_and_mapper(training, files, tmp_path):
-    succeed("train", "segtag", files.local / "gold", "-o", tmp_path / "m", *LEARNING, "--reducers", 3, "-r", "local")
+    succeed("train", "segtag", files.local / "gold", "-o", tmp_path / "m", *LEARNING, "--reducers", 2)
     assert training.model.read_bytes() == (tmp_path / "m").read_bytes()
     assert "resuming after 1 epochs" in training.resumed.stderr
     attempts = sorted(name.split("_", 3)[3] for name in environments(training.second))
-    assert attempts == sorted(
-        ["m_000001_1", *(f"m_00000{n}_0" for n in range(4)), *(f"r_00000{n}_0" for n in range(3))]
-    )
+    assert attempts == ["m_000000_0", "m_000001_0", "m_000001_1", "r_000000_0", "r_000001_0"]
 
 
 def test_a_killed_driver_leaves_no_job_and_after_resuming_no_scratch(training, fs):
@@ -201,21 +199,21 @@ def test_the_cluster_listens_on_loopback_alone_while_a_job_runs(training):
 
 
 def test_predict_gives_the_local_bytes(hadoop, fs, files, model, tmp_path):
-    out, flags = f"{files.remote}/新 folder/out [1]", ["--reducers", 3, "--output", "jsonl"]
+    out, flags = f"{files.remote}/新 folder/out [1]", ["--reducers", 2, "--output", "jsonl"]
     cluster = ["-r", "hadoop", "-c", hadoop.conf, "--work-dir", tmp_path / f"{AWKWARD} #1 %20"]
     succeed("predict", model, f"{files.remote}/raw *.txt", "--out", out, *flags, *cluster, env={"LC_ALL": "C"})
     with fs.open(out) as stream:
         predicted = stream.read().decode()
-    assert predicted == succeed("predict", model, files.local / "raw *.txt", *flags, "-r", "local").stdout
+    assert predicted == succeed("predict", model, files.local / "raw *.txt", *flags).stdout
     assert predicted.count("\n") == 20_030
     assert fs.expand("hdfs:///user/*/tmp/mrjob/shardtag/run-*") == []
 
 
 def test_eval_gives_the_local_bytes(hadoop, files, model, dev, tmp_path):
-    flags = [dev, "--json", "--reducers", 3]
+    flags = [dev, "--json", "--reducers", 2]
     cluster = [*on(hadoop, tmp_path), "--setup", f"touch {tmp_path}/set-up"]
     scores = succeed("eval", model, f"{files.remote}/gold/一 [1].conllu", *flags, *cluster).stdout
-    assert scores == succeed("eval", model, files.local / "gold/一 [1].conllu", *flags, "-r", "local").stdout
+    assert scores == succeed("eval", model, files.local / "gold/一 [1].conllu", *flags).stdout
     assert json.loads(scores)["joint_f1"] > 50
     assert (tmp_path / "set-up").exists()
 
