@@ -37,6 +37,7 @@ setup(
         # Workers that do not fork would run this file again.
         nthreads=os.cpu_count() if multiprocessing.get_start_method() == "fork" else 0,
         build_dir="build/cython",
+        cache=os.getenv("CYTHON_CACHE_DIR"),  # for those who build one source many times, as CI does
         compiler_directives=directives,
         shared_utility_qualified_name=SHARED,
     ),
