@@ -43,7 +43,7 @@ def test_a_killed_prediction_leaves_nothing_for_good(slow, model, tmp_path):
     with subprocess.Popen(
         command(*arguments), stdin=subprocess.PIPE, env=os.environ | {"TMPDIR": str(scratch)}
     ) as process:
-        wait_for(lambda: list(scratch.iterdir()))
+        wait_for(lambda: list(scratch.glob("shardtag-*")))  # not the file with which tempfile tries a folder
         process.kill()
     succeed(*arguments, stdin="我\n", env={"TMPDIR": str(scratch)})
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["out", "scratch"]
