@@ -74,15 +74,15 @@ def test_a_task_is_retried_whatever_its_attempts_number_and_its_last_error_is_sh
 
 
 @pytest.mark.usefixtures("slow")
-def test_from_the_real_bootstrap_to_this_machines_bytes(aws, corpus, tmp_path):
+def test_from_the_real_bootstrap_to_the_local_runners_bytes(aws, corpus, tmp_path):
     aws.really_install()
     lines = corpus.read_bytes().splitlines(keepends=True)
     aws.put("data/a/1.txt", b"".join(lines[:100]))
     aws.put("data/a/_SUCCESS", b"not data")
     aws.put("data/b-2.txt.gz", gzip.compress(b"".join(lines[100:])))
-    options = ("--shards", 2, "--reducers", 2, "--epochs", 2)
+    options = ("--shards", 4, "--reducers", 3, "--epochs", 2)
     succeed(*TRAIN, "s3://bucket/data/a", "s3://bucket/data/b-*.gz", "-o", "s3://bucket/model", *options, "-r", "emr")
-    succeed(*TRAIN, corpus, "-o", tmp_path / "model", *options)
+    succeed(*TRAIN, corpus, "-o", tmp_path / "model", *options, "-r", "local")
     assert aws.get("model") == (tmp_path / "model").read_bytes()
     (cluster,) = aws.clusters.values()
     assert (cluster.state, len(cluster.steps)) == ("TERMINATED", 5)
