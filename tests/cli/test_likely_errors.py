@@ -11,6 +11,9 @@ import shardtag
 from shardtag import ShardtagError
 from shardtag.cli.arguments import parse_arguments
 from shardtag.cli.output import outline
+from shardtag.corpus.readers.base import Fit
+from shardtag.corpus.readers.registry import READERS
+from shardtag.corpus.readers.text import WordsReader
 from shardtag.storage.local import expand_local
 
 
@@ -104,6 +107,18 @@ def test_a_model_replaces_no_file_but_a_model(corpus, segmenter, tmp_path):
 def test_a_segmenter_sends_column_files_to_the_task_label(task, lines, tmp_path):
     with pytest.raises(ShardtagError, match=r"corpus:1: .*use the task label"):
         shardtag.train(task, write_lines(tmp_path / "corpus", lines))
+
+
+def test_the_task_label_is_not_sent_to_itself(monkeypatch, tmp_path):
+    class VerseReader(WordsReader):
+        name = description = "verse"
+
+        def fit(self, sample, schema):
+            return Fit.CERTAIN
+
+    monkeypatch.setitem(READERS, "verse", VerseReader())
+    with pytest.raises(ShardtagError, match="looks like verse, which label does not read: if it is "):
+        shardtag.train("label", write_lines(tmp_path / "corpus", ["明月 光"]))
 
 
 def test_verse_is_no_column_file(tmp_path):

@@ -1,6 +1,6 @@
 """The readers by name, and the choice among them: the one that the user named, or the one that fits a file best."""
 
-from shardtag.corpus.batch import FEATURES
+from shardtag.corpus.batch import FEATURES, TAG
 from shardtag.corpus.detect.not_text import ADVICE_IF_TEXT, check_has_tokens, check_is_text
 from shardtag.corpus.detect.sample import Sample
 from shardtag.corpus.detect.tagged_text import TAG_SEPARATORS
@@ -75,7 +75,8 @@ def _refuse_unread(source: Source, apparent: Reader, readable: Reader, schema: S
     if schema.gold and schema.reads(FEATURES):
         raise DataError(path, 1, schema.needs)
     if schema.gold:
-        advice = f"use the task label, or if it is {readable.description}, {option('format', readable.name)}"
+        other_task = "use the task label, or " if TAG in apparent.offers and schema.task != "label" else ""
+        advice = f"{other_task}if it is {readable.description}, {option('format', readable.name)}"
         raise DataError(path, 1, f"this looks like {apparent.description}, which {schema.task} does not read: {advice}")
     if not _is_described(source):
         cause = f"this looks like {apparent.description}, and {schema.task} does not read what is tagged already"
