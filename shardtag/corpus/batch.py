@@ -128,13 +128,13 @@ class Batch:
     def tokens(self) -> list[list[Token]]:
         """Return the tokens of each sentence, with all that is known of them."""
         layers = self.layers
+        tags = layers[TAG] if TAG in layers else constant_layer(self.words, "")
         if self.division:
             sentences = self._tokens_of_texts()
         elif WORD in layers:
-            sentences = tokens_of(layers[WORD], layers[TAG], self.texts, layers.get(HEAD), layers.get(DEPREL))
+            sentences = tokens_of(layers[WORD], tags, self.texts, layers.get(HEAD), layers.get(DEPREL))
         else:
-            tags = layers[TAG].column(0)
-            sentences = [[Token("", tag, place, place + 1) for place, tag in enumerate(row)] for row in tags]
+            sentences = [[Token("", tag or None, at, at + 1) for at, tag in enumerate(row)] for row in tags.column(0)]
         if self.probabilities is not None:
             values = iter(self.probabilities)
             sentences = [[token._replace(probability=next(values)) for token in tokens] for tokens in sentences]
