@@ -72,7 +72,11 @@ class ConlluReader(Reader):
         return ConlluReader(layout=Layout(word, label, format=self.name)) if word or label else self
 
     def read(self, block: Block, schema: Schema) -> Iterator[Batch]:
-        cells = _read_rows(block)
+        try:
+            cells = rows.read_conllu(block.text)  # all ten fields of each word
+        except rows.BadLine as error:
+            index, expected_id = error.args
+            raise block.fault(index, _cause(block.lines[index].split("\t"), expected_id)) from None
         origin = Origin(block, self.name, cells)
         if schema.gold and schema.predicts(SENTENCE):
             yield _treebank(cells, origin)
@@ -98,15 +102,6 @@ def _treebank(cells: Cells, origin: Origin) -> Batch:
     sentences = list(tokens_and_spaces(origin.block))
     tokens, spaces = (Cells.of_columns([sentence[part] for sentence in sentences]) for part in (0, 1))
     return batch.with_layers(**{TOKEN: tokens, SPACE: spaces})
-
-
-def _read_rows(block: Block) -> Cells:
-    """Read all ten fields of each word."""
-    try:
-        return rows.read_conllu(block.text)
-    except rows.BadLine as error:
-        index, expected_id = error.args
-        raise block.fault(index, _cause(block.lines[index].split("\t"), expected_id)) from None
 
 
 def check_filled(batch: Batch, schema: Schema, layout: Layout = USUAL) -> Batch:

@@ -21,6 +21,7 @@ class CrfsuiteReader(Reader):
     name = "crfsuite"
     description = "ready-made features"
     offers = (FEATURES, TAG)
+    inputs = (FEATURES,)
     multiline = True
 
     def fit(self, sample: Sample, schema: Schema) -> Fit:
@@ -29,10 +30,6 @@ class CrfsuiteReader(Reader):
         else:
             fits = schema.inputs is None and _has_attributes(sample.head)
         return Fit.CERTAIN if fits else Fit.NO
-
-    @property
-    def inputs(self) -> tuple[str, ...]:
-        return (FEATURES,)
 
     def read(self, block: Block, schema: Schema) -> Iterator[Batch]:
         writer = AttributeWriter()

@@ -30,12 +30,9 @@ class PartialReader(RecordReader):
     """This reads partly annotated records. One without known slices gives no example."""
 
     name = "partial"
+    reading = "JSON Lines with some known slices"
 
     columns: int = 1  # of a given token
-
-    @property
-    def reading(self) -> str:
-        return "JSON Lines with some known slices"
 
     @property
     def inputs(self) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ from shardtag.corpus.readers.base import RecordReader
 from shardtag.corpus.readers.documents import DocumentsReader
 from shardtag.corpus.readers.lists import ListsReader
 from shardtag.corpus.records.batch import RecordBatch
-from shardtag.corpus.records.fields import Record, json_line, json_text, on_one_line
+from shardtag.corpus.records.fields import Record, json_text, on_one_line
 from shardtag.corpus.writers.answers import Fields, answer_fields, answer_shape, json_members, with_offsets_in
 from shardtag.corpus.writers.base import Writer
 from shardtag.errors import option
@@ -112,15 +112,12 @@ class ListsWriter(JsonlWriter):
     name = "lists"
     reader: ListsReader
 
-    def write(self, batch: Batch) -> str:
-        return "".join(json_line(record) for _, record in self.records(batch))
-
-    def records(self, batch: Batch) -> Iterator[tuple[int, Fields]]:
+    def _answers(self, batch: Batch) -> Iterator[Answer]:
         answers = {name: batch.layers[layer].column(0) for layer, name in self._field_names.items()}
         records, _ = _records_of(batch)
         for index, record in enumerate(records.rows):
             if isinstance(record, dict):
-                yield index, record | {name: answers[name][index] for name in answers}
+                yield Answer({}, index, record | {name: answers[name][index] for name in answers})
 
     @property
     def answer_names(self) -> list[str]:
