@@ -86,7 +86,9 @@ class Task(ABC):
         if name not in self.own_settings:
             raise ShardtagError(f"{option(name)} is not for a {self.options.task} model")
         if name == "hints" and not self.resources["hints"] and not mentions(self.options.template, LEXICON_VIEWS):
-            raise ShardtagError(f"this model has not learnt to weigh a list: train it with {option('hints')} too")
+            raise ShardtagError(
+                f"this model has no features that read a word list: train it with {option('hints')} too"
+            )
 
     def check_nbest(self) -> None:
         if not self.has_nbest:

@@ -124,7 +124,7 @@ def test_a_segmenter_learns_to_weigh_a_list():
 
 
 def test_lists_that_cannot_be_weighed_are_refused(labeller, corpus, tmp_path):
-    with pytest.raises(shardtag.ShardtagError, match="not learnt to weigh a list"):
+    with pytest.raises(shardtag.ShardtagError, match="no features that read a word list"):
         labeller.add_words(["Rome"], hints=True)
     with pytest.raises(shardtag.ShardtagError, match="not for a parse model"):
         shardtag.train("parse", tree_sentences(5), hints=["cats"])
