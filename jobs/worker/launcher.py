@@ -8,6 +8,7 @@ This file must run on any Python 3, also where shardtag is missing.
 """
 
 import binascii
+import gc
 import importlib
 import os
 import platform
@@ -25,6 +26,7 @@ SMALL_JVM = (
 
 
 def main(build: str, job: str, errors: str) -> None:
+    gc.set_threshold(100000)  # as the command does; imports alone would start the collector a hundred times
     # For the `hadoop` command that a task may start. Streaming would cut these options at their spaces.
     os.environ["HADOOP_CLIENT_OPTS"] = SMALL_JVM + " " + os.environ.get("HADOOP_CLIENT_OPTS", "")
     # Without Kerberos a task may run under YARN's own account, to which the job's private files are closed.

@@ -1,5 +1,6 @@
 """The script that a task of the local runner starts with. It runs a job, and dies with the driver."""
 
+import gc
 import os
 import pkgutil
 import sys
@@ -32,6 +33,7 @@ def run_job() -> None:
 
 
 if __name__ == "__main__":
+    gc.set_threshold(100_000)  # as the command does; imports alone would start the collector a hundred times
     threading.Thread(target=die_with_driver, daemon=True).start()
     try:
         run_job()
