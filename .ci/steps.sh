@@ -28,20 +28,18 @@ require() {
     return $status
 }
 
-# Start a command, and keep its output for later. One runs at a time.
+# Start a command, and keep its output for later.
 in_background() {
-    "$@" >"$scratch/background.log" 2>&1 &
+    "$@" >"$(mktemp "$scratch/background-XXXXXX")" 2>&1 &
 }
 
 show_background() {
     wait
-    [ ! -f "$scratch/background.log" ] || cat "$scratch/background.log"
-    rm -f "$scratch/background.log"
+    find "$scratch" -maxdepth 1 -name 'background-*' -exec cat {} \; -delete
 }
 
-# Wait for that command, and end the run if any step has failed so far.
+# Wait for those commands, and end the run if any step has failed so far.
 join_background() {
-    wait $!
     show_background
     [ ! -s "$scratch/failed" ]
 }
