@@ -37,6 +37,9 @@ cdef class BeamSearch(Search):
         self.standing_memory, self.move_memory, self.row_memory = Buffer(), Buffer(), Buffer()
         self.row = <int32_t*>self.row_memory.reserve(system.width * sizeof(int32_t))
 
+    def sizes(self):
+        return self.system.sizes()
+
     cdef int find_rival(self, Py_ssize_t example, Rival rival, Tally difference, Outcome* outcome) except -1 nogil:
         self.load(example)
         cdef Step* steps = <Step*>self.step_memory.reserve(self.system.steps * sizeof(Step))

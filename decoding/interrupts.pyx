@@ -1,6 +1,6 @@
 """Lets a long search be stopped. Every loop that may run for long calls `poll`.
 
-In the main thread, that runs the handlers of signals such as Ctrl-C. In a worker, it looks at the worker's event.
+In the main thread, that runs the handlers of signals such as Ctrl-C. In a worker, it looks at the worker's events.
 """
 
 from cpython.exc cimport PyErr_CheckSignals
@@ -34,9 +34,18 @@ class Stopped(BaseException):
     """The result of a worker is no longer wanted."""
 
 
-def stop_on(event):
-    """From now on, a search in this thread raises Stopped once the event is set."""
-    _thread.event = event
+def stop_on(*events):
+    """From now on, a search in this thread raises Stopped once any of the events is set."""
+    _thread.events = events
+
+
+def stop_events():
+    """Return the events that stop this thread."""
+    return getattr(_thread, "events", ())
+
+
+def is_stopped():
+    return any([event.is_set() for event in stop_events()])
 
 
 cdef int poll() except -1 nogil:
@@ -44,6 +53,6 @@ cdef int poll() except -1 nogil:
         with gil:
             time.sleep(0)  # a caller that holds the GIL would keep the main thread from its handlers
             PyErr_CheckSignals()
-            if hasattr(_thread, "event") and _thread.event.is_set():
+            if is_stopped():
                 raise Stopped()
     return 0

@@ -107,6 +107,9 @@ cdef class Lattice(Search):
         self.zeros = <int32_t*>memset(self.memory.reserve(size), 0, size)
         self.part_scores = self.zeros + weights.width
 
+    def sizes(self):
+        return self.source.sizes()
+
     def decode(self):
         """Return the best choice of each token."""
         cdef uint16_t[::1] path = np.empty(self.source.tokens, np.uint16)

@@ -1,5 +1,8 @@
 from enum import IntEnum
 
+import numpy as np
+from numpy.typing import NDArray
+
 from shardtag.features.tally import Tally
 
 class Rival(IntEnum):
@@ -9,5 +12,6 @@ class Rival(IntEnum):
 
 class Search:
     examples: int
+    def sizes(self) -> NDArray[np.uint32]: ...
     def count_features(self, counts: Tally) -> None: ...
     def count_agreements(self, counts: Tally) -> None: ...

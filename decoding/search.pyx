@@ -2,6 +2,10 @@
 
 
 cdef class Search:
+    def sizes(self):
+        """Return the number of tokens in each example."""
+        raise NotImplementedError()
+
     cdef int find_rival(self, Py_ssize_t example, Rival rival, Tally difference, Outcome* outcome) except -1 nogil:
         """Find the rival, and add gold's features less the rival's to the values of `difference`."""
         raise NotImplementedError()
@@ -30,5 +34,10 @@ cdef class Search:
     cdef int count_gold(self, Py_ssize_t example, Tally counts) except -1 nogil:
         raise NotImplementedError()
 
-    cdef void refresh(self) noexcept nogil:
-        """Reread any cached weights of the last difference, which the learner has just changed."""
+    cdef const Trigram* differing_trigrams(self, Py_ssize_t* count) except? NULL nogil:
+        """Return what a step on the last difference would leave stale, in this search or in another like it."""
+        count[0] = 0
+        return NULL
+
+    cdef void refresh(self, const Trigram* trigrams, Py_ssize_t count) noexcept nogil:
+        """Reread any cached weights of these trigrams, which the learner has changed."""

@@ -2,6 +2,10 @@
 
 
 cdef class System:
+    def sizes(self):
+        """Return the number of tokens in each example."""
+        raise NotImplementedError()
+
     cdef int load(self, Py_ssize_t example) except -1 nogil:
         """Make an example the current one, and set `first_step` and `steps`."""
         raise NotImplementedError()

@@ -1,6 +1,5 @@
 """The runner for Amazon EMR: one cluster for the whole run, and every file in S3."""
 
-import hashlib
 import json
 import logging
 import os
@@ -17,7 +16,7 @@ from shardtag.jobs.runners.base import RunnerConfig
 from shardtag.jobs.runners.cluster import ClusterRunner, plain_name
 from shardtag.jobs.runners.failures import JobFailed
 from shardtag.jobs.runners.mrjob_adapter import Ship, mrjob_errors
-from shardtag.storage.files import Files, is_remote
+from shardtag.storage.files import Files
 from shardtag.storage.remote import Storage
 from shardtag.storage.s3 import S3
 
@@ -61,12 +60,6 @@ class EmrRunner(ClusterRunner):
     @property
     def home(self) -> str:
         return f"{self.options['cloud_tmp_dir']}shardtag"
-
-    def default_work_dir(self, model: str) -> str:
-        # Models of one name in two folders must not share checkpoints.
-        model = self.files.locate(model)
-        digest = hashlib.sha256(os.fsencode(model if is_remote(model) else os.path.abspath(model))).hexdigest()
-        return f"{self.home}/work/{plain_name(model)}-{digest[:8]}"
 
     def expect_tasks(self, count: int) -> None:
         self._tasks = count
@@ -145,7 +138,7 @@ class EmrRunner(ClusterRunner):
             self._cluster.run_step(title[:LONGEST_NAME], ["bash", "-c", script, "step", step_log, tag, *arguments])
         except StepFailed as error:
             raise JobFailed(f"{error.message}\n{self._read_log(step_log)}") from None
-        # Otherwise S3 would hold every epoch's weights until the end.
+        # Otherwise S3 would hold every step's files until the end.
         for path in [path for path in self._shipped if path.startswith(self.scratch)]:
             self.discard(self._shipped.pop(path))
 

@@ -18,21 +18,25 @@ cdef class Dropout(FeatureSource):
         self.sentences, self.tokens = source.sentences, source.tokens
         self.key_memory, self.value_memory, self.start_memory = Buffer(), Buffer(), Buffer()
 
+    def sizes(self):
+        return self.source.sizes()
+
     cdef int load(self, Py_ssize_t sentence, Features* features) except -1 nogil:
         self.source.load(sentence, features)
         cdef Py_ssize_t token, i, kept = 0, count = features.starts[features.length]
         cdef uint64_t* keys = <uint64_t*>self.key_memory.reserve((count + 1) * sizeof(uint64_t))
         cdef double* values = <double*>self.value_memory.reserve(count * sizeof(double)) if features.values else NULL
         cdef int64_t* starts = <int64_t*>self.start_memory.reserve((features.length + 1) * sizeof(int64_t))
-        cdef uint64_t draw = combine(combine(self.seed, sentence), 1)
+        cdef uint64_t key, draw = combine(combine(self.seed, sentence), 1)
         cdef uint64_t threshold = <uint64_t>(self.rate * 2.0 ** 32)
+        cdef const uint64_t* own_keys = features.own_keys
         starts[0] = 0
         for token in range(features.length):
             for i in range(features.starts[token], features.starts[token + 1]):
-                keys[kept] = features.keys[i]
+                key = keys[kept] = features.keys[i]
                 if values:
                     values[kept] = features.values[i]
-                kept += survives_dropout(keys[kept], draw, threshold)
+                kept += survives_dropout(own_keys[key] if own_keys else key, draw, threshold)
             starts[token + 1] = kept
         features.keys, features.values, features.starts = keys, values, starts
         return 0

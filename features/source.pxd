@@ -9,6 +9,7 @@ cdef struct Features:
     const uint64_t* pair_keys  # `pairs` for each token, of features that also read the label before it
     Py_ssize_t pairs
     const double* values  # of `keys`; NULL if all are 1
+    const uint64_t* own_keys  # if `keys` are numbers, the key of each; else NULL
 
 
 cdef class FeatureSource:

@@ -29,6 +29,9 @@ cdef class StoredFeatures(FeatureSource):
             raise ValueError("the features do not add up")
         self.start_memory = Buffer()
 
+    def sizes(self):
+        return np.diff(self.first_tokens).astype(np.uint32)
+
     cdef int load(self, Py_ssize_t sentence, Features* features) except -1 nogil:
         cdef Py_ssize_t t, first = self.first_tokens[sentence], length = self.first_tokens[sentence + 1] - first
         cdef int64_t* starts = <int64_t*>self.start_memory.reserve((length + 1) * sizeof(int64_t))
@@ -36,7 +39,7 @@ cdef class StoredFeatures(FeatureSource):
         cdef const double* values = &self.values[first_key] if self.values.shape[0] else NULL
         for t in range(length + 1):
             starts[t] = self.first_keys[first + t] - first_key
-        features[0] = Features(length, first, &self.keys[first_key], starts, NULL, 0, values)
+        features[0] = Features(length, first, &self.keys[first_key], starts, NULL, 0, values, NULL)
         return 0
 
 

@@ -91,6 +91,16 @@ class Table:
             first_row, first = end_row, end
         return parts
 
+    def block(self, block: int, blocks: int) -> "Table":
+        """Return one of the views that `split` gives."""
+        start, stop = ((number << 64) // blocks for number in (block, block + 1))
+        first_row = int(self.keys.searchsorted(np.uint64(start)))
+        rows = slice(first_row, int(self.keys.searchsorted(np.uint64(stop - 1), "right")))
+        first = int(self.sizes[:first_row].sum(dtype=np.int64))
+        entries = slice(first, first + int(self.sizes[rows].sum(dtype=np.int64)))
+        arrays = {name: array[entries] for name, array in self.arrays.items()}
+        return Table(self.keys[rows], self.sizes[rows], self.labels[entries], arrays)
+
     @staticmethod
     def join(blocks: Sequence["Table"]) -> "Table":
         """Concatenate the blocks that `split` made."""

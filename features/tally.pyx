@@ -15,6 +15,7 @@ cdef extern from *:
 cdef enum:
     FIRST_BITS = 13
     LOOK_AHEAD = 12
+    RANGE = 16  # values of a key's first byte that one thread sorts at a time
 
 
 cdef inline uint64_t hash_of(uint64_t key, uint32_t label) noexcept nogil:
@@ -89,15 +90,25 @@ cdef class Tally:
                 self.add(entries[i].key, entries[i].label, entries[i].count, entries[i].value)
         return 0
 
-    def take(self):
-        """Empty the tally into a Table with the arrays "count" and "value"."""
+    def take(self, map=map):
+        """Empty the tally into a Table with the arrays "count" and "value". `map` sorts its ranges of keys."""
         self.index_memory = Buffer()
         cdef Buffer memory = Buffer()
         cdef Entry* spare = <Entry*>memory.reserve(self.size * sizeof(Entry))
         cdef Entry* entries = self.entries
         cdef Py_ssize_t i, rows = 0
+        cdef Py_ssize_t[::1] ends = np.zeros(257, np.intp)
         with nogil:
-            sort(entries, spare, self.size, 56)
+            distribute(entries, spare, self.size, 56, &ends[1])
+
+        def sort_range(Py_ssize_t first):
+            cdef Py_ssize_t i
+            with nogil:
+                for i in range(first, first + RANGE):
+                    sort(entries + ends[i], spare + ends[i], ends[i + 1] - ends[i], 48)
+
+        list(map(sort_range, range(0, 256, RANGE)))
+        with nogil:
             for i in range(self.size):
                 rows += i == 0 or entries[i].key != entries[i - 1].key
         memory = None
@@ -124,6 +135,21 @@ cdef inline unsigned digit(const Entry* entry, int shift) noexcept nogil:
     return (entry.key >> shift if shift >= 0 else entry.label >> (16 + shift)) & 255
 
 
+cdef void distribute(Entry* entries, Entry* spare, Py_ssize_t size, int shift, Py_ssize_t* ends) noexcept nogil:
+    """Order the entries by one digit, and note where those of each of its 256 values end."""
+    cdef Py_ssize_t i, value, start = 0
+    memset(ends, 0, 256 * sizeof(Py_ssize_t))
+    for i in range(size):
+        ends[digit(entries + i, shift)] += 1
+        spare[i] = entries[i]
+    for i in range(256):
+        ends[i], start = start, start + ends[i]
+    for i in range(size):
+        value = digit(spare + i, shift)
+        entries[ends[value]] = spare[i]
+        ends[value] += 1
+
+
 cdef void sort(Entry* entries, Entry* spare, Py_ssize_t size, int shift) noexcept nogil:
     """Radix sort by key and label, from the byte at `shift` down, finished by insertion."""
     cdef Py_ssize_t ends[256]
@@ -142,17 +168,7 @@ cdef void sort(Entry* entries, Entry* spare, Py_ssize_t size, int shift) noexcep
         i += 1
     if i == size:
         shift = -8  # one row: go straight to its labels
-    memset(ends, 0, sizeof(ends))
-    for i in range(size):
-        ends[digit(entries + i, shift)] += 1
-        spare[i] = entries[i]
-    for i in range(256):
-        ends[i], start = start, start + ends[i]
-    for i in range(size):
-        j = digit(spare + i, shift)
-        entries[ends[j]] = spare[i]
-        ends[j] += 1
-    start = 0
+    distribute(entries, spare, size, shift, ends)
     for i in range(256):
         if ends[i] - start > 1:
             sort(entries + start, spare, ends[i] - start, shift - 8)

@@ -13,6 +13,7 @@ from shardtag.components.sequence.model import SequenceModel
 from shardtag.corpus.labels.segments import SegmentLabels
 from shardtag.features.lists.resources import NO_RESOURCES
 from shardtag.features.weights.store import UNIT, Store
+from shardtag.jobs.core.pool import Pool
 from shardtag.learning.learner import Learner
 from shardtag.text.cells import Cells
 
@@ -54,18 +55,20 @@ class Problem:
         labels = iter(Decoder(self.tagger, table_of(weights)).decode(Cells.of_text(self.texts)).tolist())
         return [tuple(next(labels) for _ in text) for text in self.texts]
 
-    def learn(self, weights, texts, gold, trigger="mistake", learner="pa", C=1.0, variances=None):
+    def learn(self, weights, texts, gold, trigger="mistake", learner="pa", C=1.0, variances=None, batch=1, threads=1):
         """One compiled pass. Returns the learner and its changes."""
         store = Store(table_of(weights), self.tagger.size)
-        compiled = Learner(store, TRIGGERS[trigger], learner == "perceptron", C)
+        compiled = Learner(store, TRIGGERS[trigger], learner == "perceptron", C, batch=batch)
         if variances:
             table, is_learnt = variances
             compiled.use_variances(Store(table, 1), is_learnt)
         labels = np.array([label for path in gold for label in path], np.uint16)
-        compiled.learn(
-            self.tagger.search(self.tagger.chain(store), self.tagger.features(Cells.of_text(texts)), labels),
-            np.arange(len(texts), dtype=np.uint64),
-        )
+        searches = [
+            self.tagger.search(self.tagger.chain(store), self.tagger.features(Cells.of_text(texts)), labels)
+            for _ in range(threads)
+        ]
+        with Pool(threads) as pool:
+            compiled.learn(searches, np.arange(len(texts), dtype=np.uint64), pool)
         return compiled, compiled.take_changes(average=True)
 
 

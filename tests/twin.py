@@ -60,17 +60,22 @@ class Twin:
         difference.subtract(self.phi(sentence, rival))
         return difference
 
-    def learn(self, weights, examples, trigger="mistake", learner="pa", C=1.0, variances=None):
+    def learn(self, weights, examples, trigger="mistake", learner="pa", C=1.0, variances=None, batch=1):
         """One pass, in place. Returns the number of errors, and the sum of the weights after each example."""
         errors, total = 0, Counter()
-        for sentence, gold in examples:
-            ranking = self.ranking(weights, sentence, gold if trigger == "cost" else None)
+        for place, (sentence, gold) in enumerate(examples):
+            if place % batch == 0:
+                searched = dict(weights)
+            ranking = self.ranking(searched, sentence, gold if trigger == "cost" else None)
             rival = ranking[0]
             errors += rival != gold
             if trigger == "margin" and rival == gold and len(ranking) > 1:
                 rival = ranking[1] if all(self.seen[label] for label in ranking[1]) else gold
             difference = self.difference(sentence, gold, rival)
-            step(weights, difference, hamming(gold, rival), learner, C, ranking[0] != gold, variances)
+            cost = hamming(gold, rival)
+            # An earlier step of the minibatch may have mended the mistake.
+            if trigger == "margin" or dot(weights, difference) <= UNIT * cost * (trigger == "cost"):
+                step(weights, difference, cost, learner, C, ranking[0] != gold, variances)
             total.update(weights)
         return errors, total
 

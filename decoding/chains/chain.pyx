@@ -105,6 +105,9 @@ cdef class Chain:
                 i, end = starts[ahead], starts[min(ahead + RUN, length)]
                 self.weights.find(self.features.keys + i, end - i, rows + i)
             self.weights.prefetch_rows(rows + starts[ahead], starts[ahead + 1] - starts[ahead])
+        if ahead + 2 * RUN < length:
+            i, end = starts[ahead + 2 * RUN], starts[ahead + 2 * RUN + 1]
+            self.weights.prefetch_keys(self.features.keys + i, end - i)
 
     cdef void score_token(self, Py_ssize_t token) noexcept nogil:
         """Score one token's labels. Tokens come in order, and work between them hides the waits for memory."""

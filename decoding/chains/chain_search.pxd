@@ -14,7 +14,7 @@ cdef class ChainSearch(Search):
     cdef const uint16_t[::1] all_gold
     cdef const uint16_t* gold
     cdef uint16_t* path  # the rival's labels
-    cdef Buffer path_memory
+    cdef Buffer path_memory, trigram_memory
 
     cdef int check_gold(self) except -1 nogil
     cdef int cost(self) noexcept nogil

@@ -3,7 +3,7 @@
 cimport cython
 
 from shardtag.decoding.chains.chain cimport label_at
-from shardtag.decoding.search cimport COST_AUGMENTED, RUNNER_UP, Outcome, Rival
+from shardtag.decoding.search cimport COST_AUGMENTED, RUNNER_UP, Outcome, Rival, Trigram
 
 
 cdef class ChainSearch(Search):
@@ -11,7 +11,10 @@ cdef class ChainSearch(Search):
         chain.check_path(source, gold)
         self.chain, self.source, self.all_gold = chain, source, gold
         self.examples = source.sentences
-        self.path_memory = Buffer()
+        self.path_memory, self.trigram_memory = Buffer(), Buffer()
+
+    def sizes(self):
+        return self.source.sizes()
 
     cdef int find_rival(self, Py_ssize_t example, Rival rival, Tally difference, Outcome* outcome) except -1 nogil:
         self.chain.load(self.source, example, NULL)
@@ -79,9 +82,18 @@ cdef class ChainSearch(Search):
                 self.chain.tally_context(t, label_at(path, t - 2), path[t - 1], path[t], difference, -1)
         return 0
 
-    cdef void refresh(self) noexcept nogil:
-        cdef Py_ssize_t t
-        for t in range(self.chain.features.length):
+    cdef const Trigram* differing_trigrams(self, Py_ssize_t* count) except? NULL nogil:
+        cdef Py_ssize_t t, found = 0, length = self.chain.features.length
+        cdef Trigram* trigrams = <Trigram*>self.trigram_memory.reserve(2 * length * sizeof(Trigram))
+        for t in range(length):
             if self.context_differs(t):
-                self.chain.refresh(label_at(self.gold, t - 2), self.gold[t - 1], self.gold[t])
-                self.chain.refresh(label_at(self.path, t - 2), self.path[t - 1], self.path[t])
+                trigrams[found] = Trigram(label_at(self.gold, t - 2), self.gold[t - 1], self.gold[t])
+                trigrams[found + 1] = Trigram(label_at(self.path, t - 2), self.path[t - 1], self.path[t])
+                found += 2
+        count[0] = found
+        return trigrams
+
+    cdef void refresh(self, const Trigram* trigrams, Py_ssize_t count) noexcept nogil:
+        cdef Py_ssize_t i
+        for i in range(count):
+            self.chain.refresh(trigrams[i].earlier, trigrams[i].previous, trigrams[i].label)

@@ -28,6 +28,9 @@ cdef class LabelMoves(System):
         self.examples, self.total_steps = source.sentences, source.tokens
         self.moves, self.width, self.item_size = chain.labels, chain.weights.width, sizeof(Item)
 
+    def sizes(self):
+        return self.source.sizes()
+
     cdef int load(self, Py_ssize_t example) except -1 nogil:
         self.chain.load(self.source, example, self.mask_numbers)
         self.chain.score_all()

@@ -58,9 +58,12 @@ cdef class ArcStandard(System):
         self.memory, self.key_memory = Buffer(), Buffer()
         self.atoms = <uint64_t*>self.memory.reserve(atoms * sizeof(uint64_t))
 
+    def sizes(self):
+        return self.source.sizes()
+
     def teach(self, const int32_t[::1] heads, const uint16_t[::1] arcs, double dropout, uint64_t seed):
         """Prepare the system for training, with each token's gold head and the move that attaches it."""
-        if not heads.shape[0] == arcs.shape[0] == self.source.tokens or max(arcs, default=0) >= self.moves:
+        if not heads.shape[0] == arcs.shape[0] == self.source.tokens or np.max(arcs, initial=0) >= self.moves:
             raise ValueError("every token needs one gold head and arc")
         self.gold_heads, self.gold_arcs = heads, arcs
         self.seed = seed

@@ -135,6 +135,9 @@ cdef class TemplateFeatures(FeatureSource):
         self.hash_memory, self.walk_memory, self.match_memory = Buffer(), Buffer(), Buffer()
         self.hash_memory.reserve(extractor.steps.shape[0] * (RUN + 2 * extractor.reach) * sizeof(uint64_t))
 
+    def sizes(self):
+        return self.cells.sizes()
+
     cdef int load(self, Py_ssize_t sentence, Features* features) except -1 nogil:
         cdef Py_ssize_t run, count, t, first = self.cells.first_tokens[sentence]
         cdef Py_ssize_t length = self.cells.first_tokens[sentence + 1] - first
@@ -148,7 +151,7 @@ cdef class TemplateFeatures(FeatureSource):
             self.apply(atoms + t, length, count, keys + t * rules, keys + length * rules + t * pairs)
         for t in range(length + 1):
             starts[t] = t * rules
-        features[0] = Features(length, first, keys, starts, keys + length * rules, pairs, NULL)
+        features[0] = Features(length, first, keys, starts, keys + length * rules, pairs, NULL, NULL)
         return 0
 
     cdef const uint64_t* atoms(self, Py_ssize_t first, Py_ssize_t length) except NULL nogil:

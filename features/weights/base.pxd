@@ -38,7 +38,6 @@ cdef extern from *:
 cdef class Base:
     cdef readonly int labels
     cdef readonly int width  # labels, rounded up to whole vectors
-    cdef readonly Py_ssize_t weights  # how many it holds
     cdef int most_sparse  # a row with more weights than this is dense
     cdef Layer layer
     cdef object slot_words, arena_words  # the arrays that `layer` points into

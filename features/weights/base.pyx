@@ -6,8 +6,6 @@ vector, and rare ones take little memory. An arena holds at most 16 GB.
 
 cimport cython
 
-from functools import partial
-
 import numpy as np
 
 from shardtag.features.arrays import new_array
@@ -18,15 +16,25 @@ BLOCK_ROWS = 1 << 15  # that one thread lays out at a time
 @cython.final
 cdef class Base:
     def __init__(self, table, int labels, map=map):
-        """Lay out a Table's "weight" array. The rows' places follow from their order, so blocks are independent."""
-        self.set_labels(labels)
-        self.weights = len(table)
-        self.layer.homes = GROUP * (len(table.keys) // 2 + 1)
+        """Lay out a Table's "weight" array."""
         blocks = table.split(len(table.keys) // BLOCK_ROWS + 1)
+        self.lay_out(blocks, lambda block: block, len(table.keys), labels, map)
+
+    @staticmethod
+    def of_blocks(blocks, read, size_t rows, int labels, map=map):
+        """Lay out a table of so many rows, of which `read` gives a block at a time. It is called twice for each."""
+        cdef Base base = Base.__new__(Base)
+        base.lay_out(blocks, read, rows, labels, map)
+        return base
+
+    def lay_out(self, blocks, read, size_t rows, int labels, map):
+        """The rows' places follow from their order, so blocks are independent."""
+        self.set_labels(labels)
+        self.layer.homes = GROUP * (rows // 2 + 1)
         slot_ends, arena_ends = [0], [0]
-        for block, (slot_end, used) in zip(blocks, map(self.measure, blocks)):
+        for block_rows, slot_end, used in map(lambda block: self.measure(read(block)), blocks):
             # The rows before it may have spilled into a block's slots, and then push its own along.
-            slot_ends.append(max(slot_end, slot_ends[len(slot_ends) - 1] + len(block.keys)))
+            slot_ends.append(max(slot_end, slot_ends[len(slot_ends) - 1] + block_rows))
             arena_ends.append(arena_ends[len(arena_ends) - 1] + used)
         cdef size_t slots_used = slot_ends[len(blocks)], arena_used = arena_ends[len(blocks)]
         if arena_used >= IN_OVERLAY:
@@ -36,25 +44,24 @@ cdef class Base:
         arena = new_array(arena_used + FEW, np.uint64)
         self.point_at(slots, arena, self.layer.homes)
         self.slot_words, self.arena_words = slots, arena
-        list(map(partial(fill, self), blocks, slot_ends, arena_ends))
+        list(map(lambda block, slot, offset: fill(self, read(block), slot, offset), blocks, slot_ends, arena_ends))
 
     def to_record(self):
-        sizes = {"labels": self.labels, "weights": self.weights, "homes": self.layer.homes}
-        return {**sizes, "slots": self.slot_words, "arena": self.arena_words}
+        return {"labels": self.labels, "homes": self.layer.homes, "slots": self.slot_words, "arena": self.arena_words}
 
     @staticmethod
     def from_record(record):
         """Return the base in a record's arrays, which are not copied: they may be a mapped file."""
         cdef Base base = Base.__new__(Base)
         base.set_labels(record["labels"])
-        base.weights, base.slot_words, base.arena_words = record["weights"], record["slots"], record["arena"]
+        base.slot_words, base.arena_words = record["slots"], record["arena"]
         base.point_at(base.slot_words, base.arena_words, record["homes"])
         if not base.is_sound(len(base.arena_words)):
             raise ValueError("the weights are malformed")
         return base
 
     def measure(self, block):
-        """Return where a block's slots would end if it were alone, and how much of the arena it needs."""
+        """Return a block's rows, where its slots would end if it were alone, and how much of the arena it needs."""
         cdef const uint64_t[::1] keys = block.keys
         cdef const uint16_t[::1] sizes = block.sizes
         cdef size_t end = 0, used = 0
@@ -65,7 +72,7 @@ cdef class Base:
             for i in range(keys.shape[0]):
                 end = max(end, home(keys[i], self.layer.homes)) + 1
                 used = used + sizes[i] if sizes[i] <= self.most_sparse else dense_start(used) + self.width // 2
-        return end, dense_start(used)
+        return keys.shape[0], end, dense_start(used)
 
     cdef int set_labels(self, int labels) except -1:
         if not 0 < labels < DENSE:

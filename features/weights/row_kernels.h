@@ -37,7 +37,9 @@ static inline uint64_t row_bits(const Slot *slot) {
 static inline void fetch_rows(const Layer *layers, const Row *rows, size_t count, int width) {
     for (const Row *row = rows; row < rows + count; row++) {
         const int32_t *values = (const int32_t *)weights_of(layers, *row);
-        __builtin_prefetch(values + 2 * FEW - 1); /* finding the row has fetched its start */
+        __builtin_prefetch(values);
+        __builtin_prefetch(values + 2 * FEW - 1);
+        __builtin_prefetch(values + 2 * row->size);
         if (row->capacity == DENSE)
             for (int j = 16; j < width; j += 16) __builtin_prefetch(values + j);
     }

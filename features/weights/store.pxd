@@ -14,13 +14,17 @@ cdef class Store(Weights):
     cdef int most_sparse
     cdef Base base
     cdef Layer layers[2]  # the base's, and the overlay
-    cdef size_t row_count, arena_used, look_ups  # of the overlay
-    cdef Buffer slot_memory, spare_slot_memory, arena_memory
+    cdef size_t row_count, arena_used  # of the overlay
+    cdef const uint64_t[::1] own_keys
+    cdef uint64_t numbered  # how many there are
+    cdef Row* own_rows  # of each, in either layer
+    cdef Buffer slot_memory, spare_slot_memory, arena_memory, own_row_memory
 
     cdef int32_t add(self, uint64_t key, uint32_t label, int64_t change) except? -1 nogil
 
     cdef Row row_of(self, uint64_t key) noexcept nogil
-    cdef Slot* own_slot(self, uint64_t key) except NULL nogil
+    cdef Row* writable_row(self, uint64_t key) except NULL nogil
+    cdef Slot* overlay_slot(self, uint64_t key) except NULL nogil
     cdef int take_over_slots(self) except -1 nogil
     cdef void insert_missing(self, Layer source) noexcept nogil
     cdef int resize(self, size_t size) except -1 nogil
@@ -36,6 +40,10 @@ cdef class Store(Weights):
             if weights[i].label == label:
                 return &weights[i].value
         return NULL
+
+    cdef inline uint64_t key_of(self, uint64_t key) noexcept nogil:
+        """Return the key that a number stands for, or any other key itself."""
+        return self.own_keys[key] if key < self.numbered else key
 
     cdef inline bint owns(self, const int32_t* value) noexcept nogil:
         return <size_t>value - <size_t>self.layers[1].arena < self.arena_used * sizeof(Weight)

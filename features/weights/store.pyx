@@ -21,10 +21,12 @@ cdef extern from *:
     void sum_rows(const Layer* layers, const Row*, size_t count, const int32_t* start, int32_t* out, int width) nogil
     void fetch_rows(const Layer* layers, const Row*, size_t count, int width) nogil
     int __builtin_ctz(unsigned bits) nogil
+    void __builtin_prefetch(const void* address) nogil
     bint use_avx2
 
 cdef enum:
     FIRST_SLOTS = 1 << 12
+    SLOTS_PER_CHANGE = 128  # the searches behind one changed row take about as long as copying so many slots
 
 UNIT = ONE
 WEIGHT_LIMIT = MAX_WEIGHT
@@ -49,20 +51,39 @@ cdef inline Slot* slot_of(const Layer* layer, uint64_t key) noexcept nogil:
 
 @cython.final
 cdef class Store(Weights):
-    """A map from feature keys to rows of weights, one for each label. It starts from a Base, or from a Table."""
+    """A map from feature keys to rows of weights, one for each label. It starts from a Base, or from a Table.
 
-    def __cinit__(self, weights, int labels):
+    A shard's `own_keys` are looked up once, and must from then on be given by their numbers (see numbering.pyx).
+    """
+
+    def __cinit__(self, weights, int labels, own_keys=None):
         self.base = weights if isinstance(weights, Base) else Base(weights, labels)
         if labels != self.base.labels:
             raise ValueError("the weights are for other labels")
         self.labels, self.width, self.most_sparse = labels, self.base.width, self.base.most_sparse
         self.layers[0] = self.base.layer
         self.slot_memory, self.spare_slot_memory, self.arena_memory = Buffer(), Buffer(), Buffer()
+        if own_keys is not None:
+            self.own_keys, self.numbered, self.own_row_memory = own_keys, len(own_keys), Buffer()
+            self.own_rows = <Row*>self.own_row_memory.reserve(self.numbered * sizeof(Row))
+            with nogil:
+                find_rows(self.layers, &self.own_keys[0], self.numbered, self.own_rows)
+
+    cdef void prefetch_keys(self, const uint64_t* keys, Py_ssize_t count) noexcept nogil:
+        cdef Py_ssize_t i
+        cdef const Row* own_rows = self.own_rows
+        for i in range(count if self.numbered else 0):
+            __builtin_prefetch(own_rows + keys[i])
 
     cdef void find(self, const uint64_t* keys, Py_ssize_t count, Row* rows) noexcept nogil:
-        if self.layers[1].size:  # so a store that never changes is never written to
-            self.look_ups += count
-        find_rows(self.layers, keys, count, rows)
+        cdef Py_ssize_t i
+        cdef const Row* own_rows = self.own_rows
+        cdef uint64_t numbered = self.numbered
+        if not numbered:
+            find_rows(self.layers, keys, count, rows)
+            return
+        for i in range(count):
+            rows[i] = own_rows[keys[i]] if keys[i] < numbered else self.row_of(keys[i])
 
     cdef void prefetch_rows(self, const Row* rows, Py_ssize_t count) noexcept nogil:
         fetch_rows(self.layers, rows, count, self.width)
@@ -103,7 +124,7 @@ cdef class Store(Weights):
 
     cdef int32_t add(self, uint64_t key, uint32_t label, int64_t change) except? -1 nogil:
         """Add to one weight, up to MAX_WEIGHT either way, and return the change that was made."""
-        cdef Row* row = &self.own_slot(key).row
+        cdef Row* row = self.writable_row(key)
         cdef int32_t* value = self.value_of(row[0], label)
         if value == NULL:
             if row.size == row.capacity:
@@ -117,28 +138,34 @@ cdef class Store(Weights):
         return value[0] - before
 
     cdef inline Row row_of(self, uint64_t key) noexcept nogil:
+        if key < self.numbered:
+            return self.own_rows[key]
         cdef Row row = slot_of(&self.layers[1], key).row if self.layers[1].size else Row(0, 0, 0)
         return row if row.capacity or not self.layers[0].size else slot_of(&self.layers[0], key).row
 
-    cdef inline Slot* own_slot(self, uint64_t key) except NULL nogil:
-        """Return the key's slot in the overlay. The base's row is copied there, with space for a step's two labels."""
-        if 0 < self.layers[0].size < self.look_ups:
+    cdef inline Row* writable_row(self, uint64_t key) except NULL nogil:
+        """Return the key's row in the overlay. The base's is copied there, with space for a step's two labels."""
+        cdef Row* row = self.own_rows + key if key < self.numbered else &self.overlay_slot(key).row
+        if not row.offset & IN_OVERLAY:
+            self.move(row, DENSE if row.capacity == DENSE else min(row.size + 2, self.most_sparse))
+        return row
+
+    cdef inline Slot* overlay_slot(self, uint64_t key) except NULL nogil:
+        """Return the key's slot in the overlay. A new one has the base's row."""
+        if 0 < self.layers[0].size < SLOTS_PER_CHANGE * self.row_count and not self.numbered:
             self.take_over_slots()
         if 10 * self.row_count >= 6 * self.layers[1].size:
             self.resize(max(2 * self.layers[1].size, <size_t>FIRST_SLOTS))
         cdef Slot* slot = slot_of(&self.layers[1], key)
-        if slot.row.offset & IN_OVERLAY:
-            return slot
-        cdef Row row = self.row_of(key)
-        self.move(&row, DENSE if row.capacity == DENSE else min(row.size + 2, self.most_sparse))
-        self.row_count += not slot.row.capacity
-        slot[0] = Slot(key, row)
+        if not slot.row.capacity:
+            slot[0] = Slot(key, self.row_of(key))
+            self.row_count += 1
         return slot
 
     cdef int take_over_slots(self) except -1 nogil:
         """Copy the base's slots, but not its rows, so that a look-up searches one layer.
 
-        That waits until there have been as many look-ups as slots, so a small shard never pays for it.
+        That waits until the pass has changed many rows, so a small shard never pays for it.
         """
         self.resize(GROUP * ((self.layers[0].homes // 2 + self.row_count) // 2 + 1))
         self.insert_missing(self.layers[0])

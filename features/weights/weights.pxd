@@ -10,6 +10,7 @@ cdef class Weights:
     cdef readonly int labels
     cdef readonly int width  # labels, rounded up to whole vectors
 
+    cdef void prefetch_keys(self, const uint64_t* keys, Py_ssize_t count) noexcept nogil
     cdef void find(self, const uint64_t* keys, Py_ssize_t count, Row* rows) noexcept nogil
     cdef void prefetch_rows(self, const Row* rows, Py_ssize_t count) noexcept nogil
     cdef void sum(self, const Row* rows, Py_ssize_t count, const int32_t* start, int32_t* out) noexcept nogil

@@ -16,6 +16,9 @@ cdef class Weights:
         self.sum(&row, 1, &out[0], &out[0])
         return out.base[: self.labels] / ONE
 
+    cdef void prefetch_keys(self, const uint64_t* keys, Py_ssize_t count) noexcept nogil:
+        """Start to fetch what `find` will soon need for these keys."""
+
     cdef void find(self, const uint64_t* keys, Py_ssize_t count, Row* rows) noexcept nogil:
         """Look up many keys at once, which lets their cache misses overlap. A missing key's row is all zero bits."""
 

@@ -1,4 +1,4 @@
-"""Keeps the shards' changes in a temporary file until they are mixed, since together they may outgrow memory."""
+"""Keeps the shards' changes until they are mixed: the first in memory, and the rest in a temporary file."""
 
 import os
 import tempfile
@@ -10,10 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shardtag.features.table import Table
-from shardtag.jobs.core.map_and_mix import Report, ShardBlock
+from shardtag.jobs.core.map_and_mix import ShardBlock
+from shardtag.jobs.core.passes import Report
+
+MOST_HELD_BYTES = 48 << 20
 
 
-class _Extent(NamedTuple):
+class _Spilled(NamedTuple):
     """Where the arrays of a ShardBlock lie."""
 
     shard: int
@@ -28,20 +31,27 @@ class ChangeFile:
 
     def __init__(self, directory: str, blocks: int) -> None:
         self._file = tempfile.TemporaryFile(dir=directory)  # noqa: SIM115
-        self._extents: list[list[_Extent]] = [[] for _ in range(blocks)]
+        self._spilled: list[list[_Spilled]] = [[] for _ in range(blocks)]
+        self._held: list[list[ShardBlock]] = []
+        self._bytes = 0
         self._lock = threading.Lock()
 
     def add(self, parts: list[ShardBlock]) -> None:
         with self._lock:
-            for extents, part in zip(self._extents, parts, strict=True):
+            self._bytes += sum(part.changes.nbytes for part in parts)
+            if self._bytes <= MOST_HELD_BYTES:
+                self._held.append(parts)
+                return
+            for spilled, part in zip(self._spilled, parts, strict=True):
                 arrays = _arrays_of(part.changes)
                 layout = [(array.dtype, array.nbytes) for array in arrays]
-                extents.append(_Extent(part.shard, part.report, list(part.changes.arrays), self._file.tell(), layout))
+                spilled.append(_Spilled(part.shard, part.report, list(part.changes.arrays), self._file.tell(), layout))
                 self._file.write(b"".join(array.data for array in arrays))
             self._file.flush()
 
     def read(self, block: int) -> Iterator[ShardBlock]:
-        for shard, report, names, start, layout in self._extents[block]:
+        yield from (parts[block] for parts in self._held)
+        for shard, report, names, start, layout in self._spilled[block]:
             data = memoryview(os.pread(self._file.fileno(), sum(size for _, size in layout), start))
             arrays = []
             for dtype, size in layout:

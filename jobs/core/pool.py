@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
-from shardtag.decoding.interrupts import stop_on
+from shardtag.decoding.interrupts import stop_events, stop_on
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -16,8 +16,10 @@ class Pool(ThreadPoolExecutor):
     """A thread pool that stops running work when closed, so Ctrl-C never waits. Take all results before closing it."""
 
     def __init__(self, threads: int) -> None:
+        self.threads = threads
         self.stopped = threading.Event()
-        super().__init__(threads, initializer=stop_on, initargs=(self.stopped,))
+        # A pool that another pool's thread has made stops with that one too.
+        super().__init__(threads, initializer=stop_on, initargs=(self.stopped, *stop_events()))
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
         self.stopped.set()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from shardtag.components.options import Options
+from shardtag.components.options import LARGEST_BATCH, Options
 from shardtag.corpus.io.sources import Source
 from shardtag.corpus.stats import CorpusStats
 from shardtag.errors import ShardtagError, option
@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 TOKENS_PER_SHARD = 500_000
 MOST_DEFAULT_SHARDS = 256
 BYTES_PER_TOKEN = 10
+FEWEST_BATCHES = 64  # in a shard
 
 
 class Deal(NamedTuple):
@@ -64,6 +65,12 @@ def guess_shards(sources: Iterable[Source]) -> int:
 
 def default_shards(tokens: int) -> int:
     return min(max(math.ceil(tokens / TOKENS_PER_SHARD), 2), MOST_DEFAULT_SHARDS)
+
+
+def default_batch(tokens_wanted: int, stats: CorpusStats, shards: int) -> int:
+    """Return the number of examples that have about so many tokens, unless a shard would then take too few steps."""
+    wanted = round(tokens_wanted * stats.examples / max(stats.tokens, 1))
+    return max(min(wanted, stats.examples // (shards * FEWEST_BATCHES), LARGEST_BATCH), 1)
 
 
 def permute(ordinals: NDArray[np.uint64], size: int, seed: int) -> NDArray[np.uint64]:

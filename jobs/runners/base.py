@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
 import os
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeAlias
 
 from shardtag.components.stages import Chunk
@@ -18,8 +20,6 @@ from shardtag.corpus.readers.bad_records import Bad, reported
 from shardtag.corpus.scoring.scores import Counts, Scores
 from shardtag.corpus.stats import CorpusStats
 from shardtag.errors import ShardtagError, option
-from shardtag.features.arrays import Map
-from shardtag.features.table import Table
 from shardtag.jobs.core.output import preamble
 from shardtag.jobs.core.parts import Part, cut_into_parts, fill_directory, part_path, unify_schemas, write_part
 from shardtag.jobs.core.pool import map_stream
@@ -32,16 +32,25 @@ from shardtag.tasks.model import StoredModel
 from shardtag.tasks.task import Task
 
 if TYPE_CHECKING:  # what only training needs is imported when it trains, so that `predict` starts sooner
-    from shardtag.jobs.core.map_and_mix import Broadcast, MixedBlock
+    from shardtag.jobs.core.context import EpochContext
+    from shardtag.jobs.core.dev_shard import DevScores
+    from shardtag.jobs.core.map_and_mix import MixedBlock
     from shardtag.jobs.core.sharding import Deal
     from shardtag.learning.classes.counts import KeyCounts
     from shardtag.learning.classes.vocabulary import Vocabulary
+
+CPU_QUOTA = "/sys/fs/cgroup/cpu.max"
 
 Shards: TypeAlias = Any  # a runner's handle on the shards; nothing but that runner looks inside
 
 
 def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    # A container may see all its host's cores, and have a quota of a few. Threads that wait for work would use that up.
+    with suppress(OSError, ValueError):  # there is no such file, or its quota is "max"
+        quota, period = map(int, Path(CPU_QUOTA).read_text().split())
+        return min(cores, math.ceil(quota / period))
+    return cores
 
 
 @dataclass(frozen=True)
@@ -114,12 +123,13 @@ class Runner(ABC):
         """Keep each shard's chunks where `epoch` can read them, and return a handle on them all."""
 
     @abstractmethod
-    def epoch(self, broadcast: Broadcast, shards: Shards) -> Iterable[MixedBlock]:
-        """Call `map_shard` on every shard, then `mix_block` on every block of their changes, in any order."""
+    def epoch(
+        self, context: EpochContext, shards: Shards | None, dev: Shards | None
+    ) -> Iterable[MixedBlock | DevScores]:
+        """Call `map_shard` on every shard and `mix_block` on every block, and `score_dev` on the dev data's one shard.
 
-    def offer(self, broadcast: Broadcast, weights: Table, map: Map) -> Broadcast:
-        """Return the broadcast with its epoch's starting weights, or with the place where mappers find them."""
-        return broadcast.with_weights(weights, map)
+        Either kind of shard may be missing. The results come in any order.
+        """
 
     def read_corpus(self, task: Task, sources: Sequence[Source]) -> Corpus:
         """Validate and count training data, by default on this machine."""

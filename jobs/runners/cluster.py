@@ -1,5 +1,6 @@
-"""What the Hadoop and EMR runners share: staging files, keeping the weights there, and building a streaming job."""
+"""What the Hadoop and EMR runners share: staging files, and building a streaming job."""
 
+import hashlib
 import itertools
 import logging
 import os
@@ -8,28 +9,22 @@ import re
 import tempfile
 import uuid
 from abc import abstractmethod
-from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 from urllib.parse import quote
 
 from shardtag.corpus.io.sources import Source
 from shardtag.errors import ShardtagError
-from shardtag.features.arrays import Map
-from shardtag.features.table import Table
 from shardtag.jobs.bundle.archive import BUNDLE_PYTHON, ensure_bundle
-from shardtag.jobs.core.map_and_mix import Broadcast, MixedBlock, Relay
 from shardtag.jobs.runners.base import RunnerConfig
 from shardtag.jobs.runners.failures import JobFailed, explain_failure
-from shardtag.jobs.runners.job_runner import Step, epoch_step
+from shardtag.jobs.runners.job_runner import Step
 from shardtag.jobs.runners.jobconf import default_jobconf, fixed_jobconf, listing_jobconf
 from shardtag.jobs.runners.mrjob_adapter import StreamingAdapter
 from shardtag.jobs.runners.mrjob_runner import MrjobRunner
 from shardtag.jobs.worker import launcher
-from shardtag.jobs.worker.relay import fingerprint, pack_weights, read_mixed
 from shardtag.storage.files import is_remote
 from shardtag.storage.lease import Lease
 from shardtag.storage.remote import Storage
@@ -37,17 +32,6 @@ from shardtag.storage.scratch import scratch_lease, scratch_uri, sweep
 from shardtag.version import build_id
 
 log = logging.getLogger(__name__)
-
-LEAST_RELAYED_BYTES = 8 << 20  # smaller weights are sent again sooner than a task could fetch them
-
-
-class _Kept(NamedTuple):
-    """The URIs of the weights that an epoch started from, and of its changes to them."""
-
-    stage: str
-    epoch: int
-    weights: str
-    changes: str
 
 
 class ClusterRunner(MrjobRunner):
@@ -69,7 +53,6 @@ class ClusterRunner(MrjobRunner):
         self._numbers = itertools.count(1)
         self._staged = False
         self._lease: Lease | None = None  # a work directory's own covers the scratch that it lends us
-        self._kept: _Kept | None = None
         self._read_uris: set[str] = set()  # the user's files that tasks open themselves
         self._cleaner = ThreadPoolExecutor(1)
         self.cleanup.callback(self._remove_staging)
@@ -86,6 +69,13 @@ class ClusterRunner(MrjobRunner):
     @abstractmethod
     def submit(self, title: str, tag: str, arguments: list[str]) -> None:
         """Run a streaming job to its end, or raise JobFailed. If this is interrupted, YARN's `tag` must end too."""
+
+    def default_work_dir(self, model: str) -> str:
+        """Return one on the cluster, where tasks can keep the weights."""
+        # Models of one name in two folders must not share checkpoints.
+        model = self.files.locate(model)
+        digest = hashlib.sha256(os.fsencode(model if is_remote(model) else os.path.abspath(model))).hexdigest()
+        return f"{self.home}/work/{plain_name(model)}-{digest[:8]}"
 
     @property
     def staging(self) -> str:
@@ -122,32 +112,11 @@ class ClusterRunner(MrjobRunner):
         return uri
 
     def run(self, step: Step, directory: str) -> None:
-        self.discard(self._run_and_fetch(step, directory))
-
-    def offer(self, broadcast: Broadcast, weights: Table, map: Map) -> Broadcast:
-        if weights.nbytes + broadcast.constant_bytes < LEAST_RELAYED_BYTES:
-            return super().offer(broadcast, weights, map)
-        return replace(broadcast, relay=self._relay(broadcast, weights))
-
-    def epoch(self, broadcast: Broadcast, shards: list[str]) -> Iterable[MixedBlock]:
-        if not broadcast.relay:
-            return super().epoch(broadcast, shards)
-        with tempfile.TemporaryDirectory(dir=self.scratch, ignore_cleanup_errors=True) as directory:
-            output = self._run_and_fetch(epoch_step(broadcast, shards), directory)
-            mixed = read_mixed(os.path.join(directory, "output"))
-        if self._kept:
-            self.discard(self._kept.weights, self._kept.changes)
-        self._kept = _Kept(broadcast.stage_name, broadcast.epoch, broadcast.relay.advanced, output)
-        return mixed
-
-    def _relay(self, broadcast: Broadcast, table: Table) -> Relay:
-        """Return where mappers find the weights. The driver sends them only if the cluster has none from before."""
-        uri = self.new_uri("weights")
-        if (kept := self._kept) and (kept.stage, kept.epoch + 1) == (broadcast.stage_name, broadcast.epoch):
-            return Relay(kept.weights, kept.changes, uri, fingerprint(table))
-        with self.files.replacing(uri, self.scratch, private=True) as file:
-            file.writelines(pack_weights(table, broadcast))
-        return Relay(uri, None, uri, fingerprint(table))
+        output = self._run_remotely(step, directory)
+        self.storage.download(output, os.path.join(directory, "output"))
+        if self._lease:
+            self._lease.check()  # a folder that was swept while this machine slept may have lost some of the output
+        self.discard(output)
 
     def make_shards(self, step: Step) -> list[str]:
         with tempfile.TemporaryDirectory(dir=self.scratch) as directory:
@@ -156,14 +125,6 @@ class ClusterRunner(MrjobRunner):
     def discard(self, *uris: str) -> None:
         """Delete something staged, without waiting. What fails to go now goes at the end."""
         self._cleaner.submit(self.storage.remove, uris)
-
-    def _run_and_fetch(self, step: Step, directory: str) -> str:
-        """Run a step as `run` does, but keep the output on the cluster too, and return its URI."""
-        output = self._run_remotely(step, directory)
-        self.storage.download(output, os.path.join(directory, "output"))
-        if self._lease:
-            self._lease.check()  # a folder that was swept while this machine slept may have lost some of the output
-        return output
 
     def _run_remotely(self, step: Step, directory: str) -> str:
         """Run a step, and return the URI of its output."""

@@ -1,6 +1,7 @@
 """The runner for a Hadoop cluster that the `hadoop` command reaches."""
 
 import logging
+import os
 import re
 import shutil
 import subprocess
@@ -14,7 +15,7 @@ from mrjob.hadoop import HadoopJobRunner, fully_qualify_hdfs_path
 
 from shardtag.errors import ShardtagError
 from shardtag.jobs.runners import hadoop_client
-from shardtag.jobs.runners.base import RunnerConfig
+from shardtag.jobs.runners.base import Runner, RunnerConfig
 from shardtag.jobs.runners.cluster import ClusterRunner, plain_name
 from shardtag.jobs.runners.failures import JobFailed
 from shardtag.jobs.runners.mrjob_adapter import StreamingAdapter
@@ -22,6 +23,7 @@ from shardtag.storage.files import Files
 from shardtag.storage.hadoop_fs import HadoopFs, find_hadoop, java_environment
 from shardtag.storage.remote import HADOOP_BIN
 from shardtag.storage.temporary import temporary_folder
+from shardtag.storage.uris import is_remote, local_path
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +44,11 @@ class HadoopRunner(ClusterRunner):
     @property
     def home(self) -> str:
         return f"{fully_qualify_hdfs_path(self.options['hadoop_tmp_dir']).rstrip('/')}/shardtag"
+
+    def default_work_dir(self, model: str) -> str:
+        # One beside the model is on the cluster already, or else holds a training that another runner has begun.
+        beside = Runner.default_work_dir(self, model)
+        return beside if is_remote(model) or os.path.isdir(local_path(beside)) else super().default_work_dir(model)
 
     def ship(self, path: str) -> str:
         # The job's client uploads it, which saves starting another. But it misreads all but the plainest paths.

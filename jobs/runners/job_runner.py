@@ -1,18 +1,23 @@
 """The base of the runners that do the work as map and reduce jobs. It defines the steps, and subclasses run them."""
 
 import itertools
+import logging
 import math
 import os
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from shardtag.components.stages import DEV
 from shardtag.corpus.io.sources import Source
 from shardtag.corpus.readers.bad_records import Bad
 from shardtag.corpus.stats import CorpusStats
-from shardtag.errors import ShardtagError
-from shardtag.jobs.core.map_and_mix import Broadcast, MixedBlock
+from shardtag.errors import Notice, ShardtagError, option
+from shardtag.jobs.core.broadcast import Broadcast
+from shardtag.jobs.core.context import EpochContext
+from shardtag.jobs.core.dev_shard import DevScores
+from shardtag.jobs.core.map_and_mix import MixedBlock
 from shardtag.jobs.core.parts import PART_SIZE, Part
 from shardtag.jobs.core.sharding import Deal
 from shardtag.jobs.count import BLOCKS, CountJob
@@ -22,6 +27,7 @@ from shardtag.jobs.parts import PartsJob
 from shardtag.jobs.predict import PredictJob
 from shardtag.jobs.prepare import Plan, PrepareJob
 from shardtag.jobs.runners.base import Corpus, Runner, Shards
+from shardtag.jobs.worker.epoch_task import pack_context
 from shardtag.jobs.worker.job import Job
 from shardtag.learning.classes.counts import KeyCounts, total
 from shardtag.learning.classes.vocabulary import Vocabulary
@@ -33,6 +39,9 @@ from shardtag.tasks.examples import read_packed
 from shardtag.tasks.model import StoredModel
 from shardtag.tasks.task import Task
 
+log = logging.getLogger(__name__)
+
+QUIETLY_CARRIED_BYTES = 8 << 20
 INPUT_BYTES_PER_REDUCER = 64 << 20
 COUNTS_BYTES = 100 << 20  # about what a mapper counts in a large file
 SHARD_BLOCKS_PER_REDUCER = 128
@@ -52,6 +61,7 @@ class Step:
     makes_shards: bool = False
     modules: Sequence[str] = ()  # files of the user's Python that tasks import
     writes_to: str = ""  # a directory in which the tasks themselves leave files
+    busy_mappers: int = 1  # among which one machine shares out its cores
 
     @property
     def job_name(self) -> str:
@@ -60,6 +70,8 @@ class Step:
 
 class JobRunner(Runner):
     """A runner whose handle on the shards is the input of an EpochJob."""
+
+    _has_advised = False
 
     @property
     def shares_disk(self) -> bool:
@@ -78,13 +90,32 @@ class JobRunner(Runner):
     def manifest(self, sources: Sequence[Source]) -> Any:
         """Return the input of a ManifestJob over these files."""
 
+    @abstractmethod
+    def union(self, handles: list[Shards]) -> Shards:
+        """Return one handle on the shards of all these."""
+
     def read_corpus(self, task: Task, sources: Sequence[Source]) -> Corpus:
         if any(is_remote(source.name) for source in sources):
             return RemoteCorpus(self, task, sources)
         return super().read_corpus(task, sources)
 
-    def epoch(self, broadcast: Broadcast, shards: Shards) -> Iterable[MixedBlock]:
-        return list(map(MixedBlock.from_record, self.results(epoch_step(broadcast, shards))))
+    def epoch(
+        self, context: EpochContext, shards: Shards | None, dev: Shards | None
+    ) -> Iterator[MixedBlock | DevScores]:
+        inputs = self.union([each for each in (shards, dev) if each is not None])
+        step = epoch_step(context.broadcast, pack_context(context, self.shares_disk), inputs)
+        self._advise_on_carried(context)
+        if shards is None:
+            step = replace(step, name=f"{context.broadcast.stage_name} dev", reducers=1, busy_mappers=1)
+        for record in self.results(replace(step, writes_to=context.files.remote or "")):
+            yield DevScores(*record[DEV]) if isinstance(record, dict) else MixedBlock.from_record(record)
+
+    def _advise_on_carried(self, context: EpochContext) -> None:
+        is_carried = not self.shares_disk and not context.files.remote
+        if is_carried and context.broadcast.weights.nbytes > QUIETLY_CARRIED_BYTES and not self._has_advised:
+            self._has_advised = True
+            cause = "tasks cannot reach the work directory, so all the weights pass through this machine in every epoch"
+            log.warning(Notice(f"{cause}: name a URI with {option('work_dir')}"))
 
     def apply(self, model: StoredModel, sources: Sequence[Source], gold: bool) -> Iterator[tuple[Any, Bad]]:
         job, name = (EvalJob, "eval") if gold else (PredictJob, "predict")
@@ -116,12 +147,20 @@ class JobRunner(Runner):
         return total(KeyCounts(**record) for _, record in blocks)
 
 
-def epoch_step(broadcast: Broadcast, shards: Shards) -> Step:
+def epoch_step(broadcast: Broadcast, packed: list[Bytes], inputs: Shards) -> Step:
     wanted = math.ceil(broadcast.shards * broadcast.blocks / SHARD_BLOCKS_PER_REDUCER)
     reducers = min(wanted, broadcast.blocks, MOST_REDUCERS)
-    files = {"broadcast": broadcast.pack()}
     modules = rule_files(broadcast.options.mixing)
-    return Step(EpochJob, broadcast.title, shards, files, reducers, broadcast.data_bytes, modules=modules)
+    return Step(
+        EpochJob,
+        broadcast.title,
+        inputs,
+        {"broadcast": packed},
+        reducers,
+        broadcast.task_bytes,
+        modules=modules,
+        busy_mappers=broadcast.shards,
+    )
 
 
 def prediction_reducers(sources: Sequence[Source]) -> int:

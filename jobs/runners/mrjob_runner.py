@@ -47,6 +47,9 @@ class MrjobRunner(JobRunner):
 
         return self.stage(list(map_stream(store, enumerate(shards), self.cores)))
 
+    def union(self, handles: list[list[str]]) -> list[str]:
+        return [path for paths in handles for path in paths]
+
     def results(self, step: Step) -> Iterator[Any]:
         # A fresh directory each time: mrjob would mix stale output in with the new.
         with tempfile.TemporaryDirectory(dir=self.scratch, ignore_cleanup_errors=True) as directory:

@@ -20,6 +20,7 @@ from shardtag.jobs.runners.job_runner import Step
 from shardtag.jobs.runners.mrjob_adapter import LocalAdapter, MrjobOptions, SimulatedAdapter
 from shardtag.jobs.runners.mrjob_runner import MrjobRunner, shard_name
 from shardtag.jobs.worker import local_task
+from shardtag.jobs.worker.job import NODE_DIRECTORY
 from shardtag.jobs.worker.wire import key_number, read_output, write_records
 from shardtag.storage.temporary import NO_ROOM
 
@@ -78,8 +79,18 @@ class InlineRunner(MrjobRunner):
         keywords.update(mr_job_script=local_task.__file__, output_dir=os.path.join(directory, "output"))
         runner = self.mrjob_class(directory, **keywords)
         runner.options["num_cores"] = runner.options["num_cores"] or available_cores()
-        runner.options["cmdenv"] = {**runner.options["cmdenv"], local_task.JOB: step.job_name}
+        runner.options["cmdenv"] = {
+            **runner.options["cmdenv"],
+            local_task.JOB: step.job_name,
+            NODE_DIRECTORY: directory,
+        }
+        cores = runner.options["num_cores"] // self.side_by_side(step)
+        runner.options["jobconf"] = {"mapreduce.map.cpu.vcores": max(cores, 1), **runner.options["jobconf"]}
         runner.run()
+
+    def side_by_side(self, step: Step) -> int:
+        """Return how many of a step's mappers would run at once, if there were cores enough."""
+        return 1
 
     def make_shards(self, step: Step) -> list[str]:
         folder = tempfile.mkdtemp(dir=self.scratch)
@@ -98,6 +109,9 @@ class LocalRunner(InlineRunner):
     """Runs each task in a process of its own."""
 
     mrjob_class = _MrjobLocal
+
+    def side_by_side(self, step: Step) -> int:
+        return step.busy_mappers
 
 
 @cache

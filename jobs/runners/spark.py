@@ -77,6 +77,9 @@ class SparkRunner(JobRunner):
             sent = [self._sent(shard) for shard in map_stream(records, enumerate(shards), self.cores)]
             return self._kept(self._context.union(sent), self.cleanup)
 
+    def union(self, handles: list[Rdd]) -> Rdd:
+        return self._context.union(handles)
+
     def manifest(self, sources: Sequence[Source]) -> Rdd:
         """Return a partition for each file. Executors open a URI themselves, and are sent a file of the driver's."""
         with _spark_errors("sending the files"):

@@ -1,8 +1,9 @@
-"""The default runner: a pool of threads in this process, with the weights in memory and the shards in a file."""
+"""The default runner: a pool of threads in this process, which share one copy of the weights."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import closing
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from shardtag.components.stages import Chunk
@@ -11,7 +12,10 @@ from shardtag.jobs.core.spool import Spool
 from shardtag.jobs.runners.base import Runner, RunnerConfig
 
 if TYPE_CHECKING:
-    from shardtag.jobs.core.map_and_mix import Broadcast, MixedBlock
+    from shardtag.jobs.core.changes import ChangeFile
+    from shardtag.jobs.core.context import EpochContext
+    from shardtag.jobs.core.dev_shard import DevScores
+    from shardtag.jobs.core.map_and_mix import MixedBlock
 
 
 class ThreadRunner(Runner):
@@ -19,8 +23,8 @@ class ThreadRunner(Runner):
 
     def __init__(self, config: RunnerConfig) -> None:
         super().__init__(config)
+        self._beside = self.cleanup.enter_context(Pool(min(self.cores, 2)))  # the scoring, and the rest of an epoch
         self._pool = self.cleanup.enter_context(Pool(self.cores))
-        self._part_pool = self.cleanup.enter_context(Pool(self.cores))  # a shard's thread waits for its parts
 
     def store_shards(self, shards: Iterable[Iterable[Chunk]]) -> Spool:
         spool = self.cleanup.enter_context(closing(Spool(self.scratch, compression=1)))
@@ -32,23 +36,50 @@ class ThreadRunner(Runner):
         list(self._pool.map(store, itertools.count(), shards))
         return spool
 
-    def epoch(self, broadcast: "Broadcast", shards: Spool) -> Iterable["MixedBlock"]:
-        # Not at the top, so that `predict` starts sooner.
+    def epoch(
+        self, context: "EpochContext", shards: Spool | None, dev: Spool | None
+    ) -> Iterator["MixedBlock | DevScores"]:
+        from shardtag.jobs.core.dev_shard import score_dev  # not at the top, so that `predict` starts sooner
+
+        # The scores come first, so that the user sees them while the epoch runs.
+        scoring = dev and self._beside.submit(score_dev, context, dev.read(0))
+        mixing = shards and self._beside.submit(self._map_and_mix, context, shards)
+        if scoring:
+            yield scoring.result()
+        if mixing:
+            yield from mixing.result()
+
+    def _map_and_mix(self, context: "EpochContext", shards: Spool) -> list["MixedBlock"]:
+        from shardtag.jobs.core.block_files import BlockWriter
         from shardtag.jobs.core.changes import ChangeFile
-        from shardtag.jobs.core.map_and_mix import map_shard, mix_block
-
-        map_parts = self._part_pool.map if broadcast.shards < self.cores else map
-
-        def map_one(shard: int) -> None:
-            chunks = self._until_stopped(shards.read(shard))
-            changes.add(map_shard(broadcast, shard, chunks, map_parts))
+        from shardtag.jobs.core.map_and_mix import mix_block
 
         def mix_one(block: int) -> "MixedBlock":
-            return mix_block(broadcast, block, changes.read(block))
+            return mix_block(context, block, changes.read(block)).stored(writer)
 
-        with closing(ChangeFile(self.scratch, broadcast.blocks)) as changes:
-            list(self._pool.map(map_one, range(broadcast.shards)))
-            return list(self._pool.map(mix_one, range(broadcast.blocks)))
+        with (
+            closing(ChangeFile(self.scratch, context.broadcast.blocks)) as changes,
+            BlockWriter(context.files) as writer,
+        ):
+            self._map(replace(context), shards, changes)  # a copy, so that its base is freed before the mixing
+            return list(self._pool.map(mix_one, range(context.broadcast.blocks)))
+
+    def _map(self, context: "EpochContext", shards: Spool, changes: "ChangeFile") -> None:
+        from shardtag.jobs.core.map_and_mix import map_shard
+
+        def map_one(shard: int) -> None:
+            cores = cores_of(shard, context.broadcast.shards, self.cores)
+            changes.add(map_shard(context, shard, self._until_stopped(shards.read(shard)), cores))
+
+        context.prepare()
+        list(self._pool.map(map_one, range(context.broadcast.shards)))
 
     def _until_stopped(self, chunks: Iterable[Chunk]) -> Iterable[Chunk]:
         return itertools.takewhile(lambda _: not self._pool.stopped.is_set(), chunks)
+
+
+def cores_of(shard: int, shards: int, cores: int) -> int:
+    """Share out the cores among the shards that start together. Only the last round may leave some to spare."""
+    last_round = (shards - 1) % cores + 1
+    place = shard - (shards - last_round)
+    return (cores + place) // last_round if place >= 0 else 1

@@ -1,8 +1,10 @@
 """The base of our MRJobs: it sets the wire format, passes errors on, and sends heartbeats."""
 
+import os
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any, ClassVar
 
 from mrjob.job import MRJob
@@ -13,6 +15,7 @@ from shardtag.jobs.worker.wire import Record, RecordProtocol
 from shardtag.storage.local import Bytes, mapped
 
 HEARTBEAT_SECONDS = 30.0
+NODE_DIRECTORY = "SHARDTAG_NODE_DIRECTORY"  # a variable of the environment
 
 
 class Job(MRJob):  # type: ignore[misc]
@@ -28,6 +31,20 @@ class Job(MRJob):  # type: ignore[misc]
     def reduce(self, key: str, values: Iterator[Any]) -> Iterator[Record]:
         raise NotImplementedError
 
+    def reducer_final(self) -> None:
+        """Finish a reducer's work, after its last key."""
+
+    @cached_property
+    def cores(self) -> int:
+        """How many a mapper has been given."""
+        return int(os.environ.get("mapreduce_map_cpu_vcores", "1"))
+
+    @cached_property
+    def node_directory(self) -> str:
+        """A directory that the job's tasks on this machine share, and that is deleted with the job."""
+        # YARN has such directories. Without it, a task's own will do.
+        return os.environ.get(NODE_DIRECTORY) or os.environ.get("LOCAL_DIRS", "").split(",")[0] or os.getcwd()
+
     def file(self, option: str) -> Bytes:
         """Return the content of a file option. It is mapped, so that the tasks on a node share its memory."""
         if option not in self.given_files:
@@ -42,7 +59,7 @@ class Job(MRJob):  # type: ignore[misc]
             self.add_file_arg(f"--{name}", help=help)
 
     def steps(self) -> list[MRStep]:
-        return [MRStep(mapper=self.mapper, reducer=self.reducer)]
+        return [MRStep(mapper=self.mapper, reducer=self.reducer, reducer_final=self.reducer_final)]
 
     def map_pairs(self, pairs: Iterator[Record], step_num: int = 0) -> Iterator[Record]:
         errors: list[Record] = []  # of the job that wrote our input, whose output the driver never read

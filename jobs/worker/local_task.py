@@ -41,3 +41,5 @@ if __name__ == "__main__":
         if error.errno not in NO_ROOM:
             raise
         os._exit(NO_ROOM_STATUS + NO_ROOM.index(error.errno))
+    sys.stderr.flush()
+    os._exit(0)  # taking all the modules apart would be a tenth of a short task

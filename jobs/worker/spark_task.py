@@ -1,22 +1,25 @@
 """What a task on Spark runs: a job's mapper or reducer, over one partition of keys and packed values."""
 
+import fcntl
 import glob
 import io
 import itertools
 import json
 import os
 import pkgutil
+import shutil
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from shardtag.errors import ShardtagError
 from shardtag.jobs.worker.job import Job
 from shardtag.jobs.worker.launcher import ERROR_START
-from shardtag.storage.local import Bytes, mapped
+from shardtag.storage.local import Bytes, exclusive_lock, mapped
 from shardtag.tasks.container import pack, unpack
 
 Packed = tuple[str, bytes]
@@ -59,15 +62,17 @@ def reduce_partition(orders: tuple[Any, ...], groups: Iterator[tuple[str, Iterab
     with _job(Orders(*orders)) as job:
         for key, values in groups:
             yield from itertools.starmap(packed, job.reduce(key, map(unpacked, values)))
+        job.reducer_final()
 
 
 @contextmanager
 def _job(orders: Orders) -> Iterator[Job]:
     job = pkgutil.resolve_name(orders.job)([])
     job.sandbox(stderr=io.BytesIO())  # Spark has no use for Hadoop's counters
-    job.given_files = {name: _shared(orders.id, name, content) for name, content in orders.files.items()}
+    job.cores = import_module("pyspark").TaskContext.get().cpus()
     try:
-        with _importable(orders.modules):
+        with _step_directory(orders.id) as job.node_directory, _importable(orders.modules):
+            job.given_files = {name: _shared(job.node_directory, name, each) for name, each in orders.files.items()}
             yield job
     except ShardtagError as error:
         if isinstance(error.__context__, ImportError):
@@ -89,16 +94,26 @@ def _importable(modules: dict[str, bytes]) -> Iterator[None]:
             sys.path.remove(folder)
 
 
-def _shared(step: str, name: str, broadcast: Any) -> Bytes:
-    """Put a broadcast's bytes in a file that all of an executor's workers map. It replaces earlier steps' files."""
-    directory = _local_directory()
-    path = os.path.join(directory, f"shardtag-{step}-{name}")
+@contextmanager
+def _step_directory(step: str) -> Iterator[str]:
+    """Give the directory that a step's tasks on this executor share. Other steps' go, unless they are in use."""
+    directory = os.path.join(_local_directory(), f"shardtag-{step}")
+    with ExitStack() as held:
+        with exclusive_lock(_local_directory()):
+            os.makedirs(directory, exist_ok=True)
+            fcntl.flock(held.enter_context(open(os.path.join(directory, "lock"), "w+")), fcntl.LOCK_SH)
+            for lock_path in glob.glob(os.path.join(glob.escape(_local_directory()), "shardtag-*", "lock")):
+                with suppress(BlockingIOError), open(lock_path, "w+") as lock:
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    shutil.rmtree(os.path.dirname(lock_path))
+        yield directory
+
+
+def _shared(directory: str, name: str, broadcast: Any) -> Bytes:
+    """Put a broadcast's bytes in a file that all of an executor's workers map."""
+    path = os.path.join(directory, name)
     with suppress(FileNotFoundError), open(path, "rb") as file:
         return mapped(file)
-    for earlier in glob.glob("shardtag-*", root_dir=directory):
-        if step not in earlier:
-            with suppress(FileNotFoundError):
-                os.remove(os.path.join(directory, earlier))
     with tempfile.NamedTemporaryFile(dir=directory) as new:
         new.write(broadcast.value)
         new.flush()

@@ -10,6 +10,7 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from typing import Any, BinaryIO
 
 from shardtag.cli.signals import Interrupted, raise_on_signals
@@ -18,20 +19,25 @@ from shardtag.components.settings import Settings
 from shardtag.corpus.io.sources import Source, find_sources
 from shardtag.corpus.writers.registry import WRITERS
 from shardtag.errors import ShardtagError
-from shardtag.features.table import Table
-from shardtag.jobs.core.map_and_mix import Broadcast, complete
+from shardtag.jobs.core.block_files import BlockFiles
+from shardtag.jobs.core.broadcast import Broadcast
+from shardtag.jobs.core.context import EpochContext
+from shardtag.jobs.core.map_and_mix import MixedBlock, in_order
 from shardtag.jobs.core.sharding import Deal
+from shardtag.jobs.core.stored_table import StoredTable
 from shardtag.jobs.epoch import EpochJob
 from shardtag.jobs.eval import EvalJob
 from shardtag.jobs.predict import PredictJob
 from shardtag.jobs.prepare import PrepareJob
 from shardtag.jobs.runners.base import RunnerConfig
-from shardtag.jobs.runners.job_runner import RemoteCorpus
+from shardtag.jobs.runners.job_runner import RemoteCorpus, epoch_step
 from shardtag.jobs.runners.mrjob_adapter import runner_arguments
 from shardtag.jobs.runners.mrjob_runner import MrjobRunner, shard_name
 from shardtag.jobs.runners.registry import make_runner
+from shardtag.jobs.worker.epoch_task import pack_context, unpack_context
 from shardtag.jobs.worker.job import Job
 from shardtag.jobs.worker.wire import RecordProtocol
+from shardtag.learning.averaging import starting_weights
 from shardtag.storage.files import is_remote
 from shardtag.storage.outputs import BROADCAST, RESULTS, check_replaceable
 from shardtag.storage.temporary import temporary_folder
@@ -117,11 +123,10 @@ class PrepareCommand(Command, PrepareJob):
         for number, source in enumerate(find_sources(self.runner.files, corpus.shard(task, deal))):
             with source.open() as shard, self.output_file(shard_name(number)) as file:
                 shutil.copyfileobj(shard, file)
-        stage = task.plan()[0]
-        first = Broadcast.first(task, stage, deal.shards, BLOCKS, {})
-        first = first.with_weights(Table.empty("weight"))
+        start = StoredTable(arrays=list(starting_weights(options.average).arrays))
+        first = replace(Broadcast.first(task, None, deal.shards, task.plan()[0], {}, start), blocks=BLOCKS)
         with self.output_file("_broadcast", BROADCAST) as file:
-            file.writelines(first.pack())
+            file.writelines(pack_context(EpochContext(first, BlockFiles("")), shares_disk=False))
 
 
 class EpochCommand(Command, EpochJob):
@@ -130,10 +135,12 @@ class EpochCommand(Command, EpochJob):
     def run_on(self, sources: list[Source]) -> None:
         path = self.required("broadcast")
         self.required("output-dir")
-        broadcast = Broadcast.unpack(self.runner.files.read(path), path)
+        packed = self.runner.files.read(path)
+        broadcast = unpack_context(packed, path, self.runner.scratch).broadcast
         self.runner.expect_tasks(broadcast.shards)
         shards = [self.runner.publish(source) for source in sources]
-        mixed = complete(self.runner.epoch(broadcast, shards), broadcast.blocks)
+        records = self.runner.results(epoch_step(broadcast, [packed], shards))
+        mixed = in_order(map(MixedBlock.from_record, records), broadcast.blocks)
         with self.output_file() as file:
             file.writelines(RecordProtocol().write(str(item.block), item.as_record()) + b"\n" for item in mixed)
 

@@ -34,6 +34,7 @@ def add_flags(parser: ArgumentParser) -> None:
     add("--preset", choices=PRESETS, help="the paper's Algorithm 2 in place of our defaults")
     add("--shards", **COUNT, help="default: one for each 500,000 tokens, from 2 to 256")
     add("--shard-by", choices=SPLITS, help="file: make each file a shard (default: random)")
+    add("--batch", **COUNT, help="sentences of a shard that cores search side by side (default: by their length)")
     add("--seed", type=int, metavar="N", help="of the shuffle (default: 0)")
     add("--mixing", metavar="RULE", help=" | ".join([*RULES, "module:function"]) + " (default: momentum)")
     add("--learner", choices=LEARNERS, help="default: pa")

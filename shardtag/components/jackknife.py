@@ -8,14 +8,14 @@ from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from shardtag.components.component import Component
-from shardtag.components.stages import INITIAL, Chunk, Count, Stage, Tables, Train
+from shardtag.components.stages import INITIAL, Chunk, Count, Stage, Tables, Train, once
 from shardtag.corpus.batch import TAG, WORD, Batch
 from shardtag.corpus.labels.segments import LabelCounts
 from shardtag.decoding.search import Search
@@ -64,18 +64,23 @@ class Jackknifed(Component):
         return {"folds": (keys % FOLDS).astype(np.uint8), "keys": keys}
 
     def fold_stages(self, like: Train, answers: Sequence[str]) -> list[Stage]:
-        folds = replace(like, name="folds", searches=self._fold_searches, passes=FOLDS - 1, parts=FOLDS, kept=False)
+        folds = replace(like, name="folds", searches=self._fold_searches, fixed_features=None)
+        folds = replace(folds, passes=FOLDS - 1, parts=FOLDS, kept=False)
         tag_folds = partial(self._tag_folds, len(like.labels))
         return [folds, Count(HELD_OUT, answers, tag_folds, kept=False, replaces=folds.name, reads_initial=like.name)]
 
     def held_out(self, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[tuple[Chunk, Cells]]:
         """Yield each chunk with its words and what is predicted of them by a model that never saw them."""
         table = tables[HELD_OUT]
-        answers = table.labels[np.cumsum(table.sizes, dtype=np.int64) - 1]
+        answers = cache(lambda: table.labels[np.cumsum(table.sizes, dtype=np.int64) - 1])
+
+        def tagged(arrays: Chunk) -> Cells:
+            words = unpack_sentences(arrays["cells"])
+            rows = np.searchsorted(table.keys, _word_keys(arrays["keys"], words.sizes()))
+            return Cells.join([words, *self.layers(words, answers()[rows]).values()])
+
         for chunk in chunks:
-            words = unpack_sentences(chunk[self.name]["cells"])
-            rows = np.searchsorted(table.keys, _word_keys(chunk[self.name]["keys"], words.sizes()))
-            yield chunk, Cells.join([words, *self.layers(words, answers[rows]).values()])
+            yield chunk, once(chunk, HELD_OUT, partial(tagged, chunk[self.name]))
 
     def _folds(self, weights: Weights) -> list[Fold]:
         return [self.fold(weights, f"fold {number} ") for number in range(FOLDS)]

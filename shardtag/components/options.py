@@ -17,6 +17,7 @@ from shardtag.decoding.violation import Update
 from shardtag.errors import ShardtagError, option
 from shardtag.learning.mixing import RULES
 
+LARGEST_BATCH = 512  # as many examples as a shard reads at a time
 LEARNERS = ("pa", "perceptron")
 TRIGGERS = {"mistake": Rival.BEST, "margin": Rival.RUNNER_UP, "cost": Rival.COST_AUGMENTED}
 SPLITS = ("random", "file")
@@ -68,6 +69,7 @@ class Options:
     shard_by: str = "random"
     spans: bool = True
     normalise: bool = False
+    batch: int = 1
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -79,6 +81,7 @@ class Options:
         is_column = self.column in (None, *COLUMNS) or str(self.column).partition(":")[0] in KEYED
         self._require("column", is_column, f"one of {', '.join(COLUMNS)}")
         self._require("beam", 1 <= self.beam <= WIDEST, f"from 1 to {WIDEST:,}")
+        self._require("batch", 1 <= self.batch <= LARGEST_BATCH, f"from 1 to {LARGEST_BATCH}")
         self._require("C", 0 < self.C < math.inf, "above 0 and finite")
         self._require("dropout", 0 <= self.dropout < 1, "at least 0 and below 1")
         self._require("prune", 0 <= self.prune < math.inf, "at least 0")
@@ -86,8 +89,9 @@ class Options:
         self._require("seed", 0 <= self.seed < 1 << 64, "from 0 to 2**64 - 1")
 
     def to_record(self) -> dict[str, Any]:
-        """Return the options as they are stored, without `normalise` if it is off, since only segmenters have it."""
-        return {name: value for name, value in vars(self).items() if value or name != "normalise"}
+        """Return the options as they are stored, without those that the paper's models have never had."""
+        unwritten = ("normalise", False), ("batch", 1)
+        return {name: value for name, value in vars(self).items() if (name, value) not in unwritten}
 
     def _settle(self, name: str, kind: Any) -> None:
         """Make a value the plain type that is stored, so that 1, 1.0 and numpy's 1 give one model."""

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from shardtag.decoding.search import Search
+from shardtag.features.arrays import Keys
+from shardtag.features.source import FeatureSource
 from shardtag.features.table import Table
 from shardtag.features.tally import Tally
 from shardtag.features.weights.store import Store
@@ -16,9 +18,14 @@ from shardtag.text.cells import Cells
 from shardtag.text.packing import pack_sentences, unpack_sentences
 
 # Some examples of a shard: each component's arrays under its name, and in an epoch, a "seed" for dropout.
+# If the shard has numbered them, "features" makes a FeatureSource to use in place of the stage's fixed features.
 Chunk = dict[str, Any]
 Tables = Mapping[str, Table]  # the parts and resources of earlier stages, by name
 Searches = Callable[[Weights, Tables, Iterable[Chunk]], Iterator[Search]]
+
+Shared = TypeVar("Shared")
+
+DEV = "dev data"  # marks the one chunk of that shard, and the record of its scores
 
 # Two more tables, when a model goes on learning.
 INITIAL = "initial"  # the table that the stage starts from, or reads
@@ -26,16 +33,27 @@ VARIANCES = "variances"  # of that table's features
 
 
 @dataclass(frozen=True)
+class FixedFeatures:
+    """The features of a stage that reads the same keys in every epoch, whatever its search finds."""
+
+    of: Callable[[Tables, Chunk], FeatureSource | None]  # None if the chunk has nothing for the stage
+    rules: int  # how many each token has
+    transitions: Keys  # the only other keys that it reads
+
+
+@dataclass(frozen=True)
 class Train:
     """A stage that learns the table `name`, which has a weight for each feature and each of `labels`.
 
-    `searches` turns a shard's chunks into work for the learner. Only features in the table named
+    `searches` turns a shard's chunks into work for the learner, and is called for each of the shard's threads.
+    Those searches of one call that cache any weights must share the cache. Only features in the table named
     `vocabulary` get weights, if there is one.
     """
 
     name: str
     labels: Sequence[str]
     searches: Searches
+    fixed_features: FixedFeatures | None = None
     vocabulary: str | None = None
     passes: int = 1  # how many times an epoch sees each example
     parts: int = 1  # the searches take turns among so many models, which share no weights and so learn side by side
@@ -62,6 +80,14 @@ class Count:
 
 
 Stage = Train | Count
+
+
+def once(chunk: Chunk, name: str, make: Callable[[], Shared]) -> Shared:
+    """Return what `make` gives for a chunk. Each of a shard's threads has a search of it, and they share this."""
+    if name not in chunk:
+        chunk[name] = make()
+    result: Shared = chunk[name]
+    return result
 
 
 def packed(cells: Cells) -> NDArray[np.uint8]:

@@ -97,7 +97,10 @@ class HadoopFs(Storage):
         return None
 
     def download(self, uri: str, directory: str) -> None:
-        self._call("-get", _literal(uri), Path(directory).absolute().as_uri())
+        self.download_files([uri], directory)  # `-get` makes a directory that is missing as a copy of its source
+
+    def download_files(self, uris: Sequence[str], directory: str) -> None:
+        self._call("-get", *map(_literal, uris), Path(directory).absolute().as_uri())
 
     def rename(self, uri: str, new: str) -> None:
         """Rename a file, or fail if the new name is taken."""

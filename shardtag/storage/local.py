@@ -143,6 +143,15 @@ def locked(directory: str, title: str) -> Iterator[None]:
         os.close(descriptor)
 
 
+@contextmanager
+def exclusive_lock(directory: str) -> Iterator[None]:
+    """Wait until no other thread or process is in this context for the same directory."""
+    # Not the directory's own lock, which its owner may hold for good.
+    with open(os.path.join(directory, "shardtag-lock"), "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
 def is_special(path: str) -> bool:
     """Say whether this is a device or a pipe, which must be written to and never replaced."""
     return os.path.exists(path) and (not os.path.isfile(path) or path.startswith(("/dev/std", "/dev/fd/")))

@@ -40,6 +40,10 @@ class Storage(ABC):
         """Copy a remote directory's files into a new local one."""
 
     @abstractmethod
+    def download_files(self, uris: Sequence[str], directory: str) -> None:
+        """Copy files, under their own names, into a local directory that exists."""
+
+    @abstractmethod
     def remove(self, uris: Sequence[str]) -> None:
         """Delete files and directories, if they exist."""
 

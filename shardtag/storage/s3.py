@@ -157,12 +157,17 @@ class S3(Storage):
             _in_parallel(put, filter(Path.is_file, Path(path).rglob("*")) if os.path.isdir(path) else [Path(path)])
 
     def download(self, uri: str, directory: str) -> None:
-        def get(file: FileInfo) -> None:
-            with self.open(file.uri) as stream, open(os.path.join(directory, os.path.basename(file.uri)), "wb") as copy:
+        os.makedirs(directory)
+        self.download_files([file.uri for file in self.expand(f"{uri.rstrip('/')}/")], directory)
+
+    def download_files(self, uris: Sequence[str], directory: str) -> None:
+        client = self._client  # made here, since threads must not race to make it
+
+        def get(uri: str) -> None:
+            with _Download(client, uri) as stream, open(os.path.join(directory, os.path.basename(uri)), "wb") as copy:
                 shutil.copyfileobj(stream, copy, BUFFER_BYTES)
 
-        os.makedirs(directory)
-        _in_parallel(get, self.expand(f"{uri.rstrip('/')}/"))
+        _in_parallel(get, uris)
 
     def remove(self, uris: Sequence[str]) -> None:
         for uri in uris:

@@ -66,8 +66,8 @@ def version_of(data: Bytes) -> int:
 
 
 def _alignment(kind: str) -> int:
-    """Return the arrays' alignment. Tasks use a broadcast where it is mapped, so its arrays start at cache lines."""
-    return 64 if kind == "broadcast" else 8
+    """Return the arrays' alignment. Tasks use a base where it is mapped, so its arrays start at cache lines."""
+    return 64 if kind == "base" else 8
 
 
 def _padding(kind: str, tree_size: int) -> int:

@@ -4,16 +4,17 @@ A field that was only added needs no step: its default stands for what older fil
 `leaves_dev_out` goes on learning any dev files that were among its training files.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
 from shardtag.components.hints import fused_entries, stored_list
 from shardtag.components.label_set import LabelSet
 from shardtag.components.list_reader import ListReader, can_match
-from shardtag.components.stages import Count, Stage, Tables
+from shardtag.components.stages import Count, Stage
 from shardtag.corpus.resources.word_lists import Entry, WordList
 from shardtag.features.lists.classes import hash_classes
+from shardtag.features.table import Table
 from shardtag.text.runs import hashed_conventions
 
 Record = dict[str, Any]
@@ -50,6 +51,17 @@ def _with_hashed_conventions(inventory: Record) -> Record:
     return inventory | {"conventions": hashed_conventions(inventory["conventions"])}
 
 
+def with_tables_in_blocks(checkpoint: Record, store: Callable[[Table], Record]) -> Record:
+    """Move a checkpoint's tables to files of blocks. Formats 1 and 2 hold them whole."""
+    if not isinstance(checkpoint["weights"], Table):
+        return checkpoint
+    return checkpoint | {
+        "weights": store(checkpoint["weights"]),
+        "tables": {name: store(table) for name, table in checkpoint["tables"].items()},
+        "best": None if checkpoint["best"] is None else store(checkpoint["best"]),
+    }
+
+
 def resumed_inventory(
     collect: Callable[[LabelSet | None], LabelSet], initial: LabelSet | None, stored: LabelSet
 ) -> LabelSet:
@@ -66,7 +78,7 @@ def is_same_rule(stored: str | None, current: str | None) -> bool:
     return stored in (None, current)
 
 
-def unfinished_counts(plan: Sequence[Stage], current: str, tables: Tables) -> list[Count]:
+def unfinished_counts(plan: Sequence[Stage], current: str, tables: Collection[str]) -> list[Count]:
     """Return the stages before the current one that must be run again.
 
     Format 1 kept the jackknife's weights to the end of a training, in place of the tags that they predict.

@@ -22,6 +22,7 @@ class Parse(Task):
     default_templates = ("label.txt", "parse.txt")
     paper_templates = ("paper.txt", "parse.txt")
     class_templates = ("label-classes.txt", "parse-classes.txt")
+    batch_tokens = 640
     own_settings = ("gold_tags", "no_punct")
 
     def check_options(self) -> None:

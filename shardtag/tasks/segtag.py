@@ -31,6 +31,7 @@ class SegTag(Task):
         "normalise": True,
     }
     default_templates = ("segtag.txt",)
+    batch_tokens = 500
     hint_template = "segtag-hints.txt"
     class_templates = ("segtag-classes.txt",)
     own_settings = ("dictionary", "hints", "vocabulary")

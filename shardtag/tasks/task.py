@@ -43,6 +43,7 @@ class Task(ABC):
     paper_templates: ClassVar[tuple[str, ...]] = ("paper.txt",)
     hint_template: ClassVar[str]  # the lines that `hints` add
     class_templates: ClassVar[tuple[str, ...]] = ("label-classes.txt",)  # of `classes`: files and sections' names
+    batch_tokens: ClassVar[int] = 0  # about the most in a minibatch that costs no accuracy
     has_nbest: ClassVar[bool] = True
     conllu_only: ClassVar[bool] = False  # whether no other format has all its answers
     own_settings: ClassVar[tuple[str, ...]] = ()  # besides those of every task

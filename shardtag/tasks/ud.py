@@ -46,6 +46,7 @@ class Ud(Task):
     }
     default_templates = paper_templates = ("tokenizer.txt", "ud.txt")
     class_templates = ("[tagger]", "label-classes.txt", "[parser]", "parse-classes.txt")
+    batch_tokens = 640
     has_nbest = False
     conllu_only = True
 

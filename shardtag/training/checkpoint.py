@@ -7,10 +7,11 @@ from shardtag.components.label_set import LabelSet
 from shardtag.components.options import Options
 from shardtag.errors import ShardtagError, option
 from shardtag.features.lists.resources import GIVEN, NO_RESOURCES, Resources
-from shardtag.features.table import Table
+from shardtag.jobs.core.block_files import BlockFiles
+from shardtag.jobs.core.stored_table import StoredTable
 from shardtag.storage.local import Bytes
 from shardtag.tasks.container import loading, pack, unpack
-from shardtag.tasks.migrations import is_same_rule, migrated
+from shardtag.tasks.migrations import is_same_rule, migrated, with_tables_in_blocks
 from shardtag.training.history import Epoch
 
 
@@ -75,10 +76,10 @@ class Checkpoint:
 
     identity: Identity
     stage: str  # the one being trained
-    weights: Table
-    tables: dict[str, Table] = field(default_factory=dict)  # of the stages before it
-    history: list[Epoch] = field(default_factory=list)
-    best: Table | None = None  # the weights that scored best on the dev data
+    weights: StoredTable = field(default_factory=StoredTable)
+    tables: dict[str, StoredTable] = field(default_factory=dict)  # of the stages before it
+    history: list[Epoch] = field(default_factory=list)  # the last epoch may not have its dev scores yet
+    best: StoredTable | None = None  # the weights that scored best on the dev data
     best_epoch: int = 0
 
     @property
@@ -86,20 +87,41 @@ class Checkpoint:
         """The epochs of the current stage."""
         return [epoch for epoch in self.history if epoch.stage == self.stage]
 
+    @property
+    def lacks_scores(self) -> bool:
+        """Whether the stage's last epoch has no dev scores."""
+        return bool(self.epochs) and not self.epochs[-1].dev
+
+    @property
+    def file_names(self) -> set[str]:
+        """The files of blocks that it refers to."""
+        tables = (self.weights, self.best or self.weights, *self.tables.values())
+        return {name for table in tables for name in table.file_names}
+
+    def with_last(self, epoch: Epoch) -> "Checkpoint":
+        return replace(self, history=[*self.history[:-1], epoch])
+
     def pack(self) -> list[Bytes]:
-        records = {"identity": self.identity.to_record(), "history": [epoch.to_record() for epoch in self.history]}
+        records = {
+            "identity": self.identity.to_record(),
+            "weights": self.weights.to_record(),
+            "tables": {name: table.to_record() for name, table in self.tables.items()},
+            "history": [epoch.to_record() for epoch in self.history],
+            "best": self.best and self.best.to_record(),
+        }
         return pack("checkpoint", vars(self) | records)
 
     @staticmethod
-    def unpack(data: Bytes, name: str) -> "Checkpoint":
+    def unpack(data: Bytes, name: str, files: BlockFiles) -> "Checkpoint":
         content = unpack("checkpoint", data, name)
         with loading(name):
+            content = with_tables_in_blocks(content, lambda table: StoredTable.of(table, files).to_record())
             return Checkpoint(
                 identity=Identity.from_record(migrated(content["identity"])),
                 stage=content["stage"],
-                weights=content["weights"],
-                tables=content["tables"],
+                weights=StoredTable.from_record(content["weights"]),
+                tables={name: StoredTable.from_record(record) for name, record in content["tables"].items()},
                 history=[Epoch.from_record(record) for record in content["history"]],
-                best=content["best"],
+                best=content["best"] and StoredTable.from_record(content["best"]),
                 best_epoch=content["best_epoch"],
             )

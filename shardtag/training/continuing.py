@@ -6,22 +6,26 @@ Cross-validation on a sample tells these apart. It follows from the data alone, 
 
 import logging
 import math
-from collections.abc import Callable
+import tempfile
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 
-from shardtag.components.stages import INITIAL, VARIANCES, Train, agreement
+from shardtag.components.stages import VARIANCES, Train, agreement
 from shardtag.corpus.batch import Batch
-from shardtag.features.arrays import Map
 from shardtag.features.keys import named_key
 from shardtag.features.table import Table
-from shardtag.jobs.core.map_and_mix import Broadcast, MixedBlock
-from shardtag.learning.averaging import advance, predicting_weights, starting_weights
+from shardtag.jobs.core.broadcast import Broadcast
+from shardtag.jobs.core.context import EpochContext
+from shardtag.jobs.core.map_and_mix import map_shard
+from shardtag.jobs.core.stored_table import StoredTable
+from shardtag.learning.averaging import starting_weights
 from shardtag.learning.variances import variance_table, variances_of
 from shardtag.tasks.model import StoredModel
 from shardtag.tasks.task import Task
 from shardtag.training.in_memory import Shard, one_pass, shards_of
+from shardtag.training.steps import Steps
 
 log = logging.getLogger(__name__)
 
@@ -31,56 +35,64 @@ TRIAL_TOKENS = 20_000
 TRIAL_EPOCHS = 4
 DEVIATIONS = 2  # a count of mistakes varies by about its square root
 
-Run = Callable[[Broadcast], list[MixedBlock]]  # a pass over the whole corpus
-
 
 @dataclass(frozen=True)
 class Continuing:
     task: Task
     init: StoredModel
-    tokens: int  # of the new corpus
-    sample: Batch  # its first examples
-    map: Map
+    sample: Batch  # the new corpus's first examples
 
-    def adjusted(self, stage: Train, broadcast: Broadcast, run: Run) -> Broadcast:
+    def adjusted(self, stage: Train, broadcast: Broadcast, steps: Steps) -> Broadcast:
         """Return a stage's broadcast, with variances unless the data is plentiful or of a new domain."""
         # Under the model's own seed, dropout would hide the same features of the same sentences again.
-        seed = named_key(f"{broadcast.options.seed} {self.init.fingerprint()}")
+        seed = named_key(f"{broadcast.options.seed} {self._fingerprint}")
         free = replace(broadcast, options=replace(broadcast.options, seed=seed))
-        corpus_ratio = self.init.training["tokens"] / self.tokens
+        corpus_ratio = self.init.training["tokens"] / steps.stats.tokens
         if corpus_ratio <= FREE_RATIO:
             return free
-        initial = broadcast.tables[INITIAL]
-        counted = run(replace(broadcast, stage_name=agreement(stage).name))
-        variances = variances_of(initial, Table.join([block.changes for block in counted]), corpus_ratio)
-        tables = {**broadcast.tables, VARIANCES: variance_table(initial, variances)}
+        initial = self.task.initial[stage.name]
+        counting = agreement(stage)
+        first = replace(broadcast, stage_name=counting.name, least_count=counting.least, weights=StoredTable())
+        variances = variances_of(initial, steps.run(counting, first).load(steps.files), corpus_ratio)
+        tables = {**broadcast.tables, VARIANCES: StoredTable.of(variance_table(initial, variances), steps.files)}
         cautious = _on_mistakes(replace(broadcast, tables=tables))
-        cautious_cost, free_cost = self._held_out_costs([cautious, free], stage.start(initial))
+        cautious_cost, free_cost = self._held_out_costs([cautious, free], stage.start(initial), steps)
         margin = DEVIATIONS * math.sqrt(cautious_cost) if corpus_ratio > CAUTIOUS_RATIO else 0
         if cautious_cost - free_cost > margin:
             log.info("%s: the data is unlike the model's, so all its weights may change", stage.name)
             return free
         return cautious
 
-    def _held_out_costs(self, methods: list[Broadcast], start: Table) -> list[int]:
+    @cached_property
+    def _fingerprint(self) -> str:
+        return self.init.fingerprint()
+
+    def _held_out_costs(self, methods: list[Broadcast], start: Table, steps: Steps) -> list[int]:
         """Count, for each method, the mistakes in each half of the sample after it has learnt the other half."""
         sample = self.sample.where(np.cumsum(self.sample.sizes()) <= TRIAL_TOKENS)
         if sample.words.sentences < 2:
             return [0] * len(methods)
         # Sentences in a row share their names and topics, so they stay together.
         is_first = np.arange(sample.words.sentences) < sample.words.sentences // 2
-        (first,), (second,) = (shards_of(self.task, sample.where(half), 1, self.map) for half in (is_first, ~is_first))
-        return [self._cost(each, start, first, second) + self._cost(each, start, second, first) for each in methods]
+        (first,), (second,) = (shards_of(self.task, sample.where(half), 1, steps.map) for half in (is_first, ~is_first))
+        with tempfile.TemporaryDirectory(dir=steps.runner.scratch) as directory:
+            files = steps.files.linked_in(directory, methods[0].file_names)
+            weights = StoredTable.of(starting_weights(self.task.options.average, start), files)
+            trials = [replace(each, shards=1, weights=weights, blocks=max(len(weights.blocks), 1)) for each in methods]
+            contexts = [EpochContext(trial, files, map=steps.map) for trial in trials]
+            cost = partial(_cost, cores=steps.runner.cores)
+            return [cost(each, first, second) + cost(each, second, first) for each in contexts]
 
-    def _cost(self, method: Broadcast, start: Table, learnt: Shard, held_out: Shard) -> int:
-        method = replace(method, shards=1, blocks=1)
-        weights = starting_weights(method.options.average, start)
-        mixed = one_pass(method.with_weights(weights, self.map), [learnt * TRIAL_EPOCHS], self.map)
-        weights = predicting_weights(advance(weights, [mixed.changes], 1, 1))
-        # With no step size, a pass only counts.
-        counting = _on_mistakes(replace(method, options=replace(method.options, learner="pa", C=1e-30)))
-        (report,) = one_pass(counting.with_weights(weights, self.map), [held_out], self.map).reports
-        return report.cost
+
+def _cost(context: EpochContext, learnt: Shard, held_out: Shard, cores: int) -> int:
+    weights, _ = one_pass(context, [learnt * TRIAL_EPOCHS], cores)
+    # With no step size, a pass only counts.
+    options = replace(context.broadcast.options, learner="pa", C=1e-30)
+    counting = _on_mistakes(replace(context.broadcast, options=options, weights=weights.pruned(0)))
+    context = replace(context, broadcast=counting)
+    (first, *_) = map_shard(context, 0, held_out, cores)
+    context.files.remove_copies(weights.file_names)
+    return first.report.cost
 
 
 def _on_mistakes(broadcast: Broadcast) -> Broadcast:

@@ -1,34 +1,15 @@
-"""The examples on which a training scores its epochs."""
+"""Whether, and on which types, the dev data can score a training's epochs."""
 
 import logging
-from collections import Counter
-from dataclasses import dataclass
 
 from shardtag.components.label_set import LabelSet
 from shardtag.corpus.batch import Batch
 from shardtag.corpus.labels.schemes import kind_of
-from shardtag.corpus.scoring.scores import Counts, Scores, of_gold_types
 from shardtag.corpus.stats import CorpusStats
-from shardtag.features.arrays import Map
-from shardtag.tasks.examples import in_batches
-from shardtag.tasks.model import StoredModel
+from shardtag.jobs.core.dev_shard import DevData
 from shardtag.tasks.task import Task
 
 log = logging.getLogger(__name__)
-
-BATCH_TOKENS = 10_000
-
-
-@dataclass(frozen=True)
-class DevData:
-    examples: Batch
-    marks_every_type: bool = True  # if not, the other types are unknown there, as they are in the training data
-
-    def scores(self, model: StoredModel, map: Map) -> Scores:
-        model.pipeline  # noqa: B018 (made once, before the threads ask for it)
-        batches = map(model.count, in_batches(self.examples, BATCH_TOKENS))
-        total = sum((Counter(counts) for counts in batches), Counts())
-        return model.scorer.scores(total if self.marks_every_type else of_gold_types(total))
 
 
 def dev_data(task: Task, examples: Batch, stats: CorpusStats, earlier: LabelSet | None) -> DevData | None:

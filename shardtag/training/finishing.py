@@ -8,10 +8,11 @@ from shardtag.components.label_set import Calibration
 from shardtag.corpus.batch import Batch
 from shardtag.decoding.chains import posterior
 from shardtag.features.arrays import Map
+from shardtag.jobs.core.block_files import BlockFiles
+from shardtag.jobs.core.dev_shard import DevData
 from shardtag.tasks.calibration import calibrate
 from shardtag.tasks.model import StoredModel
 from shardtag.tasks.task import Task
-from shardtag.training.dev_data import DevData
 from shardtag.training.history import Epoch
 from shardtag.training.pilot import Pilot
 
@@ -28,7 +29,9 @@ class Finishing:
     dev: DevData | None
     sample: Batch | None  # of the corpus, if a pilot model is to stand in for dev data
     init: StoredModel | None
+    scratch: str
     map: Map
+    cores: int
 
     def finished(self, model: StoredModel, history: Sequence[Epoch]) -> StoredModel:
         if self.init and self.dev is not None:
@@ -52,4 +55,5 @@ class Finishing:
         fewest = FEWEST_TO_RECALIBRATE if self.init else FEWEST_TOKENS
         if self.sample is None or self.sample.words.tokens < fewest or self.task.labels.unannotated:
             return inherited
-        return Pilot(self.task, model, self.tokens, history, self.map).calibration(self.sample) or inherited
+        pilot = Pilot(self.task, model, self.tokens, history, BlockFiles(self.scratch), self.map, self.cores)
+        return pilot.calibration(self.sample) or inherited

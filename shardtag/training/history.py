@@ -20,6 +20,12 @@ class ShardEpoch:
     errors: int
     updates: int
     cpu_seconds: float
+    search_seconds: float = 0.0  # the part that more cores can share
+
+    @staticmethod
+    def from_record(record: Record) -> "ShardEpoch":
+        seconds = float(record["cpu_seconds"]), float(record.get("search_seconds", 0))
+        return ShardEpoch(_count(record["errors"]), _count(record.get("updates", 0)), *seconds)
 
 
 @dataclass(frozen=True)
@@ -59,10 +65,7 @@ class Epoch:
             non_violations=_count(record.get("non_violations", 0)),
             seconds=float(record["seconds"]),
             dev={**(record["dev"] or {})},
-            shards=[
-                ShardEpoch(_count(shard["errors"]), _count(shard.get("updates", 0)), float(shard["cpu_seconds"]))
-                for shard in record["shards"]
-            ],
+            shards=list(map(ShardEpoch.from_record, record["shards"])),
             phases={str(name): float(seconds) for name, seconds in dict(record.get("phases", {})).items()},
         )
 

@@ -1,15 +1,17 @@
-"""Passes over a sample of the corpus in the driver's memory, for what a training must try out."""
+"""Passes over a sample of the corpus on the driver's own cores, for what a training must try out."""
 
 from collections.abc import Sequence
-from functools import partial
 
 from shardtag.components.stages import Chunk
 from shardtag.corpus.batch import Batch
 from shardtag.corpus.packed import pack
 from shardtag.features.arrays import Map
-from shardtag.jobs.core.map_and_mix import Broadcast, MixedBlock, map_shard, mix_block
+from shardtag.jobs.core.context import EpochContext
+from shardtag.jobs.core.map_and_mix import complete, map_shard, mix_block
+from shardtag.jobs.core.passes import Report
 from shardtag.jobs.core.sharding import Deal
 from shardtag.jobs.core.shards import gather, scatter
+from shardtag.jobs.core.stored_table import StoredTable
 from shardtag.tasks.task import Task
 
 Shard = list[Chunk]
@@ -20,7 +22,10 @@ def shards_of(task: Task, examples: Batch, count: int, map: Map) -> list[Shard]:
     return list(map(lambda shard: list(gather(task, [shard[1]])), sorted(dealt)))
 
 
-def one_pass(broadcast: Broadcast, shards: Sequence[Shard], map: Map) -> MixedBlock:
-    """Map the shards and mix their changes. The broadcast must be for these shards, and for one block."""
-    mapped = map(partial(map_shard, broadcast), range(len(shards)), shards)
-    return mix_block(broadcast, 0, [block for (block,) in mapped])
+def one_pass(context: EpochContext, shards: Sequence[Shard], cores: int) -> tuple[StoredTable, list[Report]]:
+    """Map the shards and mix their changes. The broadcast must be for these shards."""
+    context.prepare()
+    cores_each = max(cores // len(shards), 1)
+    mapped = context.map(lambda shard: map_shard(context, shard, shards[shard], cores_each), range(len(shards)))
+    blocks = enumerate(zip(*mapped, strict=True))
+    return complete(context.map(lambda numbered: mix_block(context, *numbered), blocks), context)

@@ -1,7 +1,7 @@
 """Calibrating a model that has no dev data.
 
 The model must learn from every sentence, so it has none left to be calibrated on. A pilot model stands in for it: one
-that is trained briefly, in memory, with some sentences held out.
+that is trained briefly, on the driver, with some sentences held out.
 """
 
 from collections import Counter
@@ -12,14 +12,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shardtag.components.label_set import Calibration
-from shardtag.components.stages import Count, Train
+from shardtag.components.stages import Count
 from shardtag.corpus.batch import Batch
 from shardtag.features.arrays import Map
 from shardtag.features.table import Table
-from shardtag.jobs.core.map_and_mix import Broadcast
-from shardtag.learning.averaging import advance, predicting_weights, starting_weights
-from shardtag.learning.mixing import mix, total
-from shardtag.learning.pruning import pruned
+from shardtag.jobs.core.block_files import BlockFiles
+from shardtag.jobs.core.broadcast import Broadcast, stored_resources
+from shardtag.jobs.core.collecting import collect_model
+from shardtag.jobs.core.context import EpochContext
+from shardtag.jobs.core.stored_table import StoredTable
+from shardtag.learning.averaging import starting_weights
 from shardtag.tasks.calibration import calibrate
 from shardtag.tasks.model import StoredModel
 from shardtag.tasks.task import Task
@@ -32,6 +34,7 @@ HELD_OUT_SHARE = 0.15
 MOST_HELD_OUT = 6_000  # tokens
 HELD_OUT_RUNS = 10
 SHARDS = 2
+BLOCKS = 4
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,9 @@ class Pilot:
     model: StoredModel
     tokens: int
     history: Sequence[Epoch]
+    files: BlockFiles  # of its own
     map: Map
+    cores: int
 
     def calibration(self, sample: Batch) -> Calibration | None:
         """Return the calibration from a corpus's first MOST_TOKENS, or None if it has too few sentences."""
@@ -68,25 +73,27 @@ class Pilot:
     def _trained(self, examples: Batch) -> StoredModel:
         shards = shards_of(self.task, examples, SHARDS, self.map)
         epochs = Counter(epoch.stage for epoch in self.history)
-        tables: dict[str, Table] = {}
+        resources = stored_resources(self.task, self.files)
+        tables: dict[str, StoredTable] = {}
         for stage in self.task.plan():
-            broadcast = Broadcast.first(self.task, stage, len(shards), 1, tables)
             if isinstance(stage, Count):
-                earlier = self.task.initial.get(stage.name, Table.empty("count"))
-                counts = [earlier, one_pass(broadcast, shards, self.map).changes]
-                tables[stage.name] = mix(counts, [0, 0], total)
+                start = self.task.initial.get(stage.name, Table.empty("count"))
+                own_epochs = 1
             else:
+                start = starting_weights(self.task.options.average, self.task.initial_weights(stage))
                 affordable = BUDGET * epochs[stage.name] * self.tokens / examples.words.tokens
                 own_epochs = min(max(int(affordable), 1), epochs[stage.name])
-                tables[stage.name] = self._weights(stage, broadcast, shards, own_epochs)
-        return StoredModel(self.task.options, self.task.labels, self.task.resources, tables, {})
+            first = Broadcast.first(self.task, resources, len(shards), stage, tables, StoredTable.of(start, self.files))
+            table = self._after_epochs(first, shards, own_epochs)
+            tables[stage.name] = table if isinstance(stage, Count) else table.pruned(self.task.options.prune)
+        return collect_model(self.task, tables, self.files, self.map, {})
 
-    def _weights(self, stage: Train, broadcast: Broadcast, shards: list[Shard], epochs: int) -> Table:
-        weights = starting_weights(broadcast.options.average, self.task.initial_weights(stage))
+    def _after_epochs(self, first: Broadcast, shards: list[Shard], epochs: int) -> StoredTable:
+        table = first.weights
         for epoch in range(1, epochs + 1):
-            mixed = one_pass(replace(broadcast, epoch=epoch).with_weights(weights, self.map), shards, self.map)
-            weights = advance(weights, [mixed.changes], epoch, len(shards))
-        return pruned(predicting_weights(weights), broadcast.options.prune, self.map)
+            broadcast = replace(first, epoch=epoch, weights=table, blocks=BLOCKS)
+            table, _ = one_pass(EpochContext(broadcast, self.files, map=self.map), shards, self.cores)
+        return table
 
 
 def _held_out(examples: Batch) -> NDArray[np.bool_]:

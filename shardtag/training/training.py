@@ -14,10 +14,10 @@ from shardtag.corpus.resources.class_files import WordClasses
 from shardtag.corpus.resources.word_lists import WordList
 from shardtag.corpus.stats import CorpusStats
 from shardtag.features.lists.resources import NO_RESOURCES
+from shardtag.jobs.core.dev_shard import DevData
 from shardtag.jobs.core.pool import Pool
-from shardtag.jobs.core.sharding import Deal, guess_shards
+from shardtag.jobs.core.sharding import Deal, default_batch, guess_shards
 from shardtag.jobs.runners.base import Runner
-from shardtag.learning.averaging import starting_weights
 from shardtag.learning.mixing import RULES
 from shardtag.learning.own_rules import find_rule, rule_fingerprint
 from shardtag.storage.files import Files
@@ -33,14 +33,15 @@ from shardtag.tasks.task import Task
 from shardtag.training import pilot
 from shardtag.training.checkpoint import Checkpoint, Identity
 from shardtag.training.continuing import Continuing
-from shardtag.training.dev_data import DevData, dev_data
+from shardtag.training.dev_data import dev_data
 from shardtag.training.driver import Driver
 from shardtag.training.finishing import Finishing
 from shardtag.training.leakage import refuse_copies, without_dev
 from shardtag.training.progress import Progress
 from shardtag.training.resources import with_classes, with_hints
+from shardtag.training.steps import Steps
 from shardtag.training.stopping import Limits
-from shardtag.training.work_dir import WorkDir, open_work_dir, read_checkpoint
+from shardtag.training.work_dir import WorkDir, check_blocks, open_work_dir, read_checkpoint
 
 log = logging.getLogger(__name__)
 
@@ -72,7 +73,9 @@ class Training:
             with runner.begun(os.path.basename(self.output), work.scratch, work.remote_scratch):
                 runner.expect_tasks(self.shards or guess_shards(self.sources))
                 data = read_checkpoint(work, runner.files, self.resume)
-                state = None if data is None else Checkpoint.unpack(data, work.checkpoint)
+                state = None if data is None else Checkpoint.unpack(data, work.checkpoint, work.blocks)
+                if state:
+                    check_blocks(work, state.file_names)
                 if self.resume and state is None:
                     log.info("no checkpoint in %s: starting afresh", work.path)
                 training = self._resumed(state.identity) if state else self
@@ -115,9 +118,12 @@ class Training:
         stats = corpus.stats
         check_stats(stats, reader)
         _announce_readings(stats)
-        task = self._task(reader, stats, state.identity if state else None)
-        dev, dev_fingerprint = self._read_dev(task, stats, is_checked=state is not None)
         deal = Deal.of(stats, self.options, self.shards)
+        options = self.options
+        if not (state or self.preset or "batch" in self.given):
+            options = replace(options, batch=default_batch(reader.batch_tokens, stats, deal.shards))
+        task = self._task(reader, options, stats, state.identity if state else None)
+        dev, dev_fingerprint = self._read_dev(task, stats, is_checked=state is not None)
         size = f"{_counted(stats.examples, 'sentence')}, {_counted(stats.tokens, 'token')}"
         log.info("%s: %s, %s", self.options.task, size, _counted(deal.shards, "shard"))
         identity = Identity(
@@ -133,7 +139,7 @@ class Training:
             preset=self.preset,
         )
         if state is None:
-            state = Checkpoint(identity, task.plan()[0].name, starting_weights(self.options.average))
+            state = Checkpoint(identity, task.plan()[0].name)
         else:
             identity.check_resumes(state.identity, work.path)
             log.info("resuming after %d epochs", len(state.history))
@@ -141,17 +147,21 @@ class Training:
         needs_pilot = dev_fingerprint is None and not self.preset  # the paper's models never change
         sample = first_examples(task, corpus.batches(), pilot.MOST_TOKENS) if needs_pilot or self.init else None
         shards = corpus.shard(task, deal)
+        dev_shard = dev and runner.store_shards([[dev.to_chunk()]])
         headline = task.scorer({}).headline
+        is_unscored = dev and state.stage == task.plan()[-1].name and state.lacks_scores
+        shown = state.history[:-1] if is_unscored else state.history
         with (
-            Progress(state.history, self.limits.epochs, headline, self.history) as progress,
+            Progress(shown, self.limits.epochs, headline, self.history) as progress,
             Pool(runner.cores) as pool,
         ):
-            continuing = Continuing(task, self.init, stats.tokens, sample, pool.map) if self.init and sample else None
+            continuing = Continuing(task, self.init, sample) if self.init and sample else None
             annotated = fully_annotated(sample) if sample and needs_pilot else None
-            driver = Driver(task, stats, shards, dev, runner, work, progress.show, continuing, pool.map)
-            return driver.run(state, self.limits, Finishing(task, stats.tokens, dev, annotated, self.init, pool.map))
+            steps = Steps(runner, shards, stats, work.blocks, pool.map)
+            finishing = Finishing(task, stats.tokens, dev, annotated, self.init, work.scratch, pool.map, runner.cores)
+            return Driver(task, steps, dev_shard, work, progress.show, continuing).run(state, self.limits, finishing)
 
-    def _task(self, reader: Task, stats: CorpusStats, resumed: Identity | None) -> Task:
+    def _task(self, reader: Task, options: Options, stats: CorpusStats, resumed: Identity | None) -> Task:
         """Return the task with its labels, its resources and the tables of any initial model."""
         earlier = self.init.labels if self.init else None
 
@@ -160,7 +170,7 @@ class Training:
             return found if self.preset else with_sealed_edits(found, stats, known)  # the paper's models never change
 
         labels = resumed_inventory(collect, earlier, resumed.labels) if resumed else collect(earlier)
-        task = training_task(self.options, labels, resources=self.init.resources if self.init else NO_RESOURCES)
+        task = training_task(options, labels, resources=self.init.resources if self.init else NO_RESOURCES)
         if self.hints:
             task = with_hints(task, self.hints)
         if self.classes:

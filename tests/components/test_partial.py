@@ -32,7 +32,7 @@ def test_the_update_is_towards_the_best_allowed_output(seed, trigger):
     store = Store(table_of(weights), tagger.size)
     learner = Learner(store, TRIGGERS[trigger], True, 1.0)
     features = tagger.features(Cells.of_text(problem.texts))
-    learner.learn(tagger.search(tagger.chain(store), features, np.array(sets, np.uint16)), np.zeros(1, np.uint64))
+    learner.learn([tagger.search(tagger.chain(store), features, np.array(sets, np.uint16))], np.zeros(1, np.uint64))
     change = dict_of(learner.take_changes(False), "change")
     for entry in weights:
         wanted = twin.score({entry: UNIT}, sentence, allowed) - twin.score({entry: UNIT}, sentence, rival)

@@ -76,7 +76,7 @@ def test_the_best_path_and_the_update_are_the_twins(linked):
         store = Store(table_of(problem.weights), PARTS)
         assert problem.lattice(store).decode().tolist() == problem.best()
         learner = Learner(store, Rival.COST_AUGMENTED, True, 1.0)
-        learner.learn(problem.lattice(store, problem.gold), np.zeros(1, np.uint64))
+        learner.learn([problem.lattice(store, problem.gold)], np.zeros(1, np.uint64))
         difference = problem.features_of(problem.gold)
         difference.subtract(problem.features_of(problem.best(UNIT, problem.gold)))
         assert dict_of(learner.take_changes(False), "change") == {e: UNIT * n for e, n in difference.items() if n}
@@ -86,7 +86,7 @@ def test_an_unknown_choice_teaches_nothing_and_a_wrong_one_is_refused():
     problem = Problem(0, linked=True)
     store = Store(table_of(problem.weights), PARTS)
     learner = Learner(store, Rival.COST_AUGMENTED, False, 1.0)
-    learner.learn(problem.lattice(store, [UNKNOWN] * len(problem.gold)), np.zeros(1, np.uint64))
+    learner.learn([problem.lattice(store, [UNKNOWN] * len(problem.gold))], np.zeros(1, np.uint64))
     assert (learner.examples, learner.updates) == (1, 0)
     with pytest.raises(ValueError, match="one gold choice"):
         problem.lattice(store, [CHOICES] * len(problem.gold))

@@ -10,6 +10,7 @@ from helpers import succeed, tagged_lines, write_lines
 
 from shardtag.emr.runner import PREFIX
 from shardtag.errors import ShardtagError
+from shardtag.storage.s3 import S3
 
 TRAIN = ("train", "segtag")
 
@@ -103,7 +104,8 @@ def test_the_checkpoint_outlives_a_failed_cluster(aws, shardtag, corpus, train, 
     command = (*TRAIN, corpus, "-o", tmp_path / "model", "--epochs", 3, "-r", "emr")
     with pytest.raises(ShardtagError, match="no luck"):
         shardtag(*command)
-    (checkpoint,) = aws.objects()
+    *blocks, checkpoint = aws.objects()
+    assert len(blocks) == 2  # the lexicon, and the first epoch's weights
     assert f"s3://bucket/{checkpoint} remains" in caplog.text
     (aws.node / "failure").unlink()
     shardtag(*command, "--resume")
@@ -112,17 +114,40 @@ def test_the_checkpoint_outlives_a_failed_cluster(aws, shardtag, corpus, train, 
     assert aws.objects() == []
 
 
-def test_the_driver_sends_large_weights_once_a_stage(slow, aws, shardtag, corpus, train, tmp_path, monkeypatch):
-    monkeypatch.setattr("shardtag.jobs.runners.cluster.LEAST_RELAYED_BYTES", 0)
+def test_the_driver_touches_no_block_until_it_collects_the_model(slow, aws, shardtag, corpus, dev, tmp_path):
+    aws.configure(python_bin=sys.executable)
+    command = (*TRAIN, corpus, "--dev", dev, "--epochs", 2, "-o")
+    shardtag(*command, tmp_path / "there", "-r", "emr")
+    shardtag(*command, tmp_path / "here")
+    assert (tmp_path / "there").read_bytes() == (tmp_path / "here").read_bytes()
+    steps = aws.called("AddJobFlowSteps")
+    assert len(steps) == 4  # the lexicon, the epochs, and the last one's scores
+    touches = [call for call in aws.calls if "shardtag-blocks-" in call.path]
+    assert {(call.action, call.time > steps[-1].time) for call in touches} == {("s3:GetObject", True)}
+    assert max(size for time, size in aws.received if time < steps[-1].time) < 10_000
+    assert aws.objects() == []
+
+
+def test_the_weights_of_a_local_work_directory_travel_with_the_jobs(slow, aws, shardtag, corpus, train, tmp_path):
     aws.configure(python_bin=sys.executable)
     command = (*TRAIN, corpus, "-o", tmp_path / "model", "--work-dir", tmp_path / "work", "--epochs")
     shardtag(*command, 1)
-    shardtag(*command, 4, "--resume", "-r", "emr", "--reducers", 2)
-    assert (tmp_path / "model").read_bytes() == train("segtag", corpus, epochs=4).read_bytes()
-    sent = [(call.path.rpartition("-")[2], call.sent) for call in aws.calls if call.action == "s3:PutObject"]
-    assert [name for name, _ in sent].count("weights") == 1
-    _, second, third = (size for name, size in sent if name == "broadcast")
-    assert second == third  # though the weights grow
+    shardtag(*command, 2, "--resume", "-r", "emr", "--reducers", 2)
+    assert aws.objects() == []
+    shardtag(*command, 3, "--resume")
+    assert (tmp_path / "model").read_bytes() == train("segtag", corpus, epochs=3).read_bytes()
+
+
+def test_a_work_directory_in_s3_serves_one_machine_and_names_a_lost_block(aws, shardtag, corpus, train, tmp_path):
+    command = (*TRAIN, corpus, "-o", tmp_path / "model", "--work-dir", "s3://bucket/work", "--resume", "--epochs")
+    shardtag(*command, 1)
+    shardtag(*command, 3)
+    assert (tmp_path / "model").read_bytes() == train("segtag", corpus, epochs=3).read_bytes()
+    lost, _, checkpoint = aws.objects()
+    assert checkpoint == "work/shardtag-checkpoint-3"
+    aws.s3.delete_object(Bucket="bucket", Key=lost)
+    with pytest.raises(ShardtagError, match=f"s3://bucket/{lost} are missing"):
+        shardtag(*command, 4)
 
 
 @pytest.mark.usefixtures("slow")
@@ -151,3 +176,18 @@ def test_a_fault_in_s3_data_is_named_with_its_line(aws, shardtag, tmp_path):
     with pytest.raises(ShardtagError, match=r"s3://bucket/bad\.txt:31: "):
         shardtag(*TRAIN, "s3://bucket/bad.txt", "-o", tmp_path / "model", "-r", "emr")
     assert [cluster.state for cluster in aws.clusters.values()] == ["TERMINATED"]
+
+
+def test_a_checkpoint_that_arrives_though_its_upload_fails_keeps_its_blocks(aws, shardtag, corpus, train, tmp_path):
+    def upload_and_fail(self, path, uri, private=False):
+        upload(self, path, uri, private)
+        if uri.endswith("checkpoint-2"):
+            raise ShardtagError("no answer")
+
+    command = (*TRAIN, corpus, "-o", tmp_path / "model", "--work-dir", "s3://bucket/work", "--resume", "--epochs", 3)
+    upload = S3.upload
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(ShardtagError, match="no answer"):
+        patch.setattr(S3, "upload", upload_and_fail)
+        shardtag(*command)
+    shardtag(*command)
+    assert (tmp_path / "model").read_bytes() == train("segtag", corpus, epochs=3).read_bytes()

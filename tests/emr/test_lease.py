@@ -36,7 +36,7 @@ def test_a_second_training_is_refused_and_harms_nothing(aws, shardtag, corpus, t
         with open_work_dir(f"{WORK}/inner", Files()):
             assert len(leases(aws)) == 2
     shardtag(*training)
-    assert aws.objects() == ["work/shardtag-checkpoint-1"]
+    assert [key for key in aws.objects() if "-blocks-" not in key] == ["work/shardtag-checkpoint-1"]
 
 
 def test_the_lease_of_a_process_that_died_here_is_taken_at_once(slow, aws):

@@ -7,7 +7,7 @@ from helpers import dict_of, table_of
 from shardtag.features.table import Table, align
 from shardtag.features.weights.compact import compact, expand
 from shardtag.jobs.core.sharding import Deal, default_shards, permute
-from shardtag.learning.pruning import pruned
+from shardtag.learning.pruning import nonzero_and_magnitude, pruned, pruning_threshold
 
 
 def random_entries(seed, size=300):
@@ -71,7 +71,10 @@ def test_default_shards():
 
 
 def test_pruning_drops_small_weights_and_rounds_the_rest():
+    def without_small(table, share):
+        return pruned(table, pruning_threshold(*nonzero_and_magnitude(table), share))
+
     table = table_of({(1, 0): 0, (1, 1): 49, (2, 0): -51, (3, 0): 100, (3, 2): -200})  # their mean size is 100
-    assert dict_of(pruned(table, 0.5)) == {(2, 0): -48, (3, 0): 96, (3, 2): -192}
-    assert (dict_of(pruned(table, 0)), len(pruned(table, 0))) == (dict_of(table), 4)
-    assert len(pruned(table, 1e30)) == len(pruned(table_of({}), 1)) == 0
+    assert dict_of(without_small(table, 0.5)) == {(2, 0): -48, (3, 0): 96, (3, 2): -192}
+    assert (dict_of(without_small(table, 0)), len(without_small(table, 0))) == (dict_of(table), 4)
+    assert len(without_small(table, 1e30)) == len(without_small(table_of({}), 1)) == 0

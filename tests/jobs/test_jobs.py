@@ -14,13 +14,16 @@ from helpers import fail, local_source, succeed, tagged_lines, wait_for, write_l
 
 from shardtag.corpus.io.sources import READ_SIZE
 from shardtag.errors import ShardtagError
-from shardtag.jobs.core.map_and_mix import Broadcast
+from shardtag.jobs.core.block_files import BlockFiles
+from shardtag.jobs.core.context import EpochContext
+from shardtag.jobs.core.map_and_mix import complete
 from shardtag.jobs.core.sharding import Deal
 from shardtag.jobs.runners.base import RunnerConfig
 from shardtag.jobs.runners.job_runner import RemoteCorpus
 from shardtag.jobs.runners.registry import make_runner
 from shardtag.jobs.worker import job as base_job
 from shardtag.jobs.worker import launcher
+from shardtag.jobs.worker.epoch_task import unpack_context
 from shardtag.jobs.worker.manifest import manifest_record, manifest_source
 from shardtag.jobs.worker.wire import (
     RecordProtocol,
@@ -76,7 +79,7 @@ def shards(gold, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def broadcast(shards):
-    return Broadcast.unpack((shards / "_broadcast").read_bytes(), "the broadcast")
+    return unpack_context((shards / "_broadcast").read_bytes(), "the broadcast", "").broadcast
 
 
 def test_the_prepare_job_makes_the_shards_that_one_machine_does(slow, gold, shards, broadcast, tmp_path):
@@ -94,15 +97,16 @@ def test_the_prepare_job_makes_the_shards_that_one_machine_does(slow, gold, shar
     assert broadcast.labels == task.collect_labels(corpus.stats)
 
 
-def test_the_epoch_job_alone_gives_the_changes_that_threads_do(slow, shards, broadcast, tmp_path):
+def test_the_epoch_job_alone_gives_the_table_that_threads_do(slow, shards, broadcast, tmp_path):
     alone("epoch", "-r", "local", "--broadcast", shards / "_broadcast", shards, "--output-dir", tmp_path)
     runner = make_runner(RunnerConfig())
     with runner.begun("test", str(tmp_path)):
         chunks = ([chunk for _, chunk in read_records(str(path))] for path in sorted(shards.glob("part-*")))
-        expected = runner.epoch(broadcast, runner.store_shards(chunks))
-    changes = [changes for _, (_, _, changes) in read_records(str(tmp_path / "part-00000"))]
-    assert as_bytes(changes) == as_bytes(block.changes for block in expected)
-    assert sum(map(len, changes)) > 50
+        context = EpochContext(broadcast, BlockFiles(str(tmp_path)))
+        expected, _ = complete(runner.epoch(context, runner.store_shards(chunks), None), context)
+    blocks = [block for _, (_, _, block) in read_records(str(tmp_path / "part-00000"))]
+    assert as_bytes(blocks) == as_bytes(expected.load(context.files).split(broadcast.blocks))
+    assert sum(map(len, blocks)) > 50
 
 
 @pytest.mark.parametrize("runner", ["inline", "local"])

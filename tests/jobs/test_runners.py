@@ -9,7 +9,8 @@ import pytest
 from helpers import fail, succeed, table_of
 
 from shardtag.errors import ShardtagError
-from shardtag.jobs.core.map_and_mix import MixedBlock, Report, ShardBlock, complete, mix_block
+from shardtag.jobs.core.map_and_mix import MixedBlock, ShardBlock, in_order, mix_block
+from shardtag.jobs.core.passes import Report
 from shardtag.jobs.worker.wire import RecordProtocol
 
 ROOT = Path(__file__).parents[2]
@@ -20,7 +21,7 @@ def test_every_runner_gives_the_same_bytes_by_the_papers_rules(slow, corpus, tmp
     test_every_runner_gives_the_same_bytes(corpus, tmp_path, ("--preset", "paper", "--mixing", "error"))
 
 
-def test_every_runner_gives_the_same_bytes(corpus, tmp_path, learning=()):
+def test_every_runner_gives_the_same_bytes(corpus, tmp_path, learning=("--batch", 4)):
     folder = tmp_path / "模型 [a] #1 $HOME"
     folder.mkdir()
 
@@ -80,11 +81,10 @@ def test_records_hold_no_byte_that_hadoop_would_alter():
 )
 def test_a_missing_or_repeated_output_fails_the_epoch(numbers, message):
     with pytest.raises(ShardtagError, match=f"shard {message}"):
-        mix_block(
-            SimpleNamespace(shards=3), 0, [ShardBlock(shard, Report(errors=1), table_of({})) for shard in numbers]
-        )
+        parts = [ShardBlock(shard, Report(errors=1), table_of({})) for shard in numbers]
+        mix_block(SimpleNamespace(broadcast=SimpleNamespace(shards=3)), 0, parts)
     with pytest.raises(ShardtagError, match=f"block {message}"):
-        complete([MixedBlock(block, [], table_of({})) for block in numbers], 3)
+        in_order([MixedBlock(block, [], table_of({})) for block in numbers], 3)
 
 
 def test_a_lost_shard_fails_the_real_job(slow, corpus, tmp_path):

@@ -3,6 +3,7 @@ import random
 import pytest
 from helpers import dict_of, table_of
 
+from shardtag.features.table import Table
 from shardtag.learning.averaging import advance
 
 SHARDS, EPOCH = 4, 3
@@ -36,6 +37,8 @@ def test_advancing_matches_its_slow_twin(momentum, blocks):
     rng, wide = random.Random(blocks), (-99_999, 99_999)
     old = random_table(rng, weight=wide, average=wide, **({"velocity": wide} if momentum else {}))
     mixed = random_table(rng, change=wide, mean_change=wide, **({"shards": (1, SHARDS)} if momentum else {}))
-    new = advance(old, mixed.split(blocks), EPOCH, SHARDS)
+    new = Table.join(
+        [advance(*pair, EPOCH, SHARDS) for pair in zip(old.split(blocks), mixed.split(blocks), strict=True)]
+    )
     old, mixed, new = ({name: dict_of(table, name) for name in table.arrays} for table in (old, mixed, new))
     assert new == slow_advance(old, mixed, momentum)

@@ -93,7 +93,7 @@ def test_the_average_counts_each_epoch_by_its_number():
     for epoch, (change, mean_change) in enumerate([(600, 300), (600, 0), (-300, -600)], 1):
         mixed = table_of({(1, 0): change}, "change")
         mixed.arrays["mean_change"] = np.array([mean_change], np.int32)
-        weights = advance(weights, [mixed], epoch, shards=2)
+        weights = advance(weights, mixed, epoch, shards=2)
     assert dict_of(weights) == {(1, 0): 900}
     assert dict_of(predicting_weights(weights)) == {(1, 0): (1 * 300 + 2 * 600 + 3 * 600) / 6}
 
@@ -102,7 +102,7 @@ def test_momentum_worked_out_by_hand():
     def epoch(weights, number, *shards):
         tables = [table_of(shard, "change") for shard in shards]
         tables = [table.with_arrays(change=table["change"], mean_change=table["change"] // 2) for table in tables]
-        return advance(weights, mix(tables, [1, 1], RULES["momentum"]).split(3), number, shards=2)
+        return advance(weights, mix(tables, [1, 1], RULES["momentum"]), number, shards=2)
 
     both, one = (1, 0), (2, 0)
     weights = epoch(starting_weights(average=True), 1, {both: 1000, one: 400}, {both: 3000})

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import shardtag
+from shardtag.jobs.core.block_files import BlockFiles
 from shardtag.model import _unpickle
 from shardtag.tasks.container import unpack
 from shardtag.tasks.migrations import migrated
@@ -25,12 +26,13 @@ OLD = Path(__file__).parents[1] / "stored" / "952ec3a"
     [("ner-lists", "Tarnwick"), ("parse-classes", "marmots"), ("seg", "T 恤")],
     ids=["hints", "classes", "conventions"],
 )
-def test_words_that_format_2_spells_out_are_hashed(reader, name, word):
+def test_words_that_format_2_spells_out_are_hashed(reader, name, word, tmp_path):
+    files = [BlockFiles(str(tmp_path))] if reader is Checkpoint else []
     old = (OLD / f"{name}.{'model' if reader is StoredModel else 'checkpoint'}").read_bytes()
-    new = b"".join(reader.unpack(old, name).pack())
+    new = b"".join(reader.unpack(old, name, *files).pack())
     assert word.encode() in old
     assert word.encode() not in new
-    assert b"".join(reader.unpack(new, name).pack()) == new
+    assert b"".join(reader.unpack(new, name, *files).pack()) == new
 
 
 def test_a_segmenters_hint_still_joins_a_run_to_its_neighbour():
@@ -51,12 +53,12 @@ def resumed(checkpoint, folder, task, data, **keywords):
     return shardtag.train(task, data, work_dir=folder, resume=True, **keywords)._stored
 
 
-def checkpoint_at(path):
-    return Checkpoint.unpack(path.read_bytes(), path.name)
+def checkpoint_at(path, folder=None):
+    return Checkpoint.unpack(path.read_bytes(), path.name, BlockFiles(str(folder or path.parent)))
 
 
 def test_a_checkpoint_keeps_its_unsealed_edits(tmp_path):
-    checkpoint = checkpoint_at(OLD / "ud.checkpoint")
+    checkpoint = checkpoint_at(OLD / "ud.checkpoint", tmp_path)
     files = json.loads((OLD / "expected.json").read_text("utf-8"))["ud"]["files"]
     model = resumed(checkpoint, tmp_path, "ud", **{name: OLD / file for name, file in files.items()}, epochs=2)
     fresh = shardtag.train("ud", OLD / files["data"], epochs=1)._stored
@@ -72,8 +74,8 @@ def test_a_checkpoint_keeps_its_variant_characters(tmp_path):
     assert model.labels.variants == variants
 
 
-def test_a_checkpoint_without_the_hash_of_its_mixing_rule_resumes_with_any():
-    stored = checkpoint_at(OLD.parent / "label.checkpoint").identity
+def test_a_checkpoint_without_the_hash_of_its_mixing_rule_resumes_with_any(tmp_path):
+    stored = checkpoint_at(OLD.parent / "label.checkpoint", tmp_path).identity
     current = replace(stored, rule="a hash")
     current.check_resumes(stored, "here")
     with pytest.raises(shardtag.ShardtagError, match="other code"):

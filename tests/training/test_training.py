@@ -25,8 +25,8 @@ def test_the_best_dev_epoch_is_kept(corpus, dev, tmp_path):
     assert json.loads(succeed("info", model, "--json").stdout)["epochs"] == best["epoch"]
     counts = ["errors", "loss", "updates", "non_violations"]
     assert list(best) == ["stage", "epoch", *counts, "seconds", "dev", "shards", "phases"]
-    assert list(best["phases"]) == ["base", "map and mix", "advance", "dev", "checkpoint"]
-    assert list(best["shards"][0]) == ["errors", "updates", "cpu_seconds"]
+    assert list(best["phases"]) == ["map and mix", "checkpoint", "dev"]
+    assert list(best["shards"][0]) == ["errors", "updates", "cpu_seconds", "search_seconds"]
     assert best["errors"] == sum(shard["errors"] for shard in best["shards"])
 
 

@@ -22,7 +22,7 @@ class Completion:
         self._initial = tables.get(INITIAL)
         self._allowed = allowed
 
-    def completed(self, features: FeatureSource, gold: Labels) -> Labels:
+    def completed(self, features: Callable[[], FeatureSource], gold: Labels) -> Labels:
         """Without an initial model, the sets stay open."""
         if self._initial is None or gold.max(initial=0) < self._model.size:
             return gold
@@ -31,7 +31,7 @@ class Completion:
         own_mask = np.where(self._initial.has_label(self._model.size), self._model.structure.masks[0], AVOIDED)
         masks = [np.where(self._allowed(number), own_mask, FORBIDDEN) for number in sets.tolist()]
         self._chain.use_masks(np.array(masks, np.int32))
-        return self._model.best_labels(self._chain, features, mask_numbers.astype(np.int32))
+        return self._model.best_labels(self._chain, features(), mask_numbers.astype(np.int32))
 
     @cached_property
     def _chain(self) -> Chain:

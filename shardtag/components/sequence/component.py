@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -13,13 +14,14 @@ from shardtag.components.sequence.completion import Completion
 from shardtag.components.sequence.decoder import Decoder
 from shardtag.components.sequence.model import SequenceModel
 from shardtag.components.sequence.new_types import with_new_types
-from shardtag.components.stages import Chunk, Count, Stage, Tables
+from shardtag.components.stages import Chunk, Count, FixedFeatures, Stage, Tables, once
 from shardtag.corpus.labels.segments import SETS, SegmentLabels
 from shardtag.corpus.resources.word_lists import Entry
 from shardtag.decoding.search import Search
 from shardtag.features.lists.gazetteer import Gazetteer, hash_entries
 from shardtag.features.lists.hashed import concatenated
 from shardtag.features.lists.resources import Resources
+from shardtag.features.source import FeatureSource
 from shardtag.features.table import Table
 from shardtag.features.tally import Tally
 from shardtag.features.templates.lexicon import LEXICON_FOLDS, NO_WORD, Lexicon, count_lexicon
@@ -55,6 +57,7 @@ class SequenceComponent(Component):
     def stages(self) -> list[Stage]:
         start = partial(with_new_types, self.model)
         train = self.train_stage(self.labels.names, self._searches, name=self.weights_name, start=start)
+        train = replace(train, fixed_features=self._fixed_features())
         if not self.model.template.reads_lexicon:
             return [train]
         counted = ["longer", *(f"{fold} {kind}" for kind in self.labels.kinds for fold in range(LEXICON_FOLDS))]
@@ -80,16 +83,29 @@ class SequenceComponent(Component):
         return counts.take()
 
     def _searches(self, weights: Weights, tables: Tables, chunks: Iterable[Chunk]) -> Iterator[Search]:
-        # A process may map many shards, and all have the same lexicon.
-        model = self._learning_model = self._learning_model or self._model(self.resources, tables, held_out=True)
-        chain = model.chain(weights)
-        completion = Completion(model, tables, self.allowed)
+        chain = self.model.chain(weights)
+        completion = Completion(self.model, tables, self.allowed)
         for chunk in chunks:
-            arrays = chunk[self.name]
-            if len(arrays["gold"]):
-                features = model.features_in(arrays)
-                gold = completion.completed(features, arrays["gold"])
-                yield model.search(chain, features, gold, chunk.get("seed"), self.allowed)
+            if len(gold := chunk[self.name]["gold"]):
+                from_template = partial(self._features, tables, chunk)
+                features = chunk.get("features", from_template)()
+                gold = once(chunk, f"{self.name} gold", partial(completion.completed, from_template, gold))
+                yield self.model.search(chain, features, gold, chunk.get("seed"), self.allowed)
+
+    def _features(self, tables: Tables, chunk: Chunk) -> FeatureSource:
+        # A process may map many shards, and all have the same lexicon.
+        self._learning_model = self._learning_model or self._model(self.resources, tables, held_out=True)
+        return self._learning_model.features_in(chunk[self.name])
+
+    def _fixed_features(self) -> FixedFeatures | None:
+        template = self.model.template
+        if not template.rules or template.pair_rules or self.options.order > 1:
+            return None
+
+        def features_of(tables: Tables, chunk: Chunk) -> FeatureSource | None:
+            return self._features(tables, chunk) if len(chunk[self.name]["gold"]) else None
+
+        return FixedFeatures(features_of, len(template.rules), self.model.structure.label_keys)
 
     def _model(self, resources: Resources, tables: Tables, held_out: bool) -> SequenceModel:
         model = self.new_model(resources)

@@ -33,7 +33,7 @@ class Treebank:
         store = Store(table_of(weights), parser.size)
         compiled = Learner(store, TRIGGERS[trigger], learner == "perceptron", 1)
         search = parser.search(store, Cells.of_text(self.texts), parser.encode(self.trees), None)
-        compiled.learn(search, np.arange(len(self.texts), dtype=np.uint64))
+        compiled.learn([search], np.arange(len(self.texts), dtype=np.uint64))
         return compiled, compiled.take_changes(average=False)
 
     def random_weights(self, parser):

@@ -115,7 +115,7 @@ def test_dropout_hides_its_share_and_the_seed_says_which():
         learner = Learner(store, Rival.BEST, True, 1)
         features = problem.tagger.features(Cells.of_text(["a"]))
         search = problem.tagger.search(problem.tagger.chain(store), features, np.ones(1, np.uint16), seed)
-        learner.learn(search, np.zeros(1, np.uint64))
+        learner.learn([search], np.zeros(1, np.uint64))
         return set(learner.take_changes(average=False).keys.tolist())
 
     assert len(updated(None)) == 1000

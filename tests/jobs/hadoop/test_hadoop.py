@@ -42,6 +42,11 @@ def on(hadoop, folder, mishaps=""):
     return ["-r", "hadoop", "-c", hadoop.conf, "--", "--task-python-bin", script]
 
 
+def saved_in(folder):
+    """With a local work directory, which spares the JVMs of a lease."""
+    return ["-o", folder / "m", "--work-dir", folder / "work"]
+
+
 def environments(folder):
     return {path.stem: dict(re.findall(r"(?m)^(\w+)=(.*)", path.read_text())) for path in folder.glob("*.env")}
 
@@ -65,6 +70,15 @@ def kill_once_staged(hadoop, folder, *arguments):
     with start(*arguments, "--", "--hadoop-bin", script) as driver:
         wait_while_running(driver, (folder / "staged").exists)
         driver.kill()
+
+
+def finish_without_the_masters_node(hadoop, driver):
+    (master,) = hadoop.root.glob(f"logs/node*/{hadoop.applications()[-1]['id']}/container_*_000001")
+    node = master.parents[1].name
+    kill_tree(hadoop.daemons[node].pid)
+    log = driver.communicate()[1]
+    hadoop.start_daemons(node)
+    assert driver.returncode == 0, log
 
 
 def ending(hadoop):
@@ -106,7 +120,7 @@ def files(fs, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def training(hadoop, fs, files, tmp_path_factory):
-    """A driver is killed in its second epoch. Another resumes from a local copy of the corpus, and loses a mapper."""
+    """A driver is killed in its second epoch. Another resumes from a local copy of the corpus, and loses two tasks."""
     first, second = tmp_path_factory.mktemp("first"), tmp_path_factory.mktemp("second")
     work, earlier = f"{files.remote}/work [1]", len(hadoop.applications())
     flags = [*LEARNING, "--reducers", 2, "--work-dir", work, "--queue", "research"]
@@ -121,6 +135,7 @@ def training(hadoop, fs, files, tmp_path_factory):
         wait_while_running(driver, (first / "hanging").exists)
         wait_while_running(driver, lambda: fs.expand(f"{files.remote}/work*/shardtag-checkpoint-1"))
         modes = hadoop.fs("-stat", "%a", *(f"{files.remote}/work*{name}" for name in ("", "/*-scratch-*", "/*point-1")))
+        block_modes = hadoop.fs("-stat", "%a", f"{files.remote}/work*/shardtag-blocks-*")
         addresses = listening_addresses(hadoop.pids())
         rival = fail("train", "segtag", files.local / "gold", "-o", first / "m", *flags, *on(hadoop, second))
     finally:
@@ -130,6 +145,7 @@ def training(hadoop, fs, files, tmp_path_factory):
 
     # Half of the mapper's output has reached its JVM when that is killed.
     die = '*_m_000001_0) task "$@" > all; head -n $(($(wc -l < all) / 2)) all; kill -9 $PPID ;;'
+    die += '\n*_r_000001_0) task "$@" > all; kill -9 $PPID ;;'  # and a reducer has stored its blocks
     model = second / "模型 $HOME"
     resumed = succeed(
         "train", "segtag", files.local / "gold", "-o", model, "--resume", *flags, *on(hadoop, second, die)
@@ -137,21 +153,24 @@ def training(hadoop, fs, files, tmp_path_factory):
     return SimpleNamespace(**locals())
 
 
-def test_training_gives_the_local_bytes_despite_a_killed_driver_and_mapper(training, files, tmp_path):
+def test_training_gives_the_local_bytes_despite_a_killed_driver_mapper_and_reducer(training, files, tmp_path):
     succeed("train", "segtag", files.local / "gold", "-o", tmp_path / "m", *LEARNING, "--reducers", 2)
     assert training.model.read_bytes() == (tmp_path / "m").read_bytes()
     assert "resuming after 1 epochs" in training.resumed.stderr
     attempts = sorted(name.split("_", 3)[3] for name in environments(training.second))
-    assert attempts == ["m_000000_0", "m_000001_0", "m_000001_1", "r_000000_0", "r_000001_0"]
+    assert attempts == ["m_000000_0", "m_000001_0", "m_000001_1", "r_000000_0", "r_000001_0", "r_000001_1"]
 
 
 def test_a_killed_driver_leaves_no_job_and_after_resuming_no_scratch(training, fs):
     assert training.orphan == "KILLED"
-    assert [file.uri for file in fs.expand(training.work)] == [f"{training.work}/shardtag-checkpoint-2"]
+    *blocks, checkpoint = sorted(file.uri.removeprefix(training.work) for file in fs.expand(training.work))
+    assert checkpoint == "/shardtag-checkpoint-2"
+    assert [name[:17] for name in blocks] == ["/shardtag-blocks-"] * 4  # each reducer's lexicon and weights
 
 
 def test_the_work_directory_its_scratch_and_its_checkpoint_are_private(training):
     assert training.modes.split() == [b"700", b"700", b"600"]
+    assert set(training.block_modes.split()) == {b"600"}
 
 
 def test_a_second_training_is_refused_and_a_dead_one_is_taken_over(training):
@@ -173,12 +192,7 @@ def test_a_job_outlives_a_node_and_leaves_its_parts_in_place(hadoop, fs, files, 
     driver = start(*predict, *on(hadoop, tmp_path, hang), *anns, HADOOP_USER_NAME="ann")
     wait_while_running(driver, (tmp_path / "hanging").exists)
     assert "another run is using the output directory" in fail(*predict, *on(hadoop, tmp_path))
-    (master,) = hadoop.root.glob(f"logs/node*/{hadoop.applications()[-1]['id']}/container_*_000001")
-    node = master.parents[1].name
-    kill_tree(hadoop.daemons[node].pid)
-    log = driver.communicate()[1]
-    hadoop.start_daemons(node)
-    assert driver.returncode == 0, log
+    finish_without_the_masters_node(hadoop, driver)
     written = hadoop.fs("-stat", "%u %a %n", "/parts/*").decode().splitlines()
     assert written == [f"ann 644 {name}" for name in ("_SUCCESS", "part-0000000-00000", "part-0000001-00000")]
     assert hadoop.fs("-cat", "/parts/part-*").decode() == succeed("predict", model, files.local / "raw *.txt").stdout
@@ -190,14 +204,18 @@ def test_a_job_outlives_a_node_and_leaves_its_parts_in_place(hadoop, fs, files, 
     )
 
 
-def test_real_weights_stay_on_the_cluster_within_its_memory_checks(hadoop, data, tmp_path):
+def test_real_weights_stay_on_the_cluster_outlive_a_node_and_pass_its_memory_checks(hadoop, fs, data, tmp_path):
     training = ["train", "segtag", data / "pku199801/train.txt", "--preset", "paper", "--mixing", "momentum"]
-    training += ["--shards", 2, "--epochs", 3, "-o"]
-    succeed(*training, tmp_path / "there", *on(hadoop, tmp_path))
+    training += ["--shards", 2, "--batch", 4, "--epochs", 2, "-o"]
+    hang = f'*"epoch 2 "*_r_000000_0) touch {tmp_path}/hanging; sleep 600 ;;'
+    driver = start(*training, tmp_path / "there", *on(hadoop, tmp_path, hang), "-D", "mapreduce.map.cpu.vcores=2")
+    wait_while_running(driver, (tmp_path / "hanging").exists)
+    finish_without_the_masters_node(hadoop, driver)
     succeed(*training, tmp_path / "here")
     assert (tmp_path / "there").read_bytes() == (tmp_path / "here").read_bytes()
+    assert fs.expand("hdfs:///user/*/tmp/mrjob/shardtag/work") == []
     tasks = environments(tmp_path)
-    assert all(name.endswith("_0") for name in tasks)
+    assert all(name.endswith(("_0", "_1000")) for name in tasks)  # only the new master has run any again
     shipped = [size for task in tasks.values() for size in task["mapreduce_job_cache_files_filesizes"].split(",")]
     assert max(map(int, shipped)) < 1 << 20
 
@@ -250,7 +268,7 @@ def test_ctrl_c_kills_the_application(hadoop, fs, corpus, tmp_path):
     # A site's own logging, in which the client never names its application.
     (quiet := tmp_path / "log4j.properties").write_text("log4j.rootLogger=OFF")
     logging = {"HADOOP_OPTS": f"-Dlog4j.configuration={quiet.as_uri()}"}
-    driver = start("train", "segtag", corpus, "-o", tmp_path / "m", *on(hadoop, tmp_path, hang), **logging)
+    driver = start("train", "segtag", corpus, *saved_in(tmp_path), *on(hadoop, tmp_path, hang), **logging)
     try:
         wait_while_running(driver, (tmp_path / "hanging").exists)
     finally:
@@ -263,7 +281,7 @@ def test_ctrl_c_kills_the_application(hadoop, fs, corpus, tmp_path):
 
 def test_a_bad_line_gets_the_local_message_without_retries(hadoop, files, tmp_path):
     local = fail("train", "segtag", files.local / "bad.txt", "-o", tmp_path / "m")
-    remote = fail("train", "segtag", f"{files.remote}/bad.txt", "-o", tmp_path / "m", *on(hadoop, tmp_path))
+    remote = fail("train", "segtag", f"{files.remote}/bad.txt", *saved_in(tmp_path), *on(hadoop, tmp_path))
     assert "bad.txt:7: " in local
     assert remote.splitlines()[1:] == local.replace(str(files.local), files.remote).splitlines()
     assert len(environments(tmp_path)) == 2
@@ -344,6 +362,16 @@ def test_a_missing_file_is_named(fs, hadoop, model):
 
 def test_classes_are_the_local_bytes(hadoop, tmp_path):
     texts = [write_lines(tmp_path / f"text{seed}", tagged_lines(200, seed)) for seed in range(2)]
-    succeed("classes", *texts, "-o", tmp_path / "there", "--reducers", 2, *on(hadoop, tmp_path))
+    succeed(
+        "classes",
+        *texts,
+        "-o",
+        tmp_path / "there",
+        "--work-dir",
+        tmp_path / "work",
+        "--reducers",
+        2,
+        *on(hadoop, tmp_path),
+    )
     succeed("classes", *texts, "-o", tmp_path / "here")
     assert (tmp_path / "there").read_bytes() == (tmp_path / "here").read_bytes()
