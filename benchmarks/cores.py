@@ -1,18 +1,34 @@
-"""What more cores and more shards can give: the serial share, the cost of shards, and memory by threads.
+"""What a second core gives one shard, how much of a training is serial, and what more shards cost.
 
-python benchmarks/cores.py
+python benchmarks/cores.py [within | across]
 """
 
 import statistics
+import sys
 import tempfile
-from functools import partial
 from pathlib import Path
 
-from measure import DATA, Run, median_run, print_table, remapped, shardtag, split
+from measure import DATA, Run, history_of, print_table, shardtag, split
 
 TRAIN, DEV, _ = split(DATA / "pku199801")
-PAPER_SPEED_UPS = {10: 6679 / 762, 50: 6679 / 655}  # the seconds of its Table 2
-LARGE_COPIES = 14  # 20M characters
+ONE_SHARD = {
+    "`parse`, EWT": ("parse", DATA / "ud-en-ewt" / "train.conllu", "--gold-tags", "--epochs", 3),
+    "`segtag`, pku199801": ("segtag", TRAIN, "--epochs", 5),
+}
+
+
+def within(scratch: Path) -> None:
+    def epoch_seconds(arguments: tuple[object, ...], cores: int) -> float:
+        _, *later = history_of(*arguments, "-o", scratch / "model", "--shards", 1, "--cores", cores)
+        return float(statistics.mean(epoch["seconds"] for epoch in later))
+
+    rows = []
+    for name, arguments in ONE_SHARD.items():
+        # In turns, since the machine drifts.
+        pairs = [(epoch_seconds(arguments, 1), epoch_seconds(arguments, 2)) for _ in range(3)]
+        one, two = sorted(pairs, key=lambda pair: pair[0] / pair[1])[1]
+        rows.append([name, f"{one:.2f} s", f"{two:.2f} s", f"{one / two:.2f}x"])
+    print_table(["An epoch of one shard", "1 core", "2 cores", "Speed-up"], rows)
 
 
 def serial_share(run: Run) -> float:
@@ -20,39 +36,22 @@ def serial_share(run: Run) -> float:
     return (2 * run.seconds - run.cpu_seconds) / run.cpu_seconds
 
 
-def main(scratch: Path) -> None:
-    def train(shards: int, cores: int, *flags: object, corpus: Path = TRAIN) -> Run:
-        sizes = ("--epochs", 8, "--shards", shards, "--cores", cores)
-        return shardtag("train", "segtag", corpus, "-o", scratch / "model", *sizes, *flags)
+def across(scratch: Path) -> None:
+    def train(shards: int) -> Run:
+        flags = ("--dev", DEV, "--epochs", 8, "--shards", shards, "--cores", 2)
+        return shardtag("train", "segtag", TRAIN, "-o", scratch / "model", *flags)
 
-    # In turns, since the machine drifts.
-    rounds = [{shards: train(shards, 2, "--dev", DEV) for shards in (2, 10, 16, 64)} for _ in range(3)]
-    share = {shards: statistics.median(serial_share(runs[shards]) for runs in rounds) for shards in rounds[0]}
-    cost = {n: statistics.median(runs[n].cpu_seconds / runs[2].cpu_seconds for runs in rounds) for n in rounds[0]}
+    rounds = [{shards: train(shards) for shards in (2, 16, 64)} for _ in range(3)]
     rows = []
-    for n in share:
-        speed_up = 1 / (cost[n] * (share[n] + (1 - share[n]) / n))  # Amdahl's law, with a core for each shard
-        rows.append([n, f"{share[n]:.1%}", f"{cost[n]:.2f}x", f"{speed_up:.1f}x"])
-    print_table(["Shards", "Serial share", "CPU against 2 shards", "Projected speed-up"], rows)
-    print_table(["The paper's pieces", "Its speed-up"], [[n, f"{ratio:.1f}x"] for n, ratio in PAPER_SPEED_UPS.items()])
-
-    peaks = {cores: median_run(partial(train, 16, cores)).megabytes for cores in (1, 2, 8)}
-    print_table(
-        ["Threads", "Peak memory", "Ratio"], [[n, f"{m:.0f} MB", f"{m / peaks[1]:.2f}x"] for n, m in peaks.items()]
-    )
-
-    text, large = TRAIN.read_text("utf-8"), scratch / "large"
-    large.write_text(text + "".join(remapped(text, copy) for copy in range(LARGE_COPIES - 1)), "utf-8")
-    run = train(16, 2, "--dev", DEV, corpus=large)
-    row = [
-        f"{LARGE_COPIES} remapped copies",
-        f"{serial_share(run):.1%}",
-        f"{run.seconds:.0f} s",
-        f"{run.megabytes:.0f} MB",
-    ]
-    print_table(["Corpus", "Serial share", "Time", "Peak memory"], [row])
+    for shards in rounds[0]:
+        share = statistics.median(serial_share(runs[shards]) for runs in rounds)
+        cost = statistics.median(runs[shards].cpu_seconds / runs[2].cpu_seconds for runs in rounds)
+        peak = statistics.median(runs[shards].megabytes for runs in rounds)
+        rows.append([shards, f"{share:.1%}", f"{cost:.2f}x", f"{peak:.0f} MB"])
+    print_table(["Shards", "Serial share", "CPU against 2 shards", "Peak memory"], rows)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        main(Path(folder))
+    for part in sys.argv[1:] or ["within", "across"]:
+        with tempfile.TemporaryDirectory() as folder:
+            {"within": within, "across": across}[part](Path(folder))

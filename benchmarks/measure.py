@@ -32,6 +32,8 @@ SLIDES_LEARNER = (
     "--no-shuffle",
     "--shards",
     1,
+    "--batch",
+    1,
 )
 
 
@@ -67,10 +69,18 @@ def write_raw(tagged: Path, raw: Path) -> list[str]:
     return texts
 
 
-def remapped(text: str, copy: int) -> str:
-    """The text with its characters moved to a range of unassigned ones that is this copy's own."""
-    characters = sorted(set(re.sub(r"[\x00-\x7f]", "", text)))
-    return text.translate({ord(c): 0x40000 + copy * len(characters) + i for i, c in enumerate(characters)})
+def tagged_raw_text(scratch: Path) -> Path:
+    """The 20M characters of raw-zh, with the words and tags that the default model of pku199801 gives them."""
+    shardtag("train", "segtag", DATA / "pku199801" / "train.txt", "-o", model := scratch / "tagger")
+    shardtag("predict", model, DATA / "raw-zh" / "*.xz", "-o", tagged := scratch / "raw-zh.txt")
+    return tagged
+
+
+def share_of(path: Path, share: float, sample: Path) -> Path:
+    """Write that share of a file's lines, from all over it."""
+    with path.open("rb") as lines, sample.open("wb") as out:
+        out.writelines(line for number, line in enumerate(lines) if number % 100 < 100 * share)
+    return sample
 
 
 def run(*command: object) -> Run:
@@ -85,6 +95,12 @@ def run(*command: object) -> Run:
             sys.exit(f"{' '.join(map(str, command))} failed:\n{log.read()}")
         megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
         return Run(seconds, megabytes, out.read(), usage.ru_utime + usage.ru_stime)
+
+
+def peak_megabytes(pid: int) -> float:
+    """Of a running process on Linux, so far."""
+    found = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return int(found[1]) * 1024 / 1e6 if found else 0
 
 
 def shardtag(*arguments: object) -> Run:
