@@ -18,6 +18,7 @@ def row(name: str, corpus: Path, scratch: Path) -> list[str]:
     command = ["train", "segtag", corpus, "-o", scratch / "model", "--epochs", EPOCHS, "-r", "emr"]
     peaks = []
     with harness_aws(scratch) as aws:
+        aws.configure(check_cluster_every=None)  # the tests' own rate of polling would be most of the traffic
         driver = subprocess.Popen([sys.executable, "-m", "shardtag", *map(str, command)], stderr=subprocess.DEVNULL)
         aws.hooks["AddJobFlowSteps"] = lambda: peaks.append(peak_megabytes(driver.pid))
         if driver.wait():

@@ -47,7 +47,8 @@ def compare(task: str, scratch: Path) -> list[list[str]]:
 
     def run(shards: int, epochs: int, seed: int) -> tuple[float, float, float]:
         """The best dev score, the test score of that epoch, and the first epoch near it."""
-        model, flags = scratch / f"model{seed}", ("--shards", shards, "--epochs", epochs, "--seed", seed)
+        model = scratch / f"model{seed}"
+        flags = ("--shards", shards, "--epochs", epochs, "--seed", seed, "--batch", 1)
         history = history_of(task, train, "--dev", dev, "-o", model, *flags)
         curve = [epoch["dev"][case.measure] for epoch in history if epoch["dev"]]
         near = next(number for number, score in enumerate(curve, 1) if score >= max(curve) - NEAR)
