@@ -84,22 +84,23 @@ class Table:
         parts = []
         first_row = first = 0
         for end_row in [*np.searchsorted(self.keys, bounds).tolist(), len(self.keys)]:
-            sizes = self.sizes[first_row:end_row]
-            end = first + int(sizes.sum(dtype=np.int64))
-            arrays = {name: array[first:end] for name, array in self.arrays.items()}
-            parts.append(Table(self.keys[first_row:end_row], sizes, self.labels[first:end], arrays))
-            first_row, first = end_row, end
+            parts.append(self._rows(first_row, end_row, first))
+            first_row, first = end_row, first + len(parts[-1])
         return parts
 
     def block(self, block: int, blocks: int) -> "Table":
         """Return one of the views that `split` gives."""
         start, stop = ((number << 64) // blocks for number in (block, block + 1))
         first_row = int(self.keys.searchsorted(np.uint64(start)))
-        rows = slice(first_row, int(self.keys.searchsorted(np.uint64(stop - 1), "right")))
-        first = int(self.sizes[:first_row].sum(dtype=np.int64))
-        entries = slice(first, first + int(self.sizes[rows].sum(dtype=np.int64)))
-        arrays = {name: array[entries] for name, array in self.arrays.items()}
-        return Table(self.keys[rows], self.sizes[rows], self.labels[entries], arrays)
+        end_row = int(self.keys.searchsorted(np.uint64(stop - 1), "right"))
+        return self._rows(first_row, end_row, int(self.sizes[:first_row].sum(dtype=np.int64)))
+
+    def _rows(self, first_row: int, end_row: int, first: int) -> "Table":
+        """Return a view of some rows, whose entries start at `first`."""
+        sizes = self.sizes[first_row:end_row]
+        end = first + int(sizes.sum(dtype=np.int64))
+        arrays = {name: array[first:end] for name, array in self.arrays.items()}
+        return Table(self.keys[first_row:end_row], sizes, self.labels[first:end], arrays)
 
     @staticmethod
     def join(blocks: Sequence["Table"]) -> "Table":

@@ -41,8 +41,10 @@ class BlockFiles:
 
     def fetch(self, names: Iterable[str]) -> None:
         """Download those files that are not here yet. Ask for many at once, since each call may start a JVM."""
+        if not self.remote:
+            return
         missing = {name for name in names if not os.path.exists(self.path(name))}
-        if not self.remote or not missing:
+        if not missing:
             return
         # The tasks on a node share the directory, and one download serves them all.
         with exclusive_lock(self.directory), tempfile.TemporaryDirectory(dir=self.directory) as arriving:

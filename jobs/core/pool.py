@@ -26,6 +26,13 @@ class Pool(ThreadPoolExecutor):
         super().shutdown(wait, cancel_futures=True)
 
 
+def cores_of(shard: int, shards: int, cores: int) -> int:
+    """Share out the cores among the shards that start together. Only the last round may leave some to spare."""
+    last_round = (shards - 1) % cores + 1
+    place = shard - (shards - last_round)
+    return (cores + place) // last_round if place >= 0 else 1
+
+
 def map_stream(function: Callable[[Item], Result], items: Iterable[Item], cores: int) -> Iterator[Result]:
     """Map in order, in constant memory. Reading has its own thread, so that a result never waits for more input."""
     if cores == 1:

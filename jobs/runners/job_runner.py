@@ -27,7 +27,7 @@ from shardtag.jobs.parts import PartsJob
 from shardtag.jobs.predict import PredictJob
 from shardtag.jobs.prepare import Plan, PrepareJob
 from shardtag.jobs.runners.base import Corpus, Runner, Shards
-from shardtag.jobs.worker.epoch_task import pack_context
+from shardtag.jobs.worker.epoch_task import must_carry, pack_context
 from shardtag.jobs.worker.job import Job
 from shardtag.learning.classes.counts import KeyCounts, total
 from shardtag.learning.classes.vocabulary import Vocabulary
@@ -111,7 +111,7 @@ class JobRunner(Runner):
             yield DevScores(*record[DEV]) if isinstance(record, dict) else MixedBlock.from_record(record)
 
     def _advise_on_carried(self, context: EpochContext) -> None:
-        is_carried = not self.shares_disk and not context.files.remote
+        is_carried = must_carry(context.files, self.shares_disk)
         if is_carried and context.broadcast.weights.nbytes > QUIETLY_CARRIED_BYTES and not self._has_advised:
             self._has_advised = True
             cause = "tasks cannot reach the work directory, so all the weights pass through this machine in every epoch"

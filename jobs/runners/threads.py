@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from shardtag.components.stages import Chunk
-from shardtag.jobs.core.pool import Pool
+from shardtag.jobs.core.pool import Pool, cores_of
 from shardtag.jobs.core.spool import Spool
 from shardtag.jobs.runners.base import Runner, RunnerConfig
 
@@ -76,10 +76,3 @@ class ThreadRunner(Runner):
 
     def _until_stopped(self, chunks: Iterable[Chunk]) -> Iterable[Chunk]:
         return itertools.takewhile(lambda _: not self._pool.stopped.is_set(), chunks)
-
-
-def cores_of(shard: int, shards: int, cores: int) -> int:
-    """Share out the cores among the shards that start together. Only the last round may leave some to spare."""
-    last_round = (shards - 1) % cores + 1
-    place = shard - (shards - last_round)
-    return (cores + place) // last_round if place >= 0 else 1

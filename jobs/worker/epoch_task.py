@@ -19,6 +19,11 @@ from shardtag.storage.local import Bytes, exclusive_lock, mapped
 from shardtag.tasks.container import loading, pack, unpack
 
 
+def must_carry(files: BlockFiles, shares_disk: bool) -> bool:
+    """Say whether the blocks must travel with each job, since tasks cannot reach the work directory."""
+    return not shares_disk and not files.remote
+
+
 def pack_context(context: EpochContext, shares_disk: bool) -> list[Bytes]:
     """Return the file that tasks get. If they cannot reach the work directory, it carries the blocks themselves."""
     files = context.files
@@ -26,7 +31,7 @@ def pack_context(context: EpochContext, shares_disk: bool) -> list[Bytes]:
     if shares_disk:
         numbered = context.numbered_shards
         content |= {"directory": os.fsencode(files.directory), "numbered": numbered and os.fsencode(numbered)}
-    elif not files.remote:
+    elif must_carry(files, shares_disk):
         carried = {name: np.frombuffer(files.contents(name), np.uint8) for name in context.broadcast.file_names}
         content |= {"directory": os.fsencode(files.directory), "carried": carried}
     return pack("broadcast", content)

@@ -1,6 +1,7 @@
 """Passes over a sample of the corpus on the driver's own cores, for what a training must try out."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from shardtag.components.stages import Chunk
 from shardtag.corpus.batch import Batch
@@ -9,6 +10,7 @@ from shardtag.features.arrays import Map
 from shardtag.jobs.core.context import EpochContext
 from shardtag.jobs.core.map_and_mix import complete, map_shard, mix_block
 from shardtag.jobs.core.passes import Report
+from shardtag.jobs.core.pool import cores_of
 from shardtag.jobs.core.sharding import Deal
 from shardtag.jobs.core.shards import gather, scatter
 from shardtag.jobs.core.stored_table import StoredTable
@@ -25,7 +27,8 @@ def shards_of(task: Task, examples: Batch, count: int, map: Map) -> list[Shard]:
 def one_pass(context: EpochContext, shards: Sequence[Shard], cores: int) -> tuple[StoredTable, list[Report]]:
     """Map the shards and mix their changes. The broadcast must be for these shards."""
     context.prepare()
-    cores_each = max(cores // len(shards), 1)
-    mapped = context.map(lambda shard: map_shard(context, shard, shards[shard], cores_each), range(len(shards)))
+    numbers = range(len(shards))
+    shares = [cores_of(shard, len(shards), cores) for shard in numbers]
+    mapped = context.map(partial(map_shard, context), numbers, shards, shares)
     blocks = enumerate(zip(*mapped, strict=True))
     return complete(context.map(lambda numbered: mix_block(context, *numbered), blocks), context)

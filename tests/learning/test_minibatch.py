@@ -9,10 +9,9 @@ import shardtag
 from shardtag.corpus.stats import CorpusStats
 from shardtag.decoding.search import Rival
 from shardtag.features.weights.store import Store
-from shardtag.jobs.core.pool import Pool
+from shardtag.jobs.core.pool import Pool, cores_of
 from shardtag.jobs.core.sharding import default_batch
 from shardtag.jobs.runners.base import available_cores
-from shardtag.jobs.runners.threads import cores_of
 from shardtag.learning.learner import Learner
 from shardtag.text.cells import Cells
 
