@@ -13,6 +13,7 @@ from shardtag.features.source cimport Features, FeatureSource
 import numpy as np
 
 from shardtag.features.arrays import new_array
+from shardtag.features.stored import starts_of
 
 cdef extern from *:
     void __builtin_prefetch(const void* address) nogil
@@ -107,7 +108,7 @@ cdef class NumberedFeatures(FeatureSource):
 
     def __cinit__(self, sizes, numbers, own_keys):
         self.numbers, self.own_keys = numbers, own_keys
-        self.first_tokens = np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
+        self.first_tokens = starts_of(sizes)
         self.sentences, self.tokens = len(sizes), self.first_tokens[len(sizes)]
         self.rules = len(numbers) // max(self.tokens, 1)
         self.key_memory, self.start_memory = Buffer(), Buffer()

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from shardtag.errors import ShardtagError, TemplateError
@@ -54,6 +55,7 @@ class Template:
         return not self.views.isdisjoint(LEXICON_VIEWS)
 
 
+@lru_cache(64)  # every shard and every scoring of the dev data makes its models anew
 def parse_template(text: str, columns: int | None = None, source: str = "template", lexicon: bool = False) -> Template:
     """Return the template for tokens with so many columns. Without `columns`, only the syntax is checked."""
     rules: dict[str, list[Rule]] = {"U": [], "B": []}

@@ -52,6 +52,6 @@ def score_dev(context: EpochContext, chunks: Iterable[Chunk]) -> DevScores:
     (chunk,) = chunks
     weights = replace(context.broadcast.weights, threshold=context.broadcast.pruning_threshold)
     tables = {**context.broadcast.tables, context.broadcast.stage_name: weights}
-    model = collect_model(context.task, tables, context.files, context.map, {})
+    model = collect_model(context.fixed.task, tables, context.files, context.map, {})
     scores = DevData.from_chunk(chunk).scores(model, context.map)
     return DevScores(scores, time.monotonic() - started)

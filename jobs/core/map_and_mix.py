@@ -58,7 +58,7 @@ class MixedBlock:
 
 def map_shard(context: EpochContext, shard: int, chunks: Iterable[Chunk], cores: int = 1) -> list[ShardBlock]:
     """Learn from a shard, or count it, in one pass. The result has an item for every block, in order."""
-    stage = context.stage
+    stage = context.fixed.stage
     if isinstance(stage, Count):
         changes, report = count_shard(context, stage, chunks)
     else:

@@ -19,9 +19,9 @@ from shardtag.features.weights.store import Store
 from shardtag.jobs.core.context import EpochContext
 from shardtag.jobs.core.own_keys import numbered_shard
 from shardtag.jobs.core.pool import Pool
-from shardtag.jobs.core.sharding import permute
 from shardtag.learning.learner import Learner
 from shardtag.learning.mixing import mix, total
+from shardtag.learning.shuffling import permute
 
 
 @dataclass
@@ -51,7 +51,7 @@ class Report:
 
 def count_shard(context: EpochContext, stage: Count, chunks: Iterable[Chunk]) -> tuple[Table, Report]:
     started, report = time.thread_time(), Report()
-    counts = stage.count(context.tables, report.counting(chunks))
+    counts = stage.count(context.fixed.tables, report.counting(chunks))
     return counts.with_arrays(count=counts["count"]), replace(report, cpu_seconds=time.thread_time() - started)
 
 
@@ -90,7 +90,7 @@ def _pass_over(
         learner = _learner(context, stage, shard, weights)
         # A search has scratch memory, so each thread gets its own, of the same examples.
         copies = _tee(({**chunk, "seed": next(seeds)} for chunk in chunks), min(pool.threads, options.batch))
-        streams = [stage.searches(weights, context.tables, copy) for copy in copies]
+        streams = [stage.searches(weights, context.fixed.tables, copy) for copy in copies]
         for turn, searches in enumerate(zip(*streams, strict=True)):
             seed = next(seeds) if options.shuffle else None
             if turn % stage.parts == part:
@@ -107,7 +107,9 @@ def _starting_weights(
     """Return the weights, and the chunks as they are to be read with those. Both ways learn the same."""
     if not stage.fixed_features or not directory:
         return Store(context.base, len(stage.labels)), chunks
-    keys, chunks = numbered_shard(stage.fixed_features, context.tables, chunks, os.path.join(directory, str(shard)))
+    keys, chunks = numbered_shard(
+        stage.fixed_features, context.fixed.tables, chunks, os.path.join(directory, str(shard))
+    )
     return Store(context.base_for([keys, stage.fixed_features.transitions]), len(stage.labels), keys), chunks
 
 
@@ -122,13 +124,13 @@ def _learner(context: EpochContext, stage: Train, shard: int, weights: Store) ->
         TRIGGERS[stage.trigger or options.trigger],
         options.learner == "perceptron",
         options.C,
-        context.vocabulary,
+        context.fixed.vocabulary,
         max_new_weights,
         seed=named_key(f"{options.seed} {broadcast.epoch} {shard}"),
         batch=options.batch,
     )
-    if context.variances is not None:
-        learner.use_variances(context.variances, context.tables[INITIAL].has_label(len(stage.labels)))
+    if context.fixed.variances is not None:
+        learner.use_variances(context.fixed.variances, context.fixed.tables[INITIAL].has_label(len(stage.labels)))
     return learner
 
 

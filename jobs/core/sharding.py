@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from shardtag.components.options import LARGEST_BATCH, Options
 from shardtag.corpus.io.sources import Source
 from shardtag.corpus.stats import CorpusStats
 from shardtag.errors import ShardtagError, option
+from shardtag.learning.shuffling import permute
 
 log = logging.getLogger(__name__)
 
@@ -71,26 +71,3 @@ def default_batch(tokens_wanted: int, stats: CorpusStats, shards: int) -> int:
     """Return the number of examples that have about so many tokens, unless a shard would then take too few steps."""
     wanted = round(tokens_wanted * stats.examples / max(stats.tokens, 1))
     return max(min(wanted, stats.examples // (shards * FEWEST_BATCHES), LARGEST_BATCH), 1)
-
-
-def permute(ordinals: NDArray[np.uint64], size: int, seed: int) -> NDArray[np.uint64]:
-    """Apply a keyed permutation of range(size): a Feistel network, repeated until it lands in range."""
-    half = np.uint64(max((size - 1).bit_length() + 1, 2) // 2)
-    mask = (np.uint64(1) << half) - np.uint64(1)
-    round_keys = _scramble(np.arange(6, dtype=np.uint64) ^ _scramble(np.full(6, seed, np.uint64)))
-    result = ordinals.copy()
-    outside = np.ones(len(result), bool)
-    while outside.any():
-        left, right = result[outside] >> half, result[outside] & mask
-        for key in round_keys:
-            left, right = right, left ^ (_scramble(right ^ key) & mask)
-        result[outside] = (left << half) | right
-        outside = result >= np.uint64(size)
-    return result
-
-
-def _scramble(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    for _ in range(2):
-        values = (values + np.uint64(1)) * np.uint64(0xD6E8FEB86659FD93)
-        values ^= values >> np.uint64(32)
-    return values

@@ -6,6 +6,7 @@ from contextlib import closing
 from functools import partial
 from typing import Any
 
+from shardtag.components.options import LARGEST_BATCH
 from shardtag.components.stages import Chunk
 from shardtag.corpus.io.sources import Source
 from shardtag.corpus.packed import unpack
@@ -18,7 +19,7 @@ from shardtag.tasks.task import Task
 
 Placed = tuple[int, bytes]  # a position in a shard, and the packed example there
 
-CHUNK_EXAMPLES = 512
+CHUNK_EXAMPLES = LARGEST_BATCH  # a minibatch lies within one chunk
 BATCH_BYTES = 8 << 20
 
 

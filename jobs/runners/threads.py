@@ -54,15 +54,16 @@ class ThreadRunner(Runner):
         from shardtag.jobs.core.changes import ChangeFile
         from shardtag.jobs.core.map_and_mix import mix_block
 
-        def mix_one(block: int) -> "MixedBlock":
-            return mix_block(context, block, changes.read(block)).stored(writer)
+        def reduce(numbers: range) -> list["MixedBlock"]:
+            # Each thread writes its own file, since writes to one would wait for each other.
+            with BlockWriter(context.files) as writer:
+                return [mix_block(context, block, changes.read(block)).stored(writer) for block in numbers]
 
-        with (
-            closing(ChangeFile(self.scratch, context.broadcast.blocks)) as changes,
-            BlockWriter(context.files) as writer,
-        ):
+        blocks = range(context.broadcast.blocks)
+        with closing(ChangeFile(self.scratch, len(blocks))) as changes:
             self._map(replace(context), shards, changes)  # a copy, so that its base is freed before the mixing
-            return list(self._pool.map(mix_one, range(context.broadcast.blocks)))
+            reduced = self._pool.map(reduce, (blocks[core :: self.cores] for core in range(self.cores)))
+            return list(itertools.chain.from_iterable(reduced))
 
     def _map(self, context: "EpochContext", shards: Spool, changes: "ChangeFile") -> None:
         from shardtag.jobs.core.map_and_mix import map_shard

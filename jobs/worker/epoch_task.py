@@ -46,7 +46,7 @@ def unpack_context(data: Bytes, name: str, node_directory: str) -> "TaskContext"
             CarriedBlockFiles(directory, content["carried"]) if is_carried else BlockFiles(directory, content["remote"])
         )
         numbered = os.fsdecode(content.get("numbered") or "") or None
-        return TaskContext(Broadcast.from_record(content["broadcast"]), files, numbered, map, node_directory)
+        return TaskContext(Broadcast.from_record(content["broadcast"]), files, numbered, node_directory=node_directory)
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class TaskContext(EpochContext):
     def base_for(self, keys: Iterable[Keys]) -> Base:
         wanted = np.concatenate(list(keys))
         wanted.sort()
-        return Base(self.broadcast.weights.load_rows(self.files, wanted), len(self.stage.labels))
+        return Base(self.broadcast.weights.load_rows(self.files, wanted), len(self.fixed.stage.labels))
 
     def numbering_directory(self) -> AbstractContextManager[str | None]:
         if self.numbered_shards:
@@ -72,7 +72,7 @@ class TaskContext(EpochContext):
         self.files.fetch(self.broadcast.file_names)  # now, since that may need the same lock
         with exclusive_lock(self.node_directory):
             if not os.path.exists(path):
-                base = self.broadcast.weights.base(self.files, len(self.stage.labels))
+                base = self.broadcast.weights.base(self.files, len(self.fixed.stage.labels))
                 with open(unfinished := f"{path}.new", "wb") as copy:
                     copy.writelines(pack("base", base.to_record()))
                 os.rename(unfinished, path)

@@ -20,6 +20,8 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # A corpus is millions of small lists without cycles, which the collector would scan again and again.
     gc.set_threshold(100_000)
+    # A thread that comes back from compiled code waits this long for one that runs Python, and its core idles.
+    sys.setswitchinterval(0.0003)
     raise_on_signals()
     log_to_stderr(logging.INFO)
     try:

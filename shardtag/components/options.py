@@ -17,7 +17,7 @@ from shardtag.decoding.violation import Update
 from shardtag.errors import ShardtagError, option
 from shardtag.learning.mixing import RULES
 
-LARGEST_BATCH = 512  # as many examples as a shard reads at a time
+LARGEST_BATCH = 512
 LEARNERS = ("pa", "perceptron")
 TRIGGERS = {"mistake": Rival.BEST, "margin": Rival.RUNNER_UP, "cost": Rival.COST_AUGMENTED}
 SPLITS = ("random", "file")

@@ -48,7 +48,7 @@ class CorpusStats:
     def of(examples: list[bytes], tokens: int, labels: LabelCounts) -> "CorpusStats":
         hashes = list(map(xxhash.xxh3_64_intdigest, examples))
         ordered = sum(ordinal * value for ordinal, value in enumerate(hashes))
-        sketch = np.unique(np.array(hashes, np.uint64))[:SKETCH_SIZE]
+        sketch = _smallest(np.array(hashes, np.uint64))
         return CorpusStats(len(examples), tokens, labels, sum(hashes), ordered, sketch=sketch)
 
     def add(self, other: "CorpusStats") -> None:
@@ -60,7 +60,7 @@ class CorpusStats:
         self.labels.update(+other.labels)  # `+=` would go through all of ours for each block
         self.files += other.files
         self.bad += other.bad
-        self.sketch = np.union1d(self.sketch, other.sketch)[:SKETCH_SIZE]
+        self.sketch = _smallest(np.concatenate([self.sketch, other.sketch]))
         self.values.update(other.values)
 
     @property
@@ -104,3 +104,9 @@ class CorpusStats:
         ]
         counts = {name: Counter(record[name]) for name in ("labels", "values")}
         return CorpusStats(**{**record, **counts, "files": files})
+
+
+def _smallest(hashes: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """Return the sketch of some hashes. np.unique would hash them again, at ten times the cost."""
+    ordered = np.sort(hashes)
+    return np.delete(ordered, np.flatnonzero(ordered[1:] == ordered[:-1]))[:SKETCH_SIZE]

@@ -19,6 +19,7 @@ class Changes:
     weight: NDArray[np.intp]
     change: Floats
     errors: NDArray[np.int64]  # of every shard, also those that changed nothing here
+    sharers: NDArray[np.intp]  # for each weight, how many shards changed it
 
     def total(self, values: Floats) -> Floats:
         """For each weight, return the sum of `values` over the shards that changed it."""
@@ -42,7 +43,7 @@ def error(changes: Changes) -> Floats:
 
 def per_weight(changes: Changes) -> Floats:
     """Share each weight among the shards that changed it, so that a rare feature keeps its whole step."""
-    return changes.total(changes.change) / np.bincount(changes.weight, minlength=changes.weights)
+    return changes.total(changes.change) / changes.sharers
 
 
 def momentum(changes: Changes) -> Floats:
@@ -67,11 +68,12 @@ def mix(tables: Sequence[Table], errors: Sequence[int], rule: MixingRule) -> Tab
     entries, places = align(tables)
     shard = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
     weight = np.concatenate(places)
+    sharers = np.bincount(weight, minlength=len(entries))
     mixed = {}
     for name in tables[0].arrays:
         change = np.concatenate([table[name] for table in tables], dtype=np.float64)
-        changes = Changes(len(entries), shard, weight, change, np.array(errors, np.int64))
+        changes = Changes(len(entries), shard, weight, change, np.array(errors, np.int64), sharers)
         mixed[name] = np.rint(rule(changes)).astype(np.int32)
     if rule is momentum:
-        mixed["shards"] = np.bincount(weight, minlength=len(entries)).astype(np.int32)
+        mixed["shards"] = sharers.astype(np.int32)
     return entries.with_arrays(**mixed)

@@ -24,6 +24,7 @@ from shardtag.features.arrays import Map
 from shardtag.tasks.reading import good_examples_in, open_for
 from shardtag.tasks.task import Task
 from shardtag.text.cells import Cells
+from shardtag.text.packing import packed_size
 
 
 def read_packed(task: Task, sources: Iterable[Source], stats: CorpusStats, map: Map = map) -> Iterator[list[bytes]]:
@@ -79,13 +80,12 @@ def first_examples(task: Task, batches: Iterable[list[bytes]], tokens: int) -> B
     """Unpack examples from the start of a corpus, until they have so many tokens."""
     read: list[bytes] = []
     count = 0
-    for batch in batches:
-        read += batch
-        count += unpack(batch, task.gold_layers()).words.tokens
+    for example in chain.from_iterable(batches):
+        read.append(example)
+        count += packed_size(example)
         if count >= tokens:
             break
-    examples = unpack(read, task.gold_layers())
-    return examples.where(np.cumsum(examples.sizes()) - examples.sizes() < tokens)
+    return unpack(read, task.gold_layers())
 
 
 def in_batches(examples: Batch, tokens: int) -> list[Batch]:

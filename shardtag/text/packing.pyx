@@ -58,6 +58,14 @@ def pack_sentences(Cells cells not None):
     return packed
 
 
+def packed_size(bytes sentence not None):
+    """Return a packed sentence's number of tokens."""
+    cdef const uint8_t* first = sentence
+    cdef Reader reader = Reader(first, first + len(sentence), False)
+    read(&reader)
+    return read(&reader)
+
+
 def unpack_sentences(const uint8_t[::1] data not None):
     """Return the Cells of concatenated packed sentences. A column's cells are contiguous within a sentence."""
     cdef Cells cells = Cells()

@@ -16,6 +16,7 @@ from shardtag.jobs.core.broadcast import Broadcast, stored_resources
 from shardtag.jobs.core.collecting import collect_model
 from shardtag.jobs.core.own_keys import numbering_directory
 from shardtag.jobs.core.pool import Pool
+from shardtag.jobs.core.stage_context import StageContext
 from shardtag.jobs.core.stored_table import StoredTable
 from shardtag.jobs.runners.base import Shards
 from shardtag.learning.averaging import starting_weights
@@ -67,7 +68,7 @@ class Driver:
         if last.epochs and not limits.epochs and last.epochs < limits.max_epochs:
             limits = replace(limits, max_epochs=last.epochs, fixed=True)
         state = self._train(state, last, limits, self.dev)
-        return finishing.finished(self._model(state, last), state.history)
+        return finishing.finished(partial(self._model, state, last), state.history)
 
     def _tables_after(self, state: Checkpoint, stage: Count) -> dict[str, StoredTable]:
         """Return the tables with the stage's counts over the corpus, added to those of the initial model."""
@@ -117,7 +118,8 @@ class Driver:
         with numbering as numbered, Pool(1) as thread:
             saver = Saver(state, self.work, thread)
             pruned = partial(self._pruned, stage)
-            yield Epochs(self.steps, stage, broadcast, numbered, dev, headline, pruned, saver, self.on_epoch)
+            fixed = StageContext(broadcast, self.work.blocks)
+            yield Epochs(self.steps, fixed, numbered, dev, headline, pruned, saver, self.on_epoch)
 
     def _broadcast(self, state: Checkpoint, stage: Stage, start: StoredTable) -> Broadcast:
         read = stage.reads_initial if isinstance(stage, Count) else stage.name

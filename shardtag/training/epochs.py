@@ -10,13 +10,13 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-from shardtag.components.stages import Train
 from shardtag.errors import ShardtagError
 from shardtag.jobs.core.broadcast import Broadcast
 from shardtag.jobs.core.context import EpochContext
 from shardtag.jobs.core.dev_shard import DevScores
 from shardtag.jobs.core.map_and_mix import MixedBlock
 from shardtag.jobs.core.passes import Report
+from shardtag.jobs.core.stage_context import StageContext
 from shardtag.jobs.core.stored_table import StoredTable
 from shardtag.jobs.runners.base import Shards
 from shardtag.training.checkpoint import Checkpoint
@@ -30,8 +30,7 @@ class Epochs:
     """Takes a stage's state from one epoch to the next."""
 
     steps: Steps
-    stage: Train
-    broadcast: Broadcast  # of the first
+    fixed: StageContext
     numbered_shards: str | None
     dev: Shards | None
     headline: str  # the dev score that chooses the best epoch
@@ -52,9 +51,7 @@ class Epochs:
             self.saver.saved()  # a failed epoch must not cost the one before it
             raise
         epoch = _record(context.broadcast, reports, time.monotonic() - started)
-        state = self.saver.saved()
-        if self.awaits_scores(state):
-            raise ShardtagError("the epoch failed: the dev data's scores are missing")
+        state = self._saved_with_scores()
         state = replace(state, weights=weights, history=[*state.history, epoch])
         self.saver.save(state, self.on_epoch if self.dev is None else None)
         return state
@@ -62,18 +59,23 @@ class Epochs:
     def scored(self, state: Checkpoint) -> Checkpoint:
         """Return the state with its last epoch's scores, from a step that learns nothing, and start to save it."""
         deque(self._results(state, self._context(state), None), 0)
+        state = self._saved_with_scores()
+        self.saver.save(state)
+        return state
+
+    def _saved_with_scores(self) -> Checkpoint:
         state = self.saver.saved()
         if self.awaits_scores(state):
-            raise ShardtagError("scoring failed: the dev data's scores are missing")
-        self.saver.save(state)
+            raise ShardtagError("the epoch failed: the dev data's scores are missing")
         return state
 
     def _context(self, state: Checkpoint) -> EpochContext:
         threshold = self.pruned(state.weights).threshold if self.awaits_scores(state) else 0
         broadcast = replace(
-            self.broadcast, epoch=len(state.epochs) + 1, weights=state.weights, pruning_threshold=threshold
+            self.fixed.broadcast, epoch=len(state.epochs) + 1, weights=state.weights, pruning_threshold=threshold
         )
-        return self.steps.context(self.stage, broadcast, self.numbered_shards)
+        context = self.steps.context(self.fixed.stage, broadcast)
+        return replace(context, numbered_shards=self.numbered_shards, kept=self.fixed)
 
     def _results(self, state: Checkpoint, context: EpochContext, shards: Shards | None) -> Iterator[MixedBlock]:
         """Run a step, and yield its blocks. Any scores go into the saver's state as soon as they come."""

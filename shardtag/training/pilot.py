@@ -4,6 +4,7 @@ The model must learn from every sentence, so it has none left to be calibrated o
 that is trained briefly, on the driver, with some sentences held out.
 """
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -38,19 +39,35 @@ BLOCKS = 4
 
 
 @dataclass(frozen=True)
+class PilotFit:
+    """A pilot model's calibration, and the norm of its last stage's weights."""
+
+    calibration: Calibration
+    stage_name: str
+    norm: float
+
+    def extrapolated(self, model: StoredModel) -> Calibration:
+        """Scale the calibration to the model. On dev data, scores and odds grow as the fourth root of |w|."""
+        fitted = self.calibration
+        # Rounded, so that the last bits of a machine's sums do not show.
+        growth = round(max((_norm(model, self.stage_name) / self.norm) ** 0.25, 1), 2)
+        right, wrong = fitted.ceiling * growth ** model.task.steps[-1].pilot_lag, 1 - fitted.ceiling
+        return Calibration(round(fitted.temperature * growth, 4), round(right / (right + wrong), 3))
+
+
+@dataclass(frozen=True)
 class Pilot:
-    """A short training, in proportion to that of `model`, which went through a corpus of `tokens` in these epochs."""
+    """A short training, in proportion to one that went through a corpus of `tokens` in these epochs."""
 
     task: Task
-    model: StoredModel
     tokens: int
     history: Sequence[Epoch]
     files: BlockFiles  # of its own
     map: Map
     cores: int
 
-    def calibration(self, sample: Batch) -> Calibration | None:
-        """Return the calibration from a corpus's first MOST_TOKENS, or None if it has too few sentences."""
+    def fit(self, sample: Batch) -> PilotFit | None:
+        """Return the fit to a corpus's first MOST_TOKENS, or None if it has too few sentences."""
         share = min(BUDGET * self.history[-1].number, self.task.steps[-1].pilot_share)
         tokens = max(share * self.tokens, FEWEST_TOKENS)
         examples = sample.where(np.cumsum(sample.sizes()) <= tokens)
@@ -59,16 +76,8 @@ class Pilot:
             return None
         pilot = self._trained(examples.where(~held_out))
         fitted = calibrate(pilot, examples.where(held_out), self.map)
-        return fitted and self._extrapolated(fitted, pilot)
-
-    def _extrapolated(self, fitted: Calibration, pilot: StoredModel) -> Calibration:
-        """Scale the pilot's calibration to the model. On dev data, scores and odds grow as the fourth root of |w|."""
         last = self.history[-1].stage
-        model_norm, pilot_norm = (np.linalg.norm(each.tables[last]["weight"]) + 1 for each in (self.model, pilot))
-        # Rounded, so that the last bits of a machine's sums do not show.
-        growth = round(max(float(model_norm / pilot_norm) ** 0.25, 1), 2)
-        right, wrong = fitted.ceiling * growth ** self.task.steps[-1].pilot_lag, 1 - fitted.ceiling
-        return Calibration(round(fitted.temperature * growth, 4), round(right / (right + wrong), 3))
+        return PilotFit(fitted, last, _norm(pilot, last)) if fitted else None
 
     def _trained(self, examples: Batch) -> StoredModel:
         shards = shards_of(self.task, examples, SHARDS, self.map)
@@ -94,6 +103,11 @@ class Pilot:
             broadcast = replace(first, epoch=epoch, weights=table, blocks=BLOCKS)
             table, _ = one_pass(EpochContext(broadcast, self.files, map=self.map), shards, self.cores)
         return table
+
+
+def _norm(model: StoredModel, stage_name: str) -> float:
+    weights = model.tables[stage_name]["weight"]
+    return math.sqrt(np.einsum("i,i", weights, weights, dtype=np.float64)) + 1  # without a copy in floats
 
 
 def _held_out(examples: Batch) -> NDArray[np.bool_]:

@@ -35,7 +35,7 @@ class Steps:
         context = self.context(stage, broadcast)
         return self.completed(self.runner.epoch(context, self.shards, None), context)[0]
 
-    def context(self, stage: Stage, broadcast: Broadcast, numbered_shards: str | None = None) -> EpochContext:
+    def context(self, stage: Stage, broadcast: Broadcast) -> EpochContext:
         """Return a step's context, with the number of blocks and the memory that suit it."""
         shard_tokens = self.stats.tokens // broadcast.shards
         size = max(broadcast.weights.nbytes, shard_tokens * stage.bytes_per_token)
@@ -47,7 +47,7 @@ class Steps:
             size = max(min(size, shard_tokens * OWN_BYTES_PER_TOKEN), size // 3 if broadcast.pruning_threshold else 0)
         size += sum(table.nbytes for table in broadcast.tables.values())
         size += broadcast.resources.size if broadcast.resources else 0
-        return EpochContext(replace(broadcast, blocks=blocks, task_bytes=size), self.files, numbered_shards, self.map)
+        return EpochContext(replace(broadcast, blocks=blocks, task_bytes=size), self.files, map=self.map)
 
     def completed(
         self, results: Iterable[MixedBlock | DevScores], context: EpochContext

@@ -143,7 +143,7 @@ def test_a_work_directory_in_s3_serves_one_machine_and_names_a_lost_block(aws, s
     shardtag(*command, 1)
     shardtag(*command, 3)
     assert (tmp_path / "model").read_bytes() == train("segtag", corpus, epochs=3).read_bytes()
-    lost, _, checkpoint = aws.objects()
+    lost, *_, checkpoint = aws.objects()
     assert checkpoint == "work/shardtag-checkpoint-3"
     aws.s3.delete_object(Bucket="bucket", Key=lost)
     with pytest.raises(ShardtagError, match=f"s3://bucket/{lost} are missing"):

@@ -6,8 +6,9 @@ from helpers import dict_of, table_of
 
 from shardtag.features.table import Table, align
 from shardtag.features.weights.compact import compact, expand
-from shardtag.jobs.core.sharding import Deal, default_shards, permute
+from shardtag.jobs.core.sharding import Deal, default_shards
 from shardtag.learning.pruning import nonzero_and_magnitude, pruned, pruning_threshold
+from shardtag.learning.shuffling import permute
 
 
 def random_entries(seed, size=300):
@@ -78,3 +79,16 @@ def test_pruning_drops_small_weights_and_rounds_the_rest():
     assert dict_of(without_small(table, 0.5)) == {(2, 0): -48, (3, 0): 96, (3, 2): -192}
     assert (dict_of(without_small(table, 0)), len(without_small(table, 0))) == (dict_of(table), 4)
     assert len(without_small(table, 1e30)) == len(without_small(table_of({}), 1)) == 0
+
+
+@pytest.mark.parametrize(
+    ("size", "seed", "places"),
+    [
+        (1, 0, [0]),
+        (6, 0, [5, 2, 3, 0, 4, 1]),
+        (512, 7, [301, 35, 408, 16, 136, 95]),
+        (15588, 18446744073709551615, [14138, 9380, 9752, 414, 1493, 9926]),
+    ],
+)
+def test_a_shuffle_never_changes_since_checkpoints_rely_on_it(size, seed, places):
+    assert permute(np.arange(len(places), dtype=np.uint64), size, seed).tolist() == places

@@ -49,7 +49,7 @@ def test_pruning_and_selecting_do_not_depend_on_the_blocks(table, tmp_path):
 @pytest.fixture(scope="module")
 def stopped(corpus, dev, tmp_path_factory):
     work = tmp_path_factory.mktemp("stopped") / "work"
-    shardtag.train("segtag", corpus, dev=dev, epochs=2, work_dir=work)
+    shardtag.train("segtag", corpus, dev=dev, epochs=2, work_dir=work, cores=1)  # each core writes a file
     return work
 
 
@@ -94,7 +94,7 @@ def test_a_refused_run_leaves_the_blocks_and_a_resumed_one_deletes_strays(corpus
     assert "add --resume" in fail(*training)
     assert "C 1.0" in fail(*training, "--resume", "-C", 2)
     assert sorted(os.listdir(work)) == before
-    succeed(*training, "--resume", "--epochs", 9)
+    succeed(*training, "--resume", "--epochs", 9, "--cores", 1)
     assert len(os.listdir(work)) <= 4
     assert not (work / "shardtag-blocks-stray").exists()
 

@@ -10,9 +10,9 @@ from shardtag.components.sequence.model import SequenceModel
 from shardtag.corpus.labels.segments import SegmentLabels
 from shardtag.features.lists.resources import NO_RESOURCES
 from shardtag.features.weights.store import UNIT, WEIGHT_LIMIT
-from shardtag.jobs.core.sharding import permute
 from shardtag.learning.averaging import advance, predicting_weights, starting_weights
 from shardtag.learning.mixing import RULES, mix
+from shardtag.learning.shuffling import permute
 from shardtag.learning.variances import variance_table
 
 

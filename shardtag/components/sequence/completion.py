@@ -19,21 +19,20 @@ class Completion:
 
     def __init__(self, model: SequenceModel, tables: Tables, allowed: Callable[[int], NDArray[np.bool_]]) -> None:
         self._model = model
-        self._initial = tables.get(INITIAL)
+        self._tables = tables
         self._allowed = allowed
 
     def completed(self, features: Callable[[], FeatureSource], gold: Labels) -> Labels:
         """Without an initial model, the sets stay open."""
-        if self._initial is None or gold.max(initial=0) < self._model.size:
+        if INITIAL not in self._tables or gold.max(initial=0) < self._model.size:
             return gold
         sets, mask_numbers = np.unique(gold, return_inverse=True)
         # The initial model has no score for a new label, so it gives one only where it must.
-        own_mask = np.where(self._initial.has_label(self._model.size), self._model.structure.masks[0], AVOIDED)
+        own_mask = np.where(self._tables[INITIAL].has_label(self._model.size), self._model.structure.masks[0], AVOIDED)
         masks = [np.where(self._allowed(number), own_mask, FORBIDDEN) for number in sets.tolist()]
         self._chain.use_masks(np.array(masks, np.int32))
         return self._model.best_labels(self._chain, features(), mask_numbers.astype(np.int32))
 
     @cached_property
     def _chain(self) -> Chain:
-        assert self._initial is not None
-        return self._model.chain(Store(self._initial, self._model.size))
+        return self._model.chain(Store(self._tables[INITIAL], self._model.size))

@@ -6,6 +6,7 @@ Around a multiword token, they are aligned by the longest common subsequence of 
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from shardtag.corpus.batch import DEPREL, FEATS, HEAD, LEMMA, TAG, TOKEN, WORD, XPOS, Batch, constant_layer
@@ -36,6 +37,10 @@ def _visible(text: str) -> str:
     return "".join(text.split())
 
 
+def _universal(feats: str) -> frozenset[str]:
+    return frozenset(item for item in feats.split("|") if item.partition("=")[0] in UNIVERSAL_FEATURES)
+
+
 def whole_text(batch: Batch) -> list[str]:
     """Return all the characters as one text, since another tool may find other sentences."""
     return ["".join(sentence_characters(batch, TOKEN))]
@@ -45,6 +50,7 @@ def _words(batch: Batch) -> list[_Word]:
     """A layer that a model does not predict counts as blank."""
     blank = constant_layer(batch.words, "_")
     layers = (batch.layers.get(layer, blank) for layer in (WORD, TOKEN, LEMMA, TAG, XPOS, FEATS, HEAD, DEPREL))
+    universal_of, relation_of = cache(_universal), cache(base_relation)  # few values, many words
     words: list[_Word] = []
     start = end = 0
     for sentence in zip(*(layer.column(0) for layer in layers), strict=True):
@@ -53,12 +59,10 @@ def _words(batch: Batch) -> list[_Word]:
         for form, token, lemma, upos, xpos, feats, head, deprel, following in zip(*sentence, next_tokens, strict=True):
             if token:
                 start, end = end, end + len(_visible(token))
-            universal = frozenset(item for item in feats.split("|") if item.partition("=")[0] in UNIVERSAL_FEATURES)
+            universal = universal_of(feats)
             index = NO_HEAD if head == "_" else first + int(head) - 1 if int(head) else ROOT
             place = start, end, not (token and following)
-            words.append(
-                _Word(*place, _visible(form).lower(), lemma, upos, xpos, universal, index, base_relation(deprel))
-            )
+            words.append(_Word(*place, form, lemma, upos, xpos, universal, index, relation_of(deprel)))
     return words
 
 
@@ -67,7 +71,7 @@ def _aligned(gold: Sequence[_Word], ours: Sequence[_Word]) -> Iterator[tuple[int
     while i < len(gold) and j < len(ours):
         if gold[i].shares_token or ours[j].shares_token:
             left, right = _stretch(gold, ours, i, j)
-            common = _common([gold[k].form for k in left], [ours[k].form for k in right])
+            common = _common(_forms(gold, left), _forms(ours, right))
             yield from ((left[a], right[b]) for a, b in common)
             i, j = left.stop, right.stop
         elif gold[i][:2] == ours[j][:2]:
@@ -77,6 +81,10 @@ def _aligned(gold: Sequence[_Word], ours: Sequence[_Word]) -> Iterator[tuple[int
             i += 1
         else:
             j += 1
+
+
+def _forms(words: Sequence[_Word], places: range) -> list[str]:
+    return [_visible(words[place].form).lower() for place in places]
 
 
 def _stretch(gold: Sequence[_Word], ours: Sequence[_Word], i: int, j: int) -> tuple[range, range]:
