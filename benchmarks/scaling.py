@@ -62,9 +62,9 @@ def watched(*arguments: object) -> tuple[float, float, float]:
     driver = psutil.Popen([sys.executable, "-m", "shardtag", *map(str, arguments)], stderr=subprocess.DEVNULL)
     while driver.poll() is None:
         with contextlib.suppress(psutil.Error, OSError):
-            for process in (driver, *driver.children()):
-                # Between fork and exec, a task still looks like the driver.
-                if process is driver or "--step-num=0" in process.cmdline():
+            for process in (driver, *driver.children(recursive=True)):
+                # Between fork and exec, a process still looks like the driver.
+                if process is driver or "local_task.py" in process.cmdline():
                     peaks[process is not driver] = max(peaks[process is not driver], peak_megabytes(process.pid))
         time.sleep(0.05)
     if driver.returncode:

@@ -3,7 +3,6 @@
 import itertools
 import os
 import signal
-import subprocess
 import tempfile
 from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
@@ -15,7 +14,8 @@ from mrjob.inline import InlineMRJobRunner
 from mrjob.local import LocalMRJobRunner
 
 from shardtag.errors import ShardtagError
-from shardtag.jobs.runners.base import available_cores
+from shardtag.jobs.runners.base import RunnerConfig, available_cores
+from shardtag.jobs.runners.fork_servers import ForkServer
 from shardtag.jobs.runners.job_runner import Step
 from shardtag.jobs.runners.mrjob_adapter import LocalAdapter, MrjobOptions, SimulatedAdapter
 from shardtag.jobs.runners.mrjob_runner import MrjobRunner, shard_name
@@ -33,6 +33,9 @@ class _MrjobLocal(LocalAdapter, LocalMRJobRunner):  # type: ignore[misc]
     """Threads wait for the tasks, where mrjob has a process pool that would survive a killed driver."""
 
     DEFAULTS: ClassVar[MrjobOptions] = {"bootstrap_mrjob": False}
+
+    job_name: str
+    idle_servers: list[ForkServer]  # which outlast this step
 
     def run_tasks(self, tasks: Iterable[Callable[[], None]]) -> None:
         self._lifeline, our_end = os.pipe()
@@ -59,8 +62,19 @@ class _MrjobLocal(LocalAdapter, LocalMRJobRunner):  # type: ignore[misc]
         cwd: str,
         env: dict[str, str],
     ) -> None:
-        env = {**_quick_start(), **env, local_task.LIFELINE: str(self._lifeline)}
-        status = subprocess.call(args, stdin=stdin, stdout=out, stderr=log, cwd=cwd, env=env, pass_fds=[self._lifeline])
+        env = {**_quick_start(), **env}
+        first_flag = args.index("--step-num=0")
+        try:
+            server = self.idle_servers.pop()
+        except IndexError:
+            server = ForkServer(args[:first_flag], cwd, env, log.fileno())
+        request = local_task.Request(self.job_name, args[first_flag:], cwd, env)
+        status = server.run(request, [stdin.fileno(), out.fileno(), log.fileno(), self._lifeline])
+        # A user's setup commands are to run before every task, in its own directory.
+        if status or self.options["setup"] or self.options["py_files"]:
+            server.close()
+        else:
+            self.idle_servers.append(server)
         if number := dict(enumerate(NO_ROOM, local_task.NO_ROOM_STATUS)).get(status):
             raise OSError(number, os.strerror(number))
         if status:
@@ -71,22 +85,20 @@ class _MrjobLocal(LocalAdapter, LocalMRJobRunner):  # type: ignore[misc]
 class InlineRunner(MrjobRunner):
     """Runs the tasks one by one in this process."""
 
-    mrjob_class: ClassVar[type[SimulatedAdapter]] = _MrjobInline
     shares_disk = True
 
     def run(self, step: Step, directory: str) -> None:
         keywords = self.step_keywords(step, directory)
         keywords.update(mr_job_script=local_task.__file__, output_dir=os.path.join(directory, "output"))
-        runner = self.mrjob_class(directory, **keywords)
+        runner = self.mrjob_runner(step, directory, keywords)
         runner.options["num_cores"] = runner.options["num_cores"] or available_cores()
-        runner.options["cmdenv"] = {
-            **runner.options["cmdenv"],
-            local_task.JOB: step.job_name,
-            NODE_DIRECTORY: directory,
-        }
+        runner.options["cmdenv"] = {**runner.options["cmdenv"], NODE_DIRECTORY: directory}
         cores = runner.options["num_cores"] // self.side_by_side(step)
         runner.options["jobconf"] = {"mapreduce.map.cpu.vcores": max(cores, 1), **runner.options["jobconf"]}
         runner.run()
+
+    def mrjob_runner(self, step: Step, directory: str, keywords: MrjobOptions) -> SimulatedAdapter:
+        return _MrjobInline(directory, **keywords)
 
     def side_by_side(self, step: Step) -> int:
         """Return how many of a step's mappers would run at once, if there were cores enough."""
@@ -108,7 +120,19 @@ class InlineRunner(MrjobRunner):
 class LocalRunner(InlineRunner):
     """Runs each task in a process of its own."""
 
-    mrjob_class = _MrjobLocal
+    def __init__(self, config: RunnerConfig) -> None:
+        super().__init__(config)
+        self._idle_servers: list[ForkServer] = []
+        self.cleanup.callback(self._close_servers)
+
+    def _close_servers(self) -> None:
+        for server in self._idle_servers:
+            server.close()
+
+    def mrjob_runner(self, step: Step, directory: str, keywords: MrjobOptions) -> SimulatedAdapter:
+        runner = _MrjobLocal(directory, **keywords)
+        runner.job_name, runner.idle_servers = step.job_name, self._idle_servers
+        return runner
 
     def side_by_side(self, step: Step) -> int:
         return step.busy_mappers
