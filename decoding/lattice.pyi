@@ -4,7 +4,7 @@ from typing import final
 from typing_extensions import Self
 
 from shardtag.decoding.search import Search
-from shardtag.features.arrays import Integers, Labels
+from shardtag.features.arrays import Floats, Integers, Labels
 from shardtag.features.source import FeatureSource
 from shardtag.features.weights.weights import Weights
 
@@ -26,5 +26,8 @@ class Lattice(Search):
         allowed: RaggedArray,
         numbers: Integers,
         gold: Labels | None = None,
+        unlinked: float = 0,
+        seed: int = 0,
     ) -> Self: ...
     def decode(self) -> Labels: ...
+    def alternatives(self) -> tuple[Labels, Floats]: ...

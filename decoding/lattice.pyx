@@ -13,6 +13,7 @@ from shardtag.text.buffer cimport Buffer
 from shardtag.decoding.interrupts cimport poll
 from shardtag.decoding.search cimport BEST, Outcome, Rival, Search
 from shardtag.features.weights.base cimport ONE, Row
+from shardtag.features.keys cimport survives_dropout
 from shardtag.features.source cimport Features, FeatureSource
 from shardtag.features.weights.weights cimport Weights
 from shardtag.features.tally cimport Tally
@@ -66,6 +67,8 @@ cdef class Lattice(Search):
     """Token t may take the choices in list `numbers[t]` of `allowed`. `parts` lists each choice's parts.
 
     `context` has the key that each part is as a feature of the next token. Without it, tokens are independent.
+    A share `unlinked` of the sentences, which `seed` draws, are learnt without it. Pruning reads no context, and so
+    needs weights that are good on their own.
     """
 
     cdef Weights weights
@@ -74,6 +77,8 @@ cdef class Lattice(Search):
     cdef const uint64_t[::1] context
     cdef const int32_t[::1] numbers
     cdef const uint16_t[::1] gold
+    cdef uint64_t seed, threshold
+    cdef bint is_linked  # the current sentence
     cdef Features features
     cdef NodeColumn* columns
     cdef int32_t* zeros
@@ -89,7 +94,10 @@ cdef class Lattice(Search):
         RaggedArray allowed not None,
         const int32_t[::1] numbers not None,
         const uint16_t[::1] gold=None,
+        double unlinked=0,
+        uint64_t seed=0,
     ):
+        self.seed, self.threshold, self.is_linked = seed, <uint64_t>(unlinked * 2.0 ** 32), context is not None
         self.weights, self.source, self.parts, self.allowed = weights, source, parts, allowed
         self.context = None if context is None else np.array(context, np.uint64)
         self.numbers, self.gold, self.examples = numbers, gold, source.sentences
@@ -120,6 +128,30 @@ cdef class Lattice(Search):
                 self.best(&path[self.features.first_token], NULL, 0)
         return path.base
 
+    def alternatives(self):
+        """Return the best few choices of each token, best first, and how far each scores below the first.
+
+        Where a token has fewer, the first is repeated. The scores are of the token's own features, without context.
+        """
+        cdef uint16_t[:, ::1] choices = np.empty((self.source.tokens, KEPT), np.uint16)
+        cdef double[:, ::1] lags = np.empty((self.source.tokens, KEPT))
+        cdef Py_ssize_t sentence, token, place
+        cdef const NodeColumn* column
+        cdef Node node
+        with nogil:
+            for sentence in range(self.examples):
+                poll()
+                self.source.load(sentence, &self.features)
+                self.columns = <NodeColumn*>self.column_memory.reserve(self.features.length * sizeof(NodeColumn))
+                for token in range(self.features.length):
+                    self.prune(token, NONE, 0)
+                    column = self.columns + token
+                    for place in range(KEPT):
+                        node = column.nodes[place if place < column.count else 0]
+                        choices[self.features.first_token + token, place] = node.choice
+                        lags[self.features.first_token + token, place] = (column.nodes[0].score - node.score) / <double>ONE
+        return choices.base, lags.base
+
     cdef int best(self, uint16_t* path, const uint16_t* gold, int32_t margin) except -1 nogil:
         """Find the best path. Any gold choice is kept in the lattice, and scores `margin` less."""
         cdef Py_ssize_t token, length = self.features.length
@@ -129,10 +161,10 @@ cdef class Lattice(Search):
             if token % 32 == 0:
                 poll()
             self.prune(token, gold[token] if gold else NONE, margin)
-            if token and self.context is not None:
+            if token and self.is_linked:
                 self.link(self.columns + token - 1, self.columns + token)
         for token in reversed(range(length)):
-            if token == length - 1 or self.context is None:
+            if token == length - 1 or not self.is_linked:
                 node = best_node(self.columns + token)
             path[token] = self.columns[token].nodes[node].choice
             node = self.columns[token].nodes[node].before
@@ -216,6 +248,7 @@ cdef class Lattice(Search):
         cdef const uint16_t* gold = self.load_gold(example)
         cdef Py_ssize_t token
         cdef uint16_t* path = <uint16_t*>self.path_memory.reserve(self.features.length * sizeof(uint16_t))
+        self.is_linked = self.context is not None and survives_dropout(example, self.seed, self.threshold)
         self.best(path, gold, 0 if rival == BEST else ONE)
         outcome.cost = 0
         for token in range(self.features.length):
@@ -225,7 +258,7 @@ cdef class Lattice(Search):
                 outcome.cost += 1
                 self.tally_token(token, gold[token], difference, 1)
                 self.tally_token(token, path[token], difference, -1)
-            if self.context is not None and token and gold[token - 1] != NONE:
+            if self.is_linked and token and gold[token - 1] != NONE:
                 if path[token] != gold[token] or path[token - 1] != gold[token - 1]:
                     self.tally_context(gold[token - 1], gold[token], difference, 1)
                     self.tally_context(path[token - 1], path[token], difference, -1)

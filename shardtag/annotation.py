@@ -3,9 +3,11 @@
 import itertools
 from dataclasses import dataclass, field
 
-from shardtag.corpus.annotations import Entity, Word
+from shardtag.corpus.annotations import Entity, Word, entities_of, sentences_of
+from shardtag.corpus.batch import NER, Batch
+from shardtag.corpus.schema import Schema
 from shardtag.corpus.writers.conllu import conllu_of
-from shardtag.corpus.writers.html import STYLE, entity_markup, sentence_markup
+from shardtag.corpus.writers.html import STYLE, text_markup
 
 
 @dataclass(frozen=True)
@@ -17,14 +19,26 @@ class Document:
     entities: list[Entity]
     _tag_column: str = field(default="upos", repr=False)
     _marks_spans: bool = field(default=False, repr=False)
+    _in_tokens: list[list[Word]] | None = field(default=None, repr=False)  # the words with their tokens' offsets
+    _added_labels: list[list[str]] | None = field(default=None, repr=False)  # of a second model's entities
+
+    @staticmethod
+    def of(found: Batch, schema: Schema) -> "Document":
+        """Return the document of a batch's one text."""
+        assert found.texts
+        added = found.layers[NER].column(0) if NER in found.layers else None
+        entities = entities_of(found, schema.spelling)[0] if schema.spans or added is not None else []
+        has_parts = found.division and found.division.is_part is not None
+        in_tokens = sentences_of(found.by_tokens())[0] if has_parts else None
+        sentences = sentences_of(found)[0]
+        return Document(found.texts[0], sentences, entities, schema.tag_column, schema.spans, in_tokens, added)
 
     def to_conllu(self) -> str:
         """Return the sentences as CoNLL-U, numbered from 1, with the spacing that restores the text."""
-        return conllu_of(self.text, self.sentences, map(str, itertools.count(1)), self._tag_column)
+        ids = map(str, itertools.count(1))
+        return conllu_of(self.text, self._in_tokens or self.sentences, ids, self._tag_column, self._added_labels)
 
     def _repr_html_(self) -> str:
-        return STYLE + (
-            entity_markup(self.text, self.entities)
-            if self._marks_spans
-            else "".join(map(sentence_markup, self.sentences))
-        )
+        has_entities = self._marks_spans or self._added_labels is not None
+        sentences = [] if self._marks_spans else self.sentences
+        return STYLE + text_markup(self.text, self.entities if has_entities else None, sentences)

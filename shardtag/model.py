@@ -11,8 +11,7 @@ from typing import Any
 
 from shardtag.annotation import Document
 from shardtag.components.segmenter.segmenter import TrainedSegmenter
-from shardtag.components.settings import Settings, check_nbest
-from shardtag.corpus.annotations import entities_of, sentences_of
+from shardtag.components.settings import Settings, check_lines, check_nbest
 from shardtag.corpus.batch import Batch
 from shardtag.corpus.io.sources import Block
 from shardtag.corpus.records.fields import Record
@@ -38,6 +37,7 @@ class Model:
     A token is a word, a tuple of columns, or ready-made features.
     `known` lists `(start, end)` or `(start, end, tag)`: each slice of the text is one token, and an empty one
     is a boundary. The text of a list of tokens is its words joined by spaces.
+    `lines` says what a line of a text is: one of "texts", "sentences", "wrapped" and "tokens".
     """
 
     def __init__(self, stored: StoredModel) -> None:
@@ -61,12 +61,13 @@ class Model:
             self._latest = count, stored = len(added), replace(self._loaded, settings=settings)
         return stored
 
-    def _apply(self, probabilities: bool) -> Callable[[Block], Iterator[Batch]]:
+    def _apply(self, probabilities: bool, lines: str | None) -> Callable[[Block], Iterator[Batch]]:
         """Return `Pipeline.apply`, with the words that have been added so far."""
+        check_lines(lines)
         if probabilities and not self._gave_probabilities:
             self._gave_probabilities = True
             self._loaded.announce_calibration()
-        return partial(self._stored.pipeline.apply, probabilities=probabilities)
+        return partial(self._stored.pipeline.apply, probabilities=probabilities, lines=lines)
 
     def add_words(self, words: Words, *, hints: bool = False, dict_encoding: str | None = None) -> None:
         """Add to the model's `dictionary`, or with `hints`, to those. `words` is as either is for `load`."""
@@ -84,31 +85,44 @@ class Model:
         """Return the text's words. With `search`, the known words inside each come before it."""
         if not isinstance(text, str):
             raise TypeError(f"expected a text, found {text!r:.40}")
-        first = self._stored.pipeline.annotators[0]
-        if isinstance(first, TrainedSegmenter) and not search:
+        pipeline = self._stored.pipeline
+        first = pipeline.annotators[0]
+        if (
+            isinstance(first, TrainedSegmenter)
+            and not search
+            and not (pipeline.folding and pipeline.folding.changes(text))
+        ):
             return first.cut(text)
         return [token.text for token in self.predict(text, search=search)]
 
-    def annotate(self, text: str, *, known: KnownTokens = (), probabilities: bool = False) -> Document:
+    def annotate(
+        self, text: str, *, known: KnownTokens = (), probabilities: bool = False, lines: str | None = None
+    ) -> Document:
         """Return the text with its sentences and its entities."""
         if not isinstance(text, str):
             raise TypeError(f"expected a text, found {text!r:.40}")
-        schema = self._stored.task.input_schema
-        apply = self._apply(probabilities)
+        apply = self._apply(probabilities, lines)
         (found,) = apply(_one_record(text, known))
-        entities = entities_of(found, schema.spelling)[0] if schema.spans else []
-        return Document(text, sentences_of(found)[0], entities, schema.tag_column, schema.spans)
+        return Document.of(found, self._stored.pipeline.output_schema)
 
     def predict(
-        self, sentence: Sentence, *, known: KnownTokens = (), probabilities: bool = False, search: bool = False
+        self,
+        sentence: Sentence,
+        *,
+        known: KnownTokens = (),
+        probabilities: bool = False,
+        search: bool = False,
+        lines: str | None = None,
     ) -> list[Token]:
         """Return the tokens, with their tags and offsets. `search` is as for `cut`; its words have no tags."""
         if search:
-            return self._with_words_inside(self.predict(sentence, known=known, probabilities=probabilities))
-        if type(sentence) is str and type(known) is tuple and not known and not probabilities:
+            return self._with_words_inside(
+                self.predict(sentence, known=known, probabilities=probabilities, lines=lines)
+            )
+        if type(sentence) is str and type(known) is tuple and not (known or probabilities or lines):
             return self._stored.pipeline.annotate(Batch([sentence])).tokens()[0]
         refuse_frame(sentence, "give one text, or a column to `predict_batch`")
-        return self.predict_batch([sentence], known=[known], probabilities=probabilities)[0]
+        return self.predict_batch([sentence], known=[known], probabilities=probabilities, lines=lines)[0]
 
     def _with_words_inside(self, tokens: list[Token]) -> list[Token]:
         segmenter = self._stored.pipeline.annotators[0]
@@ -128,13 +142,14 @@ class Model:
         *,
         known: Iterable[KnownTokens] | None = None,
         probabilities: bool = False,
+        lines: str | None = None,
         threads: int = 1,
     ) -> list[list[Token]]:
         """Do what `predict` does for many sentences, such as a pandas Series. None and NaN count as empty.
 
         It starts threads only if `threads` is above 1.
         """
-        apply = self._apply(probabilities)
+        apply = self._apply(probabilities, lines)
 
         def tokens_of(block: Block) -> list[list[Token]]:
             return [tokens for batch in apply(block) for tokens in batch.tokens()]
@@ -171,7 +186,7 @@ class Model:
     def __reduce__(self) -> tuple[Any, ...]:
         settings = self._stored.task.settings
         dictionary, hints = (list(map(tuple, lists)) for lists in (settings.dictionary, settings.hints))
-        return _unpickle, (b"".join(self._stored.pack()), dictionary, settings.gold_tags, hints)
+        return _unpickle, (b"".join(self._stored.pack()), dictionary, settings.gold_tags, hints, settings.added)
 
     def __repr__(self) -> str:
         return f"<shardtag.Model: {self._stored.options.task}>"
@@ -205,16 +220,22 @@ def load(
     hints: Words | None = None,
     dict_encoding: str | None = None,
     gold_tags: bool = False,
+    with_: "Model | Path | Iterable[Model | Path]" = (),
 ) -> Model:
     """Read a model from a path or a URI. Nothing is read from the file afterwards, so it may be replaced.
 
     A segmenter's `dictionary` is a file in jieba's format, some words, or words with their tags.
     Its words are kept whole. `hints` take the same forms, and are evidence that the model takes into account.
     With `gold_tags`, a parser takes its tags from the tokens that it is given.
+    The models of `with_` add their layers over this one's words, as an entity model does to a `ud` model's.
     """
     files = Files()
+    further = [with_] if isinstance(with_, Model | str | os.PathLike) else with_
+    added = [stored_model(each, files).as_added(str(each)) for each in further]
     dictionaries, lists = (word_lists(words, files, dict_encoding) for words in (dictionary, hints))
-    return Model(stored_model(path, files, gold_tags=bool(gold_tags), dictionary=dictionaries, hints=lists))
+    return Model(
+        stored_model(path, files, gold_tags=bool(gold_tags), dictionary=dictionaries, hints=lists, added=added)
+    )
 
 
 def stored_model(model: Model | Path, files: Files, **settings: Any) -> StoredModel:
@@ -226,8 +247,8 @@ def stored_model(model: Model | Path, files: Files, **settings: Any) -> StoredMo
     return StoredModel.unpack(files.read(path), path, Settings(**settings) if settings else None)
 
 
-def _unpickle(data: bytes, dictionary: Any, gold_tags: bool, hints: Sequence[Any] = ()) -> Model:
+def _unpickle(data: bytes, dictionary: Any, gold_tags: bool, hints: Sequence[Any] = (), added: Any = ()) -> Model:
     """Pickles name this function, so it keeps its name and its arguments."""
     load = partial(StoredModel.unpack, data, "the pickled model")
     dictionaries, lists = migrated_lists(dictionary, hints, lambda: load().task.list_reader)
-    return Model(load(Settings(dictionary=dictionaries, hints=lists, gold_tags=gold_tags)))
+    return Model(load(Settings(dictionary=dictionaries, hints=lists, gold_tags=gold_tags, added=added)))

@@ -14,8 +14,11 @@ def test_ner_learns_spanish_news(slow, data, tmp_path):
     folder = data / "conll2002-es"
     train = first_sentences(folder / "train.txt", 1500, tmp_path / "train.txt")
     gold = first_sentences(folder / "test.txt", 500, tmp_path / "test.txt")
-    scores = shardtag.evaluate(shardtag.train("ner", train, epochs=4), gold)
-    assert scores["f1"] > 68
+    model = shardtag.train("ner", train, epochs=4)
+    assert shardtag.evaluate(model, gold)["f1"] > 68
+    lines = (line.partition(" ") for line in gold.read_text("utf-8").splitlines())
+    lowered = write_lines(tmp_path / "lower.txt", [word.lower() + space + rest for word, space, rest in lines])
+    assert shardtag.evaluate(model, lowered)["f1"] > 55
 
 
 def test_ud_learns_a_french_treebank(slow, data, tmp_path):

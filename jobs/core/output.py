@@ -21,7 +21,7 @@ def write_output(pieces: Iterable[bytes], model: StoredModel, file: BinaryIO, pa
     settings = model.task.settings
     with compressing(file, path) as out:
         if settings.table:
-            shapes = answer_shape(model.task.input_schema, settings.probabilities)
+            shapes = answer_shape(model.pipeline.output_schema, settings.probabilities)
             shapes = {settings.output_field: shapes} if settings.output_field else shapes
             return write_table(pieces, settings.table, shapes, out, scratch)
         for text in pieces:

@@ -27,6 +27,7 @@ def add_flags(parser: ArgumentParser) -> None:
     add("--output-field", metavar="NAME", help="nest the model's fields in each record under this name")
     add("--nbest", **COUNT, help="the best N outputs too, with their scores, as JSON Lines")
     add("--probabilities", action="store_true", help="each token's probability too, as JSON Lines")
+    add("--with", action="append", default=[], metavar="MODEL", dest="with_", help="add its layers over the words")
     add_settings_flags(parser)
     add_runner_flags(parser)
 
@@ -42,7 +43,8 @@ def run(arguments: Namespace) -> None:
         if os.path.isdir(path):
             raise ShardtagError(f"cannot write {path}: it is a directory; for part files in it, end its name with /")
         lists = [*arguments.dictionary_files, *arguments.hint_files]
-        others = filter(None, [arguments.model, arguments.labels, arguments.bundle, *arguments.conf_paths, *lists])
+        models = [arguments.model, *arguments.with_]
+        others = filter(None, [*models, arguments.labels, arguments.bundle, *arguments.conf_paths, *lists])
         refuse_overwriting(path, [*others, *(source.name for source in sources)])
         check_output(runner.files, path, RESULTS)
     if arguments.output_field and not arguments.text_field:
@@ -52,7 +54,9 @@ def run(arguments: Namespace) -> None:
     ending = content_ending((path or "").rstrip("/"))
     table = ending if ending in TABLE_ENDINGS and arguments.output != "html" else None
     output = arguments.output or ("html" if ending == ".html" else None)
-    model = load_model(arguments.model, runner.files, settings_of(arguments, runner.files, table=table, output=output))
+    added = [load_model(name, runner.files).as_added(name) for name in arguments.with_]
+    settings = settings_of(arguments, runner.files, table=table, output=output, added=added)
+    model = load_model(arguments.model, runner.files, settings)
     if arguments.probabilities:
         model.announce_calibration()
     if path and in_parts:

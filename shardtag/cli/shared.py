@@ -7,6 +7,7 @@ from typing import Any
 from shardtag.components.options import COLUMNS
 from shardtag.components.settings import Settings
 from shardtag.corpus.io.sources import Source, find_sources
+from shardtag.corpus.lines import LINES
 from shardtag.corpus.readers.registry import READERS
 from shardtag.inputs import layout_of, read_word_list
 from shardtag.storage.files import Files
@@ -45,6 +46,7 @@ def add_settings_flags(parser: ArgumentParser) -> None:
     add("--dict", **FILE_LIST, dest="dictionary_files", help="words to keep whole, as jieba or HanLP lists them")
     add_hint_flags(parser)
     add("--gold-tags", **GOLD_TAGS)
+    add("--lines", choices=LINES, help="a line is a text; a sentence; part of a paragraph; a tokenised sentence")
 
 
 def add_hint_flags(parser: ArgumentParser) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shardtag.caching import cached_property
+from shardtag.components.evidence import Evidence
 from shardtag.components.explanation import Decision
 from shardtag.components.label_set import Calibration, LabelSet
 from shardtag.components.list_reader import ListReader
@@ -24,6 +25,7 @@ from shardtag.corpus.tokens import Candidate
 from shardtag.features.arrays import Floats
 from shardtag.features.lists.resources import Resources
 from shardtag.features.templates.template import parse_template
+from shardtag.text.folding.folding import Folding
 
 Marginals = Callable[[float], Floats]  # from a temperature to the probability of each token
 
@@ -41,6 +43,7 @@ class Context(NamedTuple):
     resources: Resources
     settings: Settings
     initial: Tables  # of the model that a training goes on from
+    folding: Folding | None = None  # for word lists, once the inventory is known
 
 
 class Annotator(ABC):
@@ -77,6 +80,7 @@ class Component(ABC):
     writes: tuple[str, ...]
     learns_from: tuple[str, ...] = ()  # gold layers that it needs, even if the task's schema does not name them
     label_layers: Mapping[str, str] = {}  # for each kind of label that `check` and `eval` count, its layer
+    reads_clusters = False  # whether it labels each grapheme cluster of a text
     learns_partly = False  # if not, it never sees a partly annotated sentence
 
     sections: tuple[str, ...] = ()  # of the template
@@ -84,6 +88,7 @@ class Component(ABC):
     reads_lexicon = False  # whether they may
 
     fixed_options: Mapping[str, Any] = {}  # whatever the task's are
+    dropout_share = 1.0  # of the option
     max_epochs: int | None = None  # see `Train`
     max_weights: int | None = None
 
@@ -108,6 +113,12 @@ class Component(ABC):
         """Refuse what can be refused in one of its sections without the data."""
         parse_template(text, self.columns, source, self.reads_lexicon)
 
+    def renamed(self, prefix: str) -> "Component":
+        """Return a copy whose arrays and tables have other names, so that one model may have both."""
+        component = copy(self)
+        component.name = prefix + self.name
+        return component
+
     def bound(self, context: Context, earlier: Sequence["Component"]) -> "Component":
         """Return a copy for one model, in which it follows the `earlier` components."""
         component = copy(self)
@@ -126,7 +137,8 @@ class Component(ABC):
     def options(self) -> Options:
         """The task's options as they hold for this component, with its own section as the template."""
         template = self.context.sections[self.sections[0] if self.sections else WHOLE]
-        return replace(self.context.options, template=template, **self.fixed_options)
+        dropout = self.dropout_share * self.context.options.dropout
+        return replace(self.context.options, template=template, dropout=dropout, **self.fixed_options)
 
     def validate(self, first: Batch) -> None:  # noqa: B027
         """Refuse a file with answers by its first sentences, if they cannot be what the user meant."""
@@ -163,6 +175,10 @@ class Component(ABC):
     def train_stage(self, labels: Sequence[str], searches: Searches, **more: Any) -> Train:
         """Return a stage that learns weights for these labels, within the component's limits."""
         return replace(Train(self.name, labels, searches, epochs=self.max_epochs, max_weights=self.max_weights), **more)
+
+    def evidence(self, tables: Tables) -> Evidence | None:
+        """Return what its weights show of the corpus's words, if its features read those."""
+        return None
 
     @abstractmethod
     def annotator(self, tables: Tables) -> Annotator:

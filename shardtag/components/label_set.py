@@ -1,11 +1,13 @@
 """The LabelSet: what a model keeps of its corpus besides weights."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from shardtag.corpus.feature_columns import FeatureColumn
 from shardtag.corpus.io.layout import Layout
 from shardtag.text.tokenization import Tokenization
+
+_TEXT_FIELDS = ("marks", "caseless", "lemmas", "splitting_bias")
 
 
 @dataclass(frozen=True)
@@ -47,14 +49,23 @@ class LabelSet:
     expansions: list[str] | None = None  # the edits that turn a token into several: see text/edits.py
     analyses: list[str] | None = None  # each a word's UPOS, XPOS and FEATS, between tabs
     lemma_edits: list[str] | None = None
-    variants: list[str] | None = None  # of characters: see text/folding.py
+    variants: list[str] | None = None  # of characters: see text/folding/variants.py
     conventions: list[str] | None = None  # of a segmenter's corpus: see text/runs.pyx
     tokenization: Tokenization | None = None  # of a corpus of given tokens
     unannotated: list[str] | None = None  # while a model goes on learning: its labels that the new data never marks
     feature_columns: list[FeatureColumn] | None = None  # those that the template reads besides the word
+    marks: dict[str, int] | None = None  # the corpus's typography: see text/folding/typography.py
+    caseless: bool | None = None  # whether the model has weights for text that shows no case
+    lemmas: list[int] | None = None  # the hashes of the corpus's commonest
+    splitting_bias: float | None = None  # against ending a sentence: see components/tokenizer/splitter.py
+
+    def with_text_fields_of(self, other: "LabelSet") -> "LabelSet":
+        """Return it with another's value in each field that older models and the paper's lack."""
+        return replace(self, **{name: getattr(other, name) for name in _TEXT_FIELDS})
 
     def to_record(self) -> dict[str, Any]:
-        return {name: value for name, value in asdict(self).items() if value is not None}
+        plain = asdict(replace(self, lemmas=None)) | {"lemmas": self.lemmas}  # it would copy them one by one
+        return {name: value for name, value in plain.items() if value is not None}
 
     @staticmethod
     def from_record(record: dict[str, Any]) -> "LabelSet":

@@ -4,11 +4,11 @@ from collections import Counter
 from dataclasses import replace
 
 from shardtag.caching import cached_property
+from shardtag.components.evidence import Evidence
 from shardtag.components.label_set import LabelSet
 from shardtag.components.options import built_in_template
 from shardtag.components.tagger import Tagger, input_layers
 from shardtag.components.tokenizer.conventions import collect_tokenization, count_tokenization
-from shardtag.components.tokenizer.evidence import Evidence
 from shardtag.components.tokenizer.rule_tokenizer import RuleTokenizer
 from shardtag.corpus.batch import FEATURES, KNOWN, TAG, WORD, Batch, column_layers
 from shardtag.corpus.feature_columns import FeatureColumn, continued_column, feature_columns

@@ -8,9 +8,11 @@ from functools import partial
 import numpy as np
 
 from shardtag.caching import cached_property
+from shardtag.components.caseless import ByCase
 from shardtag.components.choice.component import ChoiceComponent
 from shardtag.components.choice.model import MOST_CHOICES, ChoiceModel
 from shardtag.components.component import Annotator
+from shardtag.components.evidence import Evidence
 from shardtag.components.explanation import Decision
 from shardtag.components.jackknife import Fold, Jackknifed
 from shardtag.components.label_set import LabelSet
@@ -72,6 +74,7 @@ class Analyser(ChoiceComponent, Jackknifed):
     held_out_layers = LAYERS
     sections = ("tagger",)
     columns = 1
+    dropout_share = 0.4
     max_epochs = 12
     max_weights = 2_000_000
     max_fold_epochs = 6
@@ -125,20 +128,25 @@ class Analyser(ChoiceComponent, Jackknifed):
     def layers(self, words: Cells, answers: Labels) -> dict[str, Cells]:
         return {layer: words.labelled(names, answers) for layer, names in zip(LAYERS[1:], self._names, strict=True)}
 
+    def evidence(self, tables: Tables) -> Evidence | None:
+        return Evidence(self.model.template, tables[self.name])
+
     def annotator(self, tables: Tables) -> Annotator:
-        return TrainedAnalyser(self, self.weights(tables))
+        return TrainedAnalyser(self, ByCase(self, lambda analyser: analyser.weights(tables)))
 
 
 class TrainedAnalyser(Annotator):
-    def __init__(self, analyser: Analyser, weights: Weights) -> None:
+    def __init__(self, analyser: Analyser, weights: ByCase[Weights]) -> None:
         self._analyser = analyser
         self._weights = weights
 
     def annotate(self, batch: Batch) -> Batch:
         words = batch.layers[WORD]
-        choices = self._analyser.model.choose(self._weights, words)
+        choices = self._weights.for_tokens(lambda weights, part, _: self._analyser.model.choose(weights, part), words)
         return batch.with_layers(**self._analyser.layers(words, choices))
 
     def explain(self, batch: Batch) -> list[list[Decision]]:
         names = [" ".join(field for field in each.split("\t") if field != "_") for each in self._analyser.analyses]
-        return batch.joined_by_text(self._analyser.model.explain(self._weights, batch.layers[WORD], names))
+        explain = partial(self._analyser.model.explain, names=names)
+        sentences = self._weights.for_sentences(lambda weights, part, _: explain(weights, part), batch.layers[WORD])
+        return batch.joined_by_text(sentences)

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
+from shardtag.corpus.lines import LINES
 from shardtag.corpus.resources.word_lists import WordList
 from shardtag.errors import ShardtagError, option
 
@@ -26,10 +27,13 @@ class Settings:
     scoring: bool = False  # whether gold data is only scored, and so may lack some answers
     output_field: str | None = None  # under which a record gets the model's fields
     table: str | None = None  # the ending of the file that records go to, if that is no JSON Lines
+    lines: str | None = None  # what a line of text is, unless that is left to the model
+    added: Sequence[Any] = ()  # further models: see tasks/added.py
 
     def __post_init__(self) -> None:
         for name in ("dictionary", "hints", "vocabulary"):  # a job or a pickle brings each list as its plain fields
             object.__setattr__(self, name, [WordList(*fields) for fields in getattr(self, name)])
+        check_lines(self.lines)
         if self.max_bad < 0:
             raise ShardtagError(f"{option('max_bad')} must be at least 0, not {self.max_bad}")
         if self.nbest is not None:
@@ -42,6 +46,11 @@ class Settings:
     def output_name(self) -> str | None:
         """The format to write, unless that is left to the input's."""
         return "jsonl" if self.nbest or self.probabilities else self.output
+
+
+def check_lines(lines: str | None) -> None:
+    if lines not in (None, *LINES):
+        raise ShardtagError(f"{option('lines')} must be one of {', '.join(LINES)}, not {lines!r:.40}")
 
 
 def check_nbest(n: int) -> None:

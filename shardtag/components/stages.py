@@ -62,6 +62,7 @@ class Train:
     epochs: int | None = None  # for the last stage, the most that it takes unless the user says how many
     trigger: str | None = None  # in place of the option
     max_weights: int | None = None  # beyond so many weights, new ones are admitted sparingly
+    pruning: float = 1.0  # times the option `prune`
     start: Callable[[Table], Table] = lambda initial: initial  # the first weights, from those of an initial model
 
 

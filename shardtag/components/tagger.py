@@ -12,17 +12,19 @@ from shardtag.components.explanation import Decision
 from shardtag.components.label_set import LabelSet
 from shardtag.components.list_reader import ListReader
 from shardtag.components.sequence.component import SequenceComponent
-from shardtag.components.sequence.constraints import FREE, MaskMaker, Masks, locate_known
+from shardtag.components.sequence.constraints import MaskMaker, Masks, locate_known
 from shardtag.components.sequence.decoder import Decoder
 from shardtag.components.sequence.model import ReadyMadeModel, SequenceModel
 from shardtag.components.stages import Chunk, Tables
 from shardtag.corpus.batch import FEATURES, TAG, Batch, column_layers
 from shardtag.corpus.labels.schemes import Scheme
 from shardtag.corpus.labels.segments import SegmentLabels
+from shardtag.corpus.lines import after_line_breaks
 from shardtag.corpus.tokens import Candidate, best_candidates
 from shardtag.features.arrays import Floats, Labels
 from shardtag.features.lists.resources import Resources
 from shardtag.text.cells import Cells
+from shardtag.text.runs import Junction
 
 
 def input_layers(inventory: LabelSet) -> tuple[str, ...]:
@@ -61,20 +63,20 @@ class Tagger(SequenceComponent):
 
     @property
     def list_reader(self) -> ListReader:
-        return _list_reader(self.inventory.labels)
+        return self._reader_for(self.inventory.labels)
 
     def encode(self, gold: Batch) -> Chunk:
         return {**self.model.encode(gold.select(self.reads)), "gold": self.scheme.encode(gold)}
 
     def annotator(self, tables: Tables) -> Annotator:
         lists = self.context.settings.hints
-        hints = _list_reader(self.scheme.names).hints(lists) if lists else ()
+        hints = self._reader_for(self.scheme.names).hints(lists) if lists else ()
         return TrainedTagger(self.decoder(tables, hints), self.scheme, self.reads)
 
-
-def _list_reader(labels: Sequence[str]) -> ListReader:
-    """Return a reader for which an entry's type is a label, or a span's type at either end of its labels."""
-    return ListReader({*labels, *(re.sub(r"^.[-_]|[-_].$", "", label, count=1) for label in labels)})
+    def _reader_for(self, labels: Sequence[str]) -> ListReader:
+        """Return a reader for which an entry's type is a label, or a span's type at either end of its labels."""
+        types = (re.sub(r"^.[-_]|[-_].$", "", label, count=1) for label in labels)
+        return ListReader({*labels, *types}, self.context.folding)
 
 
 class TrainedTagger(Annotator):
@@ -114,10 +116,12 @@ class TrainedTagger(Annotator):
         return batch.with_layers(tag=tokens.labelled(self._names, self._scheme.decode(labels, tokens)))
 
     def _masks(self, batch: Batch) -> Masks:
-        """Return the masks that force the known labels."""
+        """Return the masks that force the known labels, and that end any span at the end of a line."""
+        opens_line = after_line_breaks(batch) if self._scheme.spans else None
+        numbers = None if opens_line is None else opens_line * np.int32(Junction.CUT)
         if not batch.known:
-            return FREE
-        free = np.zeros(batch.sizes().sum(), np.int32)
+            return Masks(numbers)
+        free = np.zeros(batch.sizes().sum(), np.int32) if numbers is None else numbers
         maker = MaskMaker(batch, free, self.decoder.model.structure.masks, self._scheme.written_as)
         for sentence, first, end, known in locate_known(batch):
             if end - first != 1:

@@ -1,20 +1,24 @@
 """What a model says of texts, as the tuples that programs get. Pickles name these classes, so they stay here."""
 
 import itertools
+import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from shardtag.corpus.batch import DEPREL, FEATS, HEAD, LEMMA, TAG, WORD, XPOS, Batch
+from shardtag.corpus.batch import DEPREL, FEATS, HEAD, LEMMA, NER, TAG, WORD, XPOS, Batch
 from shardtag.corpus.labels.schemes import read_segments, respelled
+from shardtag.text.folding.typography import INVISIBLE
 from shardtag.text.numbering import numbered
+
+_INVISIBLE = re.compile(f"[{INVISIBLE}]")
 
 
 class Word(NamedTuple):
     """A word of a sentence. Its first seven fields are those of a Token, and `head` counts within the sentence.
 
-    The words of a multiword token, such as "de" and "le" of "du", share the token's `start` and `end`.
+    The words of a multiword token share its offsets, as "de" and "le" of "du" do, unless they are slices of it.
     A field is None if the model does not predict it, or if the word has no such value.
     """
 
@@ -65,9 +69,12 @@ def sentences_of(batch: Batch) -> list[list[list[Word]]]:
 
 
 def entities_of(batch: Batch, spelling: str | None = None) -> list[list[Entity]]:
-    """Return the spans that the tags mark in each text. A span has the probability of its first token."""
+    """Return the spans that the tags mark in each text, or that a second model has added.
+
+    A span has the probability of its first token.
+    """
     texts = texts_of(batch)
-    segments = read_segments(respelled(batch.layers[TAG], spelling))
+    segments = read_segments(batch.layers[NER] if NER in batch.layers else respelled(batch.layers[TAG], spelling))
     firsts = np.flatnonzero(segments.starts)
     is_span = segments.letters[firsts] != "O"
     lasts = (firsts + segments.sizes - 1)[is_span]
@@ -76,8 +83,19 @@ def entities_of(batch: Batch, spelling: str | None = None) -> list[list[Entity]]
     labels = [kind[1:] for kind in segments.kind_names]
     numbers = batch.text_numbers()[firsts]
     starts, ends = token_starts[firsts].tolist(), token_ends[lasts].tolist()
-    slices = map(str.__getitem__, map(texts.__getitem__, numbers.tolist()), map(slice, starts, ends))
+    slices = list(map(str.__getitem__, map(texts.__getitem__, numbers.tolist()), map(slice, starts, ends)))
     kinds = map(labels.__getitem__, segments.kinds[firsts].tolist())
-    probabilities = np.array(batch.probabilities)[firsts].tolist() if batch.probabilities else itertools.repeat(None)
+    has_probabilities = batch.probabilities and NER not in batch.layers  # those would be the first model's
+    probabilities = np.array(batch.probabilities)[firsts].tolist() if has_probabilities else itertools.repeat(None)
     entities = map(Entity._make, zip(slices, kinds, starts, ends, probabilities, strict=False))
+    if _INVISIBLE.search("".join(slices)):
+        entities = map(_trimmed, entities)
     return [list(itertools.islice(entities, count)) for count in np.bincount(numbers, minlength=len(texts)).tolist()]
+
+
+def _trimmed(entity: Entity) -> Entity:
+    """Leave out the invisible characters at either end, which its words had to take."""
+    if not (text := entity.text.strip(INVISIBLE).strip()):
+        return entity
+    start = entity.start + entity.text.index(text)
+    return entity._replace(text=text, start=start, end=start + len(text))

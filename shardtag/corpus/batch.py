@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -20,6 +20,7 @@ LEMMA, XPOS, FEATS = "lemma", "xpos", "feats"
 # Gold data is detokenized from these two. The first word of a token has the token's surface form, and the last has
 # the space after it. For the others both are empty.
 TOKEN, SPACE = "token", "space"
+NER = "ner"  # the BIO labels of the entities that a second model has added
 DROPPED = "dropped"  # of gold entities that overlap others: see corpus/labels/overlaps.py
 KNOWN = "known"  # of gold data that is partly annotated: see corpus/labels/partial.py
 
@@ -80,6 +81,8 @@ class Division(NamedTuple):
     counts: Offsets  # of each text's sentences
     starts: Offsets  # of each word's token, in the texts joined; the words of a multiword token share them
     ends: Offsets
+    is_part: NDArray[np.bool_] | None = None  # whether a word is a slice of such a token, as "'s" is of "Jane's"
+    given: str | None = None  # "sentences" or "tokens", if the user's boundaries of those are to be kept
 
 
 @dataclass(slots=True)
@@ -165,6 +168,10 @@ class Batch:
         """Join the lists of the sentences into one list for each text."""
         return [list(itertools.chain.from_iterable(group)) for group in self.by_text(sentences)]
 
+    def by_tokens(self) -> "Batch":
+        """Return the batch in which every word of a multiword token has that token's offsets."""
+        return replace(self, division=self.division and self.division._replace(is_part=None))
+
     def text_numbers(self) -> Offsets:
         """Return the number of each token's text."""
         sizes = self.sizes()
@@ -180,7 +187,11 @@ class Batch:
         """Return where each token starts and ends in its text. The offsets of ready-made features count tokens."""
         if self.division:
             before = np.cumsum([0, *map(len, self.texts or ())])[self.text_numbers()]
-            return self.division.starts - before, self.division.ends - before
+            starts, ends = self.division.starts, self.division.ends
+            if (is_part := self.division.is_part) is not None:
+                starts = np.where(is_part, self.words.starts(), starts)
+                ends = np.where(is_part, starts + self.words.lengths(), ends)
+            return starts - before, ends - before
         sizes = self.sizes().astype(np.int64)
         words = self.layers.get(WORD)
         lengths = np.ones(sizes.sum(), np.int64) if words is None else words.lengths().astype(np.int64)

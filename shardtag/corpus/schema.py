@@ -30,12 +30,18 @@ class Schema:
     span_layers: tuple[str, ...] = ()  # SENTENCE or ENTITY, if the model predicts them besides its `answers`
     writer: str = "text"  # the name of the task's default writer
     gold: bool = True  # whether the file must have the answers
+    lines: str | None = None  # what the user has said that a line of text is: see corpus/lines.py
 
     def reads(self, layer: str) -> bool:
         return layer in (self.inputs or ())
 
     def predicts(self, layer: str) -> bool:
         return layer in self.answers or layer in self.span_layers
+
+    @property
+    def reads_paragraphs(self) -> bool:
+        """Whether a text of a plain file runs to a blank line, and is not one line."""
+        return not self.gold and (self.lines == "wrapped" if self.lines else self.predicts(SENTENCE))
 
     def predicts_only(self, layer: str) -> bool:
         return self.answers == (layer,)

@@ -9,7 +9,7 @@ import numpy as np
 
 from shardtag.corpus.batch import SPACE, TOKEN, Batch, Division, Offsets
 from shardtag.text.cells import Cells
-from shardtag.text.pre_tokens import UNSPACED, kind_of
+from shardtag.text.tokenization import is_unspaced
 
 PARAGRAPH_END = "\n\n"
 _CLOSING = frozenset(".,;:!?%…،؛؟।")
@@ -28,7 +28,7 @@ def detokenized_spaces(tokens: Sequence[str]) -> list[str]:
         else:
             sides.append(_attachment(token))
     spaces = ["" if left[1] or right[0] else " " for left, right in itertools.pairwise(sides)]
-    return [*spaces, " " if any(spaces) or not any(map(_is_unspaced, "".join(tokens[-2:]))) else ""][: len(tokens)]
+    return [*spaces, " " if any(spaces) or not any(map(is_unspaced, "".join(tokens[-2:]))) else ""][: len(tokens)]
 
 
 @lru_cache(1 << 16)
@@ -39,12 +39,7 @@ def _attachment(token: str) -> tuple[bool, bool]:
     opens = _OPENING.issuperset(token) or categories <= {"Ps", "Pi"} or token == "``"
     is_clitic = len(token) <= 3 and token[:-1].lower().removeprefix("n").startswith(_APOSTROPHES)
     is_elided = token.endswith(_APOSTROPHES) and token[:-1].isalpha() and len(token) <= 3
-    return closes or is_clitic or _is_unspaced(token[0]), opens or is_elided or _is_unspaced(token[-1])
-
-
-def _is_unspaced(character: str) -> bool:
-    is_wide_punctuation = "\u3000" < character <= "\u303f" or "\uff00" < character <= "\uff65"
-    return kind_of(character) == UNSPACED or is_wide_punctuation
+    return closes or is_clitic or is_unspaced(token[0]), opens or is_elided or is_unspaced(token[-1])
 
 
 def cut_at(starts: Offsets, ends: Offsets, edges: Offsets) -> tuple[list[int], list[int]]:
@@ -71,7 +66,7 @@ def without_texts(batch: Batch) -> Batch:
     """Return the layers alone. If the texts were tokenized, TOKEN and SPACE layers take their place."""
     if not batch.division or batch.texts is None:
         return Batch(None, batch.layers)
-    _, starts, ends = batch.division
+    starts, ends = batch.division.starts, batch.division.ends
     text = Cells.of_strings(["".join(batch.texts)])
     is_first = np.diff(starts, prepend=-1) > 0
     following = np.maximum(np.append(starts[1:], ends[-1:]), ends)

@@ -130,7 +130,7 @@ def _annotate_batches(shipment: tuple[str, Any], probabilities: bool, batches: I
         try:
             for block in memory_source("a batch of rows", map(record_of, sentences)).blocks():
                 for batch in model.pipeline.apply(block, probabilities=probabilities):
-                    answers = answer_fields(batch, model.task.input_schema)
+                    answers = answer_fields(batch, model.pipeline.output_schema)
                     yield [value for fields in answers for value in fields.values()]
         except DataError as error:
             raise _refusal(sentences[error.line - 1], error.cause) from None

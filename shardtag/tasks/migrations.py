@@ -68,8 +68,9 @@ def resumed_inventory(
     """Collect a resumed training's inventory, with what its weights depend on taken from the checkpoint's.
 
     Format 2 folded every variant character, whatever the corpus told apart, and sealed no edits.
+    It folded nothing else, and had no caseless weights and no list of lemmas.
     """
-    found = collect(stored if stored.variants else initial)
+    found = collect(stored if stored.variants else initial).with_text_fields_of(stored)
     return replace(found, expansions=stored.expansions, lemma_edits=stored.lemma_edits)
 
 

@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,7 @@ from shardtag.features.lists.resources import GIVEN, NO_RESOURCES, Resources
 from shardtag.features.table import Table
 from shardtag.features.weights.compact import compact, expand
 from shardtag.storage.local import Bytes
+from shardtag.tasks.added import Added
 from shardtag.tasks.container import VERSION, loading, pack, unpack, version_of
 from shardtag.tasks.examples import with_texts
 from shardtag.tasks.migrations import migrated
@@ -59,7 +60,15 @@ class StoredModel:
 
     @cached_property
     def pipeline(self) -> Pipeline:
-        return Pipeline(self.task, self.tables)
+        added = []
+        for name, data, settings in self.task.settings.added:
+            model = StoredModel.unpack(data, name, Settings(**settings))
+            added.append(Added(name, model.task.input_schema, model.pipeline.annotate))
+        return Pipeline(self.task, self.tables, added)
+
+    def as_added(self, name: str) -> tuple[str, bytes, dict[str, Any]]:
+        """Return the model as an item of another's `Settings.added`, which travel as plain data."""
+        return name, b"".join(self.pack()), asdict(self.task.settings)
 
     @cached_property
     def scorer(self) -> Scorer:
@@ -93,7 +102,7 @@ class StoredModel:
         return skipping_bad(self.task, self._output, block, reader)
 
     def _output(self, block: Block, reader: Reader) -> Output:
-        schema = self.task.input_schema
+        schema = self.pipeline.output_schema
         settings = self.task.settings
         writer = choose_writer(reader, schema, settings.output_name, settings.output_field)
         if settings.table == ".parquet" and not isinstance(writer, JsonlWriter):

@@ -1,14 +1,18 @@
 """Entities in raw text: a tokenizer that learns from the corpus, and a tagger."""
 
+from dataclasses import replace
 from functools import partial
 
 from shardtag.caching import cached_property
+from shardtag.components.caseless import Caseless
 from shardtag.components.entities.recogniser import Recogniser
 from shardtag.components.stages import Tables
 from shardtag.components.tokenizer.expander import Expander
+from shardtag.components.tokenizer.rule_splitter import RuleSplitter
 from shardtag.components.tokenizer.tokenizer import Tokenizer
 from shardtag.corpus.batch import TAG, WORD
 from shardtag.corpus.labels.variants import LabelVariants
+from shardtag.corpus.readers.conllu_fields import ENTITY_FIELD
 from shardtag.corpus.schema import ENTITY, Schema
 from shardtag.corpus.scoring.scores import Scorer, count_entities, entity_scores, sentence_characters, sentence_ends
 from shardtag.tasks.label import Label
@@ -18,7 +22,14 @@ from shardtag.tasks.task import Task
 class Ner(Task):
     """It learns from labelled tokens, whatever their scheme, or from spans. Its own labels are BIO."""
 
-    steps = (Tokenizer(), Expander(), Recogniser())
+    steps = (
+        Caseless(Tokenizer(max_epochs=6), pruning=4.0),
+        Tokenizer(),
+        RuleSplitter(),
+        Expander(),
+        Caseless(Recogniser(max_epochs=10, dropout_share=0.6), pruning=4.0),
+        Recogniser(),
+    )
     defaults = {
         **Label.defaults,
         "trigger": "cost",
@@ -37,7 +48,8 @@ class Ner(Task):
 
     @cached_property
     def input_schema(self) -> Schema:
-        return Schema("ner", (), (WORD, TAG), "misc:NER", spans=True, span_layers=(ENTITY,), writer="jsonl", gold=False)
+        schema = Schema("ner", (), (WORD, TAG), ENTITY_FIELD, spans=True, span_layers=(ENTITY,), writer="jsonl")
+        return replace(schema, gold=False, lines=self.settings.lines)
 
     def scorer(self, tables: Tables) -> Scorer:
         compare = partial(count_entities, variants=LabelVariants(self.labels.labels, spans=True))

@@ -5,87 +5,110 @@ from dataclasses import replace
 
 import numpy as np
 
-from shardtag.components.component import Annotator, Marginals
+from shardtag.components.component import Marginals
 from shardtag.components.explanation import Decision
 from shardtag.components.stages import Tables
-from shardtag.components.tagger import TrainedTagger
-from shardtag.components.tokenizer.evidence import Evidence
+from shardtag.components.tokenizer.pre_tokens import SENTENCE_END
 from shardtag.components.tokenizer.rule_tokenizer import RuleTokenizer
+from shardtag.components.tokenizer.whole_tokens import with_whole_tokens
 from shardtag.corpus.batch import WORD, Batch, Known
+from shardtag.corpus.folded import Folded, fold
 from shardtag.corpus.io.sources import Block
 from shardtag.corpus.labels.segments import first_tokens
 from shardtag.corpus.labels.variants import LabelVariants
+from shardtag.corpus.lines import as_known_words, as_tokenized_sentences
 from shardtag.corpus.readers.base import Reader
 from shardtag.corpus.readers.sentences import SentencesReader
 from shardtag.corpus.schema import ENTITY, SENTENCE
 from shardtag.corpus.tokens import Candidate
 from shardtag.errors import option
+from shardtag.tasks.added import Added, with_added_layers
 from shardtag.tasks.task import Task
+from shardtag.text.cells import Cells
 
 _OWN_RECORDS = SentencesReader()
 
 
 class Pipeline:
-    """A task's annotators, in order. Alternatives and probabilities are those of the last one."""
+    """A task's annotators, in order. Alternatives and probabilities are those of the last one.
 
-    def __init__(self, task: Task, tables: Tables) -> None:
+    The annotators see folded text, and their answers are restored to the text as it was typed. Wherever a method takes
+    `lines`, that says what a line of text is, in place of the task's setting.
+    """
+
+    def __init__(self, task: Task, tables: Tables, added: Sequence[Added] = ()) -> None:
         self._schema = task.input_schema
+        self._added = added
+        self.output_schema = with_added_layers(self._schema, added)
         self.calibration = task.labels.calibration or task.steps[-1].usual_calibration
+        self.folding = task.folding_under(tables)
+        needed = (each for each in task.bound_steps(self.folding) if each.is_needed)
         # A component whose layers are given is left out, as a parser's tagger is with gold tags.
-        components = [each for each in task.components if {*each.writes} - {*(self._schema.inputs or ())}]
+        components = [each for each in needed if {*each.writes} - {*(self._schema.inputs or ())}]
         self.annotators = [component.annotator(tables) for component in components]
-        self._tokenizers = self.annotators[: sum(each.writes == (WORD,) for each in components)]
+        self._word_finders = sum(each.writes == (WORD,) for each in components)  # they come first
         self._last_layers = components[-1].writes
-        evidence = None
-        if isinstance(tagger := self.annotators[0], TrainedTagger):
-            evidence = Evidence(tagger.decoder.model.template, tables[components[0].name])
-        self._tokenizer = RuleTokenizer(task.labels.tokenization, evidence)
+        self._tokenizer = RuleTokenizer(task.labels.tokenization, components[0].evidence(tables))
         self._variants = LabelVariants(task.labels.labels, spans=True)
 
     def apply(
-        self, block: Block, reader: Reader = _OWN_RECORDS, *, probabilities: bool = False, nbest: int | None = None
+        self,
+        block: Block,
+        reader: Reader = _OWN_RECORDS,
+        *,
+        probabilities: bool = False,
+        nbest: int | None = None,
+        lines: str | None = None,
     ) -> Iterator[Batch]:
         """Read a block or a RecordBatch, and yield its sentences with their answers.
 
         The command, the Python API and Spark all predict through this.
         """
         for batch in self.read(block, reader):
-            annotated = self._with_probabilities(batch) if probabilities else self.annotate(batch)
-            yield replace(annotated, nbest=self.nbest(batch, nbest)) if nbest else annotated
+            annotated = self.annotate(batch, lines, probabilities)
+            yield replace(annotated, nbest=self.nbest(batch, nbest, lines)) if nbest else annotated
 
     def read(self, block: Block, reader: Reader = _OWN_RECORDS) -> Iterator[Batch]:
         """Yield a block's sentences with the layers that the model reads."""
         return reader.read(block, self._schema)
 
-    def annotate(self, batch: Batch) -> Batch:
-        """Return the batch with all the task's answers."""
-        return self._through(self.annotators, batch)
+    def annotate(self, batch: Batch, lines: str | None = None, probabilities: bool = False) -> Batch:
+        """Return the batch with all the answers, and on request each token's calibrated probability."""
+        if probabilities:
+            annotated, probabilities_at = self.marginals(batch, lines)
+            # Rounded, so that the last bits of a machine's exp() do not show.
+            calibrated = (self.calibration.ceiling * probabilities_at(self.calibration.temperature)).clip(0, 1).round(6)
+            annotated = replace(annotated, probabilities=calibrated.tolist())
+        else:
+            folded, annotated = self._through(len(self.annotators), batch, lines)
+            annotated = folded.restored(annotated)
+        for added in self._added:
+            annotated = replace(annotated, layers=annotated.layers | added.layers(annotated, self._schema, lines))
+        return annotated
 
-    def nbest(self, batch: Batch, n: int) -> list[list[Candidate]]:
-        return self.annotators[-1].nbest(self._through(self.annotators[:-1], batch), n)
+    def nbest(self, batch: Batch, n: int, lines: str | None = None) -> list[list[Candidate]]:
+        folded, before_last = self._through(len(self.annotators) - 1, batch, lines)
+        return [
+            [Candidate(score, folded.restored_tokens(number, tokens)) for score, tokens in candidates]
+            for number, candidates in enumerate(self.annotators[-1].nbest(before_last, n))
+        ]
 
-    def marginals(self, batch: Batch) -> tuple[Batch, Marginals]:
-        annotated, probabilities_at = self.annotators[-1].marginals(self._through(self.annotators[:-1], batch))
-        return annotated, probabilities_at or (lambda _: np.ones(sum(map(len, annotated.tokens()))))
-
-    def _with_probabilities(self, batch: Batch) -> Batch:
-        """Return what `annotate` gives, with each token's calibrated probability."""
-        annotated, probabilities_at = self.marginals(batch)
-        probabilities = self.calibration.ceiling * probabilities_at(self.calibration.temperature)
-        # Rounded, so that the last bits of a machine's exp() do not show.
-        return replace(annotated, probabilities=probabilities.clip(0, 1).round(6).tolist())
+    def marginals(self, batch: Batch, lines: str | None = None) -> tuple[Batch, Marginals]:
+        folded, before_last = self._through(len(self.annotators) - 1, batch, lines)
+        annotated, probabilities_at = self.annotators[-1].marginals(before_last)
+        return folded.restored(annotated), probabilities_at or (lambda _: np.ones(annotated.words.tokens))
 
     def explain(self, batch: Batch) -> list[list[Decision]]:
-        """Return the decisions of every annotator, for each sentence."""
-        explanations = [
-            annotator.explain(self._through(self.annotators[:place], batch))
-            for place, annotator in enumerate(self.annotators)
-        ]
+        """Return the decisions of every annotator, for each sentence. They show the text as it is folded."""
+        explanations = [each.explain(self._through(place, batch)[1]) for place, each in enumerate(self.annotators)]
         return [[decision for part in parts for decision in part] for parts in zip(*explanations, strict=True)]
 
     def sentence_starts(self, text: str) -> list[int]:
-        """Return where a text's sentences start, for a task that finds them."""
-        batch = self._through(self._tokenizers, Batch([text]))
+        """Return where a text's sentences start. A task that finds none goes by the stops."""
+        if not self._word_finders:
+            return [0, *(stop.end() for stop in SENTENCE_END.finditer(text) if stop.end() < len(text))]
+        folded, divided = self._through(self._word_finders, Batch([text]))
+        batch = folded.restored(divided)
         return list(batch.offsets()[0][first_tokens(batch.sizes())].tolist())
 
     def question(self, gold: Batch) -> Batch:
@@ -98,21 +121,45 @@ class Pipeline:
 
     def answer_key(self, gold: Batch) -> Batch:
         """Return what `annotate` would give if the last annotator made no mistake."""
-        batch = self._through(self.annotators[:-1], self.known_words(gold))
-        return batch.with_layers(**{name: gold.layers[name] for name in self._last_layers if name in gold.layers})
+        known = self.known_words(gold)
+        if len(self.annotators) > 1:
+            folded, before_last = self._through(len(self.annotators) - 1, known)
+            known = folded.restored(before_last)
+        return known.with_layers(**{name: gold.layers[name] for name in self._last_layers if name in gold.layers})
 
-    def _through(self, annotators: Sequence[Annotator], batch: Batch) -> Batch:
+    def _through(self, count: int, typed: Batch, lines: str | None = None) -> tuple[Folded, Batch]:
+        """Fold a batch, and return it with what the first `count` annotators make of it."""
+        lines = lines or self._schema.lines
+        self._check(typed)
+        if self._schema.spans and any(typed.known):
+            typed = replace(typed, known=[list(map(self._respelled, slices)) for slices in typed.known])
+        is_raw = typed.texts is not None and not typed.layers
+        folded = fold(typed, self.folding, lines) if self.folding else Folded(typed)
+        batch = folded.batch
+        if is_raw and lines == "tokens":
+            batch = self._with_given_tokens(batch)
+        elif is_raw and self._schema.inputs:
+            batch = with_whole_tokens(batch.with_layers(word=self._tokenizer.words(batch)), folded.indivisible)
+        elif is_raw and self._word_finders and count:
+            batch = with_whole_tokens(self.annotators[0].annotate(batch), folded.indivisible)
+            if batch.division and lines == "sentences":
+                batch.division = batch.division._replace(given=lines)
+        for annotator in self.annotators[:count]:
+            batch = annotator.annotate(batch)
+        return folded, batch
+
+    def _check(self, batch: Batch) -> None:
         if self._schema.predicts(SENTENCE) and any(batch.known):
             raise batch.fault(f"{option('known')} is not for a {self._schema.task} model: give its words as a list")
-        if self._schema.spans and any(batch.known):
-            batch = replace(batch, known=[list(map(self._respelled, slices)) for slices in batch.known])
         if self._schema.inputs:
             self._schema.check(batch)
-            if batch.texts is not None and not batch.layers:
-                batch = batch.with_layers(word=self._tokenizer.words(batch))
-        for annotator in annotators:
-            batch = annotator.annotate(batch)
-        return batch
+
+    def _with_given_tokens(self, batch: Batch) -> Batch:
+        """Take what whitespace separates as the tokens."""
+        if self._word_finders:
+            return as_tokenized_sentences(batch)
+        tokens = batch.with_layers(word=Cells.of_text(batch.texts or [], words=True))
+        return tokens if self._schema.inputs else as_known_words(tokens)
 
     def _respelled(self, known: Known) -> Known:
         """Return a slice with its label, or its entity's type, as the model spells it."""

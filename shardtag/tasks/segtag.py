@@ -17,7 +17,7 @@ from shardtag.features.arrays import Keys
 from shardtag.features.templates.lexicon import word_keys
 from shardtag.tasks.task import Task
 from shardtag.text.cells import Cells
-from shardtag.text.folding import Variants
+from shardtag.text.folding.variants import Variants
 
 
 class SegTag(Task):

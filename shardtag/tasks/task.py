@@ -1,7 +1,6 @@
 """The Task: what a user trains. The learner, the jobs and the driver know no task by name."""
 
 from abc import ABC, abstractmethod
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, ClassVar
@@ -14,6 +13,7 @@ from shardtag.components.list_reader import ListReader
 from shardtag.components.options import Options
 from shardtag.components.settings import Settings
 from shardtag.components.stages import Chunk, Stage, Tables, Train, with_vocabulary
+from shardtag.components.typography import count_typography, folded_gold, folding_of, with_typography
 from shardtag.corpus.batch import WORD, Batch
 from shardtag.corpus.io.layout import USUAL
 from shardtag.corpus.labels.partial import fully_annotated
@@ -27,6 +27,7 @@ from shardtag.features.lists.resources import NO_RESOURCES, Resources
 from shardtag.features.table import Table
 from shardtag.features.templates.template import LEXICON_VIEWS
 from shardtag.tasks.sections import sections_of
+from shardtag.text.folding.folding import Folding
 
 NO_LABELS = LabelSet([])
 
@@ -99,7 +100,7 @@ class Task(ABC):
     @cached_property
     def input_schema(self) -> Schema:
         """What it wants of a file to predict."""
-        return replace(self.schema, gold=False)
+        return replace(self.schema, gold=False, lines=self.settings.lines)
 
     def new_schema(self, inputs: tuple[str, ...] | None, answers: tuple[str, ...], **more: Any) -> Schema:
         """Return the schema of these layers, with all that the model knows of its files."""
@@ -108,10 +109,24 @@ class Task(ABC):
         return Schema(self.options.task, inputs, answers, column, layout=layout, scoring=self.settings.scoring, **more)
 
     @cached_property
+    def folding(self) -> Folding | None:
+        """How it reads typed text. None if the inventory has no marks, and no weights show them."""
+        return self.folding_under(self.initial)
+
+    def folding_under(self, tables: Tables) -> Folding | None:
+        """Return the folding of the model with these tables, which tell it what words the corpus had."""
+        components = [each for each in self.bound_steps(None) if each.is_needed] if tables else []
+        evidence = next(filter(None, (each.evidence(tables) for each in reversed(components))), None)
+        return folding_of(self.labels, evidence, any(step.reads_clusters for step in self.steps))
+
+    @cached_property
     def all_components(self) -> list[Component]:
         """The steps, bound to this model. All of them read and count the corpus."""
+        return self.bound_steps(self.folding)
+
+    def bound_steps(self, folding: Folding | None) -> list[Component]:
         sections = sections_of(self.options.template, self.steps, self.options.task)
-        context = Context(self.options, sections, self.labels, self.resources, self.settings, self.initial)
+        context = Context(self.options, sections, self.labels, self.resources, self.settings, self.initial, folding)
         components: list[Component] = []
         for step in self.steps:
             components.append(step.bound(context, [each for each in components if each.is_needed]))
@@ -138,7 +153,7 @@ class Task(ABC):
 
     def count(self, gold: Batch) -> LabelCounts:
         """Count what `collect_labels` needs."""
-        counts: LabelCounts = Counter()
+        counts = count_typography(gold)
         for each in self.all_components:
             counts.update(each.count(gold if each.learns_partly else fully_annotated(gold)))
         return counts
@@ -148,10 +163,12 @@ class Task(ABC):
         found = NO_LABELS
         for component in self.all_components:
             found = component.collect(found, stats, earlier)
-        return found
+        return with_typography(found, stats, earlier)
 
     def encode(self, gold: Batch) -> Chunk:
         """Return some examples as a shard holds them."""
+        if self.folding:
+            gold = folded_gold(gold, self.folding)
         for component in self.components:
             gold = component.adapted(gold)
         annotated = fully_annotated(gold)

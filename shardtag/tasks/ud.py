@@ -3,6 +3,7 @@
 from functools import partial
 
 from shardtag.caching import cached_property
+from shardtag.components.caseless import Caseless
 from shardtag.components.lemmatizer import Lemmatizer
 from shardtag.components.morphology import Analyser
 from shardtag.components.parser.parser import Parser
@@ -23,9 +24,12 @@ class Ud(Task):
     """A component is left out if the treebank has nothing for it to learn."""
 
     steps = (
+        Caseless(Tokenizer(max_epochs=6)),
         Tokenizer(),
+        Caseless(Splitter()),
         Splitter(),
         Expander(),
+        Caseless(Analyser(max_epochs=10)),
         Analyser(),
         Lemmatizer(),
         Parser(
@@ -57,6 +61,11 @@ class Ud(Task):
             raise ShardtagError(
                 f"ud learns all the columns: {option('gold_tags')} and {option('column')} are for parse"
             )
+
+    def check_setting(self, name: str) -> None:
+        """Its hints are lemmas, which need no features."""
+        if name != "hints" or not self.labels.lemma_edits:
+            raise ShardtagError(f"{option(name)} is not for a ud model{' without lemmas' * (name == 'hints')}")
 
     @cached_property
     def schema(self) -> Schema:

@@ -25,7 +25,7 @@ _INITIALS = re.compile(r"([^\W\d_]{1,2}\.)+[^\W\d_]{1,2}")
 _NEGATION = re.compile(r"(?<=[^\W\d_])n['’]t$", re.IGNORECASE)
 _NEVER_OPENS = frozenset('([{"“«¿¡,')
 _NEVER_CLOSES = frozenset(')]}"”»,;')
-_JOINS_WORDS = frozenset("-‐‑'’._&@/·׳״+=*\\")
+JOINS_WORDS = frozenset("-‐‑'’._&@/·׳״+=*\\")
 _USUALLY_ATTACHED = frozenset({" #a", " #A", " @a", " @A", " -9", " +9", " .9", "A. ", "9,9", "9:9"})
 
 
@@ -37,6 +37,12 @@ class Tokenization:
     contexts: dict[str, bool]  # whether punctuation is attached there, if that is not usual
     by_character: bool = False  # whether each grapheme cluster is a token,
     by_unspaced_letter: bool = False  # or each letter of a script without spaces
+
+
+def is_unspaced(character: str) -> bool:
+    """Return whether a character is of a script that is written without spaces."""
+    is_wide_punctuation = "\u3000" < character <= "\u303f" or "\uff00" < character <= "\uff65"
+    return kind_of(character) == UNSPACED or is_wide_punctuation
 
 
 def is_tokenized(text: str) -> bool:
@@ -69,7 +75,7 @@ def split_at_slices(text: str, slices: Iterable[tuple[int, int]]) -> list[str]:
 
 
 def is_usually_attached(context: str) -> bool:
-    return context in _USUALLY_ATTACHED or (context[1] in _JOINS_WORDS and " " not in context)
+    return context in _USUALLY_ATTACHED or (context[1] in JOINS_WORDS and " " not in context)
 
 
 def normal_form(token: str) -> str:

@@ -134,8 +134,9 @@ class Driver:
         return StoredTable.of(table, self.work.blocks)
 
     def _pruned(self, stage: Train, weights: StoredTable) -> StoredTable:
+        share = stage.pruning * self.task.options.prune
         pruned_alike = self.continuing and self.continuing.init.options.prune == self.task.options.prune
-        return weights.pruned(self.task.options.prune, self.task.initial.get(stage.name) if pruned_alike else None)
+        return weights.pruned(share, self.task.initial.get(stage.name) if pruned_alike else None)
 
     def _model(self, state: Checkpoint, last: Train) -> StoredModel:
         """Collect the best weights on the dev data, or else the latest."""

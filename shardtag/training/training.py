@@ -29,7 +29,7 @@ from shardtag.tasks.migrations import resumed_inventory
 from shardtag.tasks.model import StoredModel
 from shardtag.tasks.registry import training_task
 from shardtag.tasks.tag_sets import check_dev_tags
-from shardtag.tasks.task import Task
+from shardtag.tasks.task import NO_LABELS, Task
 from shardtag.training import pilot
 from shardtag.training.checkpoint import Checkpoint, Identity
 from shardtag.training.continuing import Continuing
@@ -167,7 +167,9 @@ class Training:
 
         def collect(known: LabelSet | None) -> LabelSet:
             found = reader.collect_labels(stats, known)
-            return found if self.preset else with_sealed_edits(found, stats, known)  # the paper's models never change
+            if self.preset:  # the paper's models never change
+                return found.with_text_fields_of(NO_LABELS)
+            return with_sealed_edits(found, stats, known)
 
         labels = resumed_inventory(collect, earlier, resumed.labels) if resumed else collect(earlier)
         task = training_task(options, labels, resources=self.init.resources if self.init else NO_RESOURCES)

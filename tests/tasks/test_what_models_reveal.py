@@ -3,6 +3,7 @@
 import json
 import pickle
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -26,13 +27,17 @@ def trained(folder, task, data, **keywords):
     return model, files + pickle.dumps(model)
 
 
+def cased(model):
+    return replace(model, tables={name: table for name, table in model.tables.items() if "caseless" not in name})
+
+
 @pytest.mark.parametrize("name", ["segtag-lists", "label-lists", "ner-lists", "parse-classes"])
 def test_lists_and_classes_are_hashed_and_the_weights_stay(name, tmp_path):
     training = json.loads((OLD / "expected.json").read_text("utf-8"))[name]
     files = {keyword: OLD / file for keyword, file in training["files"].items()}
     model, data = trained(tmp_path, training["task"], **files)
     assert shown(data, SECRETS) == []
-    assert model._stored.fingerprint() == training["weights"]
+    assert cased(model._stored).fingerprint() == training["weights"]
     assert shardtag.load(tmp_path / "model").info()["format_version"] == 3
 
 

@@ -23,6 +23,7 @@ from shardtag.text.cells import Cells
 
 MOST_CHOICES = 10_000  # rarer ones are not learnt
 MOST_PARTS = 60_000
+UNLINKED = 0.5  # of the sentences, under dropout: see decoding/lattice.pyx
 
 
 class ChoiceModel:
@@ -36,14 +37,13 @@ class ChoiceModel:
             raise ShardtagError(f"the data needs {len(self.parts):,} labels, and the limit is {MOST_PARTS:,}")
         numbers = {part: number for number, part in enumerate(self.parts)}
         self._dropout = options.dropout
-        self._template = parse_template(options.template, columns)
+        self._unlinked = UNLINKED if options.dropout else 0
+        self.template = parse_template(options.template, columns)
         self._resources = resources
-        self._extractor = Extractor(self._template, salt, self._resources)
+        self._extractor = Extractor(self.template, salt, self._resources)
         self._choices = [[numbers[part] for part in choice] for choice in choices]
         self._lists = RaggedArray(self._choices)
-        self._context = (
-            [named_key(f"{salt}after {part}") for part in self.parts] if self._template.transitions else None
-        )
+        self._context = [named_key(f"{salt}after {part}") for part in self.parts] if self.template.transitions else None
 
     def lattice(
         self,
@@ -57,12 +57,15 @@ class ChoiceModel:
 
         If a chunk's `stored` arrays include those of `allowed`, they are not worked out again.
         """
-        check_fits(cells, 128 + 32 * len(self._template.rules))
+        check_fits(cells, 128 + 32 * len(self.template.rules))
         allowed = stored if stored and "items" in stored else self.allowed(cells)
         plain = TemplateFeatures(self._extractor, cells)
         features = Dropout(plain, self._dropout, seed) if self._dropout and seed is not None else plain
         lists = RaggedArray.of_arrays(allowed["sizes"], allowed["items"])
-        return Lattice(weights, features, self._lists, self._context, lists, allowed["numbers"], gold)
+        unlinked = 0 if seed is None else self._unlinked
+        return Lattice(
+            weights, features, self._lists, self._context, lists, allowed["numbers"], gold, unlinked, seed or 0
+        )
 
     def allowed(self, cells: Cells) -> Chunk:
         return allowing([range(len(self._choices))], np.zeros(cells.tokens, np.intp))
@@ -76,7 +79,7 @@ class ChoiceModel:
         allowed = self.allowed(cells)
         path = iter(self.lattice(weights, cells, stored=allowed).decode().tolist())
         lists = np.split(allowed["items"], np.cumsum(allowed["sizes"]))
-        filled = filled_rules(self._template.rules, cells, None, self._resources)
+        filled = filled_rules(self.template.rules, cells, None, self._resources)
         tokens = zip(filled, allowed["numbers"], path, strict=True)
         features = TemplateFeatures(self._extractor, cells)
         parts = list(itertools.chain.from_iterable(self._choices))

@@ -4,13 +4,21 @@ import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from shardtag.caching import cached_property
+from shardtag.components.caseless import CaseDecoder
 from shardtag.components.component import Annotator, Marginals
 from shardtag.components.entities.forcing import Forced, force
+from shardtag.components.entities.granularity import (
+    by_character,
+    count_cut_words,
+    refuse_numbered_characters,
+    with_tokens_for_spans,
+)
 from shardtag.components.entities.names import Names
 from shardtag.components.entities.retokenization import retokenized
 from shardtag.components.entities.untyped import UntypedHints
@@ -34,7 +42,7 @@ from shardtag.corpus.resources.word_lists import Entry, WordList
 from shardtag.corpus.spacing import PARAGRAPH_END
 from shardtag.corpus.stats import CorpusStats
 from shardtag.errors import ShardtagError, option
-from shardtag.features.arrays import Floats, Labels
+from shardtag.features.arrays import Labels
 from shardtag.text.cells import Cells
 from shardtag.text.numbering import numbered
 
@@ -48,7 +56,7 @@ OUTSIDE_KIND = "=O"  # the kind of segment that is no entity
 
 
 class Recogniser(SequenceComponent):
-    """It reads whole paragraphs, so it learns from sentences that follow others as well as from single ones."""
+    """Not every sentence's end is found, so it learns from sentences that follow others as well as from single ones."""
 
     name = "tagger"
     lexicon_name = "entities"
@@ -67,7 +75,10 @@ class Recogniser(SequenceComponent):
         words, characters = (self.context.sections[name] for name in self.sections)
         if self.inventory.cutting and self.inventory.cutting.short:
             return replace(options, template=characters, dropout=options.dropout * self.character_dropout_share)
-        return replace(options, template=words)
+        return replace(options, template=words, dropout=options.dropout * self.dropout_share)
+
+    def validate(self, first: Batch) -> None:
+        refuse_numbered_characters(first)
 
     def normalised(self, gold: Batch) -> Batch:
         """Its own labels are BIO, whatever the corpus's scheme."""
@@ -79,7 +90,7 @@ class Recogniser(SequenceComponent):
         kind = "mark" if KNOWN in gold.layers else "label"
         counts = Counter({(kind, label): count for label, count in count_known(gold).items()})
         counts["spans", "dropped"] = int(gold.layers[DROPPED].lengths().sum())
-        return counts
+        return counts + count_cut_words(gold)
 
     def collect(self, found: LabelSet, stats: CorpusStats, earlier: LabelSet | None) -> LabelSet:
         before = earlier.labels if earlier else []
@@ -91,6 +102,7 @@ class Recogniser(SequenceComponent):
         if (dropped := stats.labels["spans", "dropped"]) and not self.context.settings.scoring:
             log.warning("spans left out because they overlap a longer or an earlier one: %s", f"{dropped:,}")
         found = replace(found, labels=labels, column=stats.tag_column(self.options.column), layout=stats.layout)
+        found = found if earlier else with_tokens_for_spans(found, stats)
         if earlier and not stats.is_partial:
             return replace(found, unannotated=unannotated(before, list(map(variants.chosen, stats.names("label")))))
         return found
@@ -110,7 +122,7 @@ class Recogniser(SequenceComponent):
 
     @property
     def list_reader(self) -> ListReader:
-        return EntityListReader(self._types)
+        return EntityListReader(self._types, self.context.folding)
 
     @cached_property
     def _variants(self) -> LabelVariants:
@@ -119,11 +131,15 @@ class Recogniser(SequenceComponent):
     @cached_property
     def _initial_tokenizers(self) -> list[Annotator]:
         initial = self.context.initial
-        trained = [each for each in self.earlier if all(stage.name in initial for stage in each.stages())]
+        trained = [
+            each for each in self.earlier if each.writes and all(stage.name in initial for stage in each.stages())
+        ]
         return [each.annotator(initial) for each in trained]
 
     def adapted(self, gold: Batch) -> Batch:
         gold = gold.with_layers(tag=self._variants.unified(gold.layers[TAG]))
+        if self.inventory.cutting and self.inventory.cutting.by_character:
+            return by_character(gold)
         return retokenized(gold, self._initial_tokenizers) if self.context.initial else gold
 
     def encode(self, gold: Batch) -> Chunk:
@@ -140,15 +156,20 @@ class Recogniser(SequenceComponent):
 
     def annotator(self, tables: Tables) -> Annotator:
         settings = self.context.settings
-        forced = [entry for each in settings.dictionary for entry in each.names(self._types)]
+        forced = self.list_reader.folded([entry for each in settings.dictionary for entry in each.names(self._types)])
         given = unlearnt(self.list_reader.hints(settings.hints), self.resources["hints"])
-        decoder = self.decoder(tables, given)
         kinds = set(self.labels.kinds)
         typed = [(name, kind) for name, kind in given if kind in kinds]
         untyped = [name for name, kind in given if kind not in kinds and kind != "-O"]
-        if typed and decoder.model.lexicon:
-            decoder.model.lexicon = self.hinted_lexicon(tables, typed)
-        hints = UntypedHints(untyped, decoder.model, OUTSIDE_KIND) if untyped else None
+
+        def hinted_decoder(recogniser: Recogniser) -> Decoder:
+            decoder = recogniser.decoder(tables, given)
+            if typed and decoder.model.lexicon:
+                decoder.model.lexicon = recogniser.hinted_lexicon(tables, typed)
+            return decoder
+
+        decoder = CaseDecoder(self, hinted_decoder)
+        hints = UntypedHints(untyped, decoder.cased.model, OUTSIDE_KIND) if untyped else None
         return TrainedRecogniser(decoder, self.scheme, Names(forced) if forced else None, hints)
 
     def correct(self, predicted: Batch, key: Batch) -> tuple[NDArray[np.bool_], NDArray[np.intp] | slice]:
@@ -179,7 +200,7 @@ def _after(cells: Cells, values: frozenset[str] | set[str]) -> Marks:
 
 
 class TrainedRecogniser(Annotator):
-    def __init__(self, decoder: Decoder, scheme: Scheme, names: Names | None, hints: UntypedHints | None) -> None:
+    def __init__(self, decoder: CaseDecoder, scheme: Scheme, names: Names | None, hints: UntypedHints | None) -> None:
         self._decoder = decoder
         self._labels = scheme.segment_labels
         self._tags = scheme.names
@@ -195,12 +216,7 @@ class TrainedRecogniser(Annotator):
         batch, forced, masks = self._prepare(batch)
         words = self._input(batch)
         labels = self._decoder.decode(words, masks)
-        sizes = sizes_of(self._labels.starts_segment[labels])
-
-        def probabilities_at(temperature: float) -> Floats:
-            return np.repeat(self._decoder.segment_probabilities(words, masks, labels, temperature), sizes)
-
-        return self._tagged(batch, labels, forced), probabilities_at
+        return self._tagged(batch, labels, forced), partial(self._decoder.segment_probabilities, words, masks, labels)
 
     def explain(self, batch: Batch) -> list[list[Decision]]:
         cut, _, masks = self._prepare(batch)
@@ -209,7 +225,7 @@ class TrainedRecogniser(Annotator):
         return cut.joined_by_text(sentences)
 
     def _input(self, batch: Batch) -> Cells:
-        return contiguous(batch.layers[WORD]) if self._decoder.model.lexicon else batch.layers[WORD]
+        return contiguous(batch.layers[WORD]) if self._decoder.cased.model.lexicon else batch.layers[WORD]
 
     def _prepare(self, batch: Batch) -> tuple[Batch, list[Forced], Masks]:
         batch, forced = force(batch, self._names) if self._names or batch.known else (batch, [])
@@ -217,7 +233,7 @@ class TrainedRecogniser(Annotator):
         if not forced:
             return batch, forced, masks
         numbers = np.zeros(batch.layers[WORD].tokens, np.int32) if masks.numbers is None else masks.numbers
-        rows = self._decoder.model.structure.masks if masks.rows is None else masks.rows
+        rows = self._decoder.cased.model.structure.masks if masks.rows is None else masks.rows
         maker = MaskMaker(batch, numbers, rows, self._allowed)
         for first, end, type in forced:
             size = end - first

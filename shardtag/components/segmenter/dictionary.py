@@ -12,7 +12,7 @@ from shardtag.errors import ShardtagError
 from shardtag.features.tally import Tally
 from shardtag.features.templates.lexicon import Lexicon, count_lexicon, word_keys
 from shardtag.text.cells import Cells
-from shardtag.text.folding import Variants
+from shardtag.text.folding.variants import Variants
 from shardtag.text.runs import uncuttable
 
 Match = tuple[int, int, int]  # its first cluster, its length and the number of its tag

@@ -16,10 +16,11 @@ from shardtag.components.sequence.constraints import Masks
 from shardtag.components.sequence.decoder import Decoder
 from shardtag.corpus.labels.segments import first_tokens
 from shardtag.corpus.resources.class_files import WordClasses
-from shardtag.corpus.resources.word_lists import Entry, Listed, WordList, latest, with_spellings
+from shardtag.corpus.resources.word_lists import Entry, Listed, WordList, latest
 from shardtag.features.templates.lexicon import Lexicon, word_keys
 from shardtag.text.cells import Cells
-from shardtag.text.folding import Variants
+from shardtag.text.folding.folding import Folding
+from shardtag.text.folding.variants import Variants
 from shardtag.text.runs import Junction
 
 LONGEST_GENERAL = 3  # clusters; longer entries of a general list are mostly phrases
@@ -30,15 +31,15 @@ log = logging.getLogger(__name__)
 class WordListReader(ListReader):
     """It reads entries as a segmenter's words, and folds their variant characters as the segmenter does."""
 
-    def __init__(self, tags: Collection[str], variants: Variants) -> None:
-        super().__init__(tags)
+    def __init__(self, tags: Collection[str], folding: Folding | None, variants: Variants) -> None:
+        super().__init__(tags, folding)
         self._variants = variants
 
     def entries(self, words: WordList) -> list[Listed]:
         return words.words(self.tags)
 
     def folded_entries(self, words: WordList) -> list[Listed]:
-        entries = with_spellings(self.entries(words))
+        entries = self.folded(self.entries(words))
         folded = self._folded(word for word, _ in entries)
         return [(word, tag) for word, (_, tag) in zip(folded, entries, strict=False)]
 

@@ -19,10 +19,10 @@ from shardtag.components.segmenter.hints import WordListReader, trusted, with_mo
 from shardtag.components.sequence.component import SequenceComponent
 from shardtag.components.sequence.decoder import Decoder
 from shardtag.components.stages import Chunk, Tables, contiguous, packed
-from shardtag.corpus.annotations import texts_of
-from shardtag.corpus.batch import KNOWN, TAG, WORD, Batch, Known, constant_layer
+from shardtag.corpus.batch import KNOWN, TAG, WORD, Batch, constant_layer
 from shardtag.corpus.labels.partial import Knowledge, fully_annotated, knowledge_of, with_knowledge
 from shardtag.corpus.labels.segments import LabelCounts, SegmentLabels, cross_labels, first_tokens
+from shardtag.corpus.lines import as_known_words
 from shardtag.corpus.resources.word_lists import latest
 from shardtag.corpus.stats import CorpusStats
 from shardtag.corpus.tokens import Candidate, best_candidates
@@ -30,7 +30,7 @@ from shardtag.corpus.words import WordJoiner
 from shardtag.features.arrays import Integers, Labels
 from shardtag.features.lists.gazetteer import Gazetteer
 from shardtag.text.cells import Cells
-from shardtag.text.folding import Variants, count_han, forms_for
+from shardtag.text.folding.variants import Variants, count_han, forms_for
 from shardtag.text.numbering import numbered
 from shardtag.text.runs import Junction, RunRules, conventions_of, count_junctions, hashed_conventions, uncuttable
 
@@ -50,7 +50,7 @@ class Segmenter(SequenceComponent):
     name = "segmenter"
     writes = learns_from = (WORD, TAG)
     label_layers = {"label": TAG}
-    learns_partly = True
+    learns_partly = reads_clusters = True
     sections = (WHOLE,)
     tagged = True  # if not, the empty string is its only tag
     usual_calibration = Calibration(0.5, 0.99)
@@ -109,7 +109,7 @@ class Segmenter(SequenceComponent):
 
     @property
     def list_reader(self) -> WordListReader:
-        return WordListReader(self.labels.kinds, self.variants)
+        return WordListReader(self.labels.kinds, self.context.folding, self.variants)
 
     def encode(self, gold: Batch) -> Chunk:
         clusters, sizes = self.variants.cells(gold.words).clusters()
@@ -225,7 +225,7 @@ class TrainedSegmenter(Annotator):
 
     def _prepare(self, batch: Batch) -> Prepared:
         if batch.texts is None:
-            batch = _as_texts(batch)
+            batch = as_known_words(batch)
         clusters = Cells.of_text(batch.texts or [])
         read = self._variants.cells(clusters)
         constraints = constrain(batch, read, self._junctions(read), self.decoder, self._dictionary)
@@ -236,13 +236,3 @@ class TrainedSegmenter(Annotator):
         words, tags = self._joiner.join(clusters, labels)
         segmented = Batch(batch.texts, {WORD: words, TAG: tags}, (), batch.origin)
         return constraints.retag(segmented) if constraints.tags or constraints.dictionary else segmented
-
-
-def _as_texts(batch: Batch) -> Batch:
-    """Given words become a text in which each is known to be one word."""
-    texts = texts_of(batch)
-    slices = map(Known, *(offsets.tolist() for offsets in batch.offsets()))
-    known = [[next(slices) for _ in range(size)] for size in batch.sizes().tolist()]
-    for ours, given in zip(known, batch.known, strict=False):
-        ours += given
-    return replace(batch, texts=texts, layers={}, known=known)

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import partial
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from shardtag.caching import cached_property
 from shardtag.components.component import Component
+from shardtag.components.evidence import Evidence
 from shardtag.components.sequence.completion import Completion
 from shardtag.components.sequence.decoder import Decoder
 from shardtag.components.sequence.model import SequenceModel
@@ -42,6 +44,12 @@ class SequenceComponent(Component):
     @abstractmethod
     def labels(self) -> SegmentLabels: ...
 
+    def renamed(self, prefix: str) -> Component:
+        component = copy(self)
+        for attribute in ("name", "weights_name", "lexicon_name"):
+            setattr(component, attribute, prefix + getattr(self, attribute))
+        return component
+
     def allowed(self, number: int) -> NDArray[np.bool_]:
         """Return, for each label, whether a gold number stands for it."""
         return self.labels.allowed(number)
@@ -69,6 +77,9 @@ class SequenceComponent(Component):
         if resources["hints"] and hints:
             resources = resources.updated({"hints": concatenated(resources["hints"], hash_entries(hints))})
         return Decoder(self._model(resources, tables, held_out=False), tables[self.weights_name])
+
+    def evidence(self, tables: Tables) -> Evidence | None:
+        return Evidence(self.model.template, tables[self.weights_name]) if self.weights_name in tables else None
 
     def hinted_lexicon(self, tables: Tables, hints: Sequence[Entry]) -> Lexicon:
         """Return the corpus's segments together with a list's, whose tags are kinds of segment."""

@@ -2,6 +2,7 @@
 
 import itertools
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,12 +13,19 @@ from shardtag.components.component import Annotator
 from shardtag.components.explanation import Decision
 from shardtag.components.stages import Chunk, Tables, packed
 from shardtag.components.tokenizer.gold import NEXT_TOKEN, NEXT_WORD, gold_forms
-from shardtag.corpus.batch import SPACE, TOKEN, WORD, Batch, Division
+from shardtag.corpus.batch import SPACE, TOKEN, WORD, Batch
 from shardtag.features.weights.weights import Weights
 from shardtag.text.cells import Cells
 from shardtag.text.edits import KEEP
 
-Part = tuple[str, int, int]  # a word, and the bounds of its token within the form
+Bounds = tuple[int, int]  # within a form
+
+
+class Part(NamedTuple):
+    """A word that a form expands to. It is a slice of the form if it can be."""
+
+    token: Bounds
+    word: Bounds | str
 
 
 class Expander(ChoiceComponent):
@@ -62,9 +70,9 @@ class TrainedExpander(Annotator):
             return batch
         text = "".join(batch.texts or ())
         forms = (text[batch.division.starts[token] : batch.division.ends[token]] for token in edited)
-        parts = (
-            _parts(form, self._model.edits[edit].apply(form)) for form, edit in zip(forms, edits[edited], strict=True)
-        )
+        may_cut = batch.division.given != "tokens"
+        chosen = zip(forms, edits[edited], strict=True)
+        parts = (_parts(form, self._model.edits[edit].apply(form), may_cut) for form, edit in chosen)
         return _expanded(batch, text, dict(zip(edited.tolist(), parts, strict=True)))
 
     def explain(self, batch: Batch) -> list[list[Decision]]:
@@ -73,31 +81,44 @@ class TrainedExpander(Annotator):
         return batch.joined_by_text(self._model.explain_edits(self._weights, batch.layers[WORD]))
 
 
-def _parts(form: str, expansion: str) -> list[Part]:
+def _parts(form: str, expansion: str, may_cut: bool) -> list[Part]:
+    """Unless it `may_cut` the form into several tokens, that stays one."""
     words = list(filter(None, map(str.strip, expansion.replace(NEXT_TOKEN, NEXT_WORD).split(NEXT_WORD))))
     bounds = list(itertools.pairwise(itertools.accumulate(map(len, words), initial=0)))
+    whole = 0, len(form)
     if len(words) > 1 and len(form.split()) == 1:
         if NEXT_WORD in expansion:
-            return [(word, 0, len(form)) for word in words]
-        if bounds[-1][1] == len(form):
-            return [(form[start:end], start, end) for start, end in bounds]
-    return [(form, 0, len(form))]
+            are_slices = "".join(words).lower() == form.lower() and bounds[-1][1] == len(form)
+            return [Part(whole, each if are_slices else word) for word, each in zip(words, bounds, strict=True)]
+        if bounds[-1][1] == len(form) and may_cut:
+            return [Part(each, each) for each in bounds]
+    return [Part(whole, whole)]
 
 
 def _expanded(batch: Batch, text: str, parts: dict[int, list[Part]]) -> Batch:
-    """Return the batch with some tokens replaced by their parts, whose words go after the text."""
+    """Return the batch with some tokens replaced by their parts. Words that are no slices go after the text."""
     assert batch.division
-    counts, old_starts, old_ends = batch.division
-    repeats = np.ones(len(old_starts), np.int64)
+    division = batch.division
+    repeats = np.ones(len(division.starts), np.int64)
     repeats[list(parts)] = list(map(len, parts.values()))
-    starts, ends = np.repeat(old_starts, repeats), np.repeat(old_ends, repeats)
-    is_new = np.repeat(np.isin(np.arange(len(repeats)), list(parts)), repeats)
-    words, part_starts, part_ends = zip(*itertools.chain.from_iterable(parts.values()), strict=True)
-    word_starts, word_ends = starts.copy(), ends.copy()
-    bounds = len(text) + np.cumsum([0, *map(len, words)])
-    word_starts[is_new], word_ends[is_new] = bounds[:-1], bounds[1:]
-    ends[is_new] = starts[is_new] + part_ends
-    starts[is_new] += part_starts
+    tokens = np.repeat(np.stack([division.starts, division.ends], 1), repeats, 0)
+    words = tokens.copy()
+    made = []
+    end = len(text)
+    places = np.flatnonzero(np.repeat(np.isin(np.arange(len(repeats)), list(parts)), repeats)).tolist()
+    for place, (token, word) in zip(places, itertools.chain.from_iterable(parts.values()), strict=True):
+        start = int(tokens[place, 0])
+        tokens[place] = start + token[0], start + token[1]
+        if isinstance(word, str):
+            made.append(word)
+            words[place] = end, end + len(word)
+            end += len(word)
+        else:
+            words[place] = start + word[0], start + word[1]
+    is_part = (words != tokens).any(1) & (words[:, 0] < len(text))
     sizes = np.diff(np.cumsum(repeats)[np.cumsum(batch.sizes(), dtype=np.int64) - 1], prepend=0)
-    cells = Cells.of_strings([text + "".join(words)]).slices(word_starts, word_ends, sizes)
-    return replace(batch, layers={WORD: cells}, division=Division(counts, starts, ends))
+    word_starts, word_ends = words.T.copy()
+    cells = Cells.of_strings([text + "".join(made)]).slices(word_starts, word_ends, sizes)
+    starts, ends = tokens.T.copy()
+    division = division._replace(starts=starts, ends=ends, is_part=is_part if is_part.any() else None)
+    return replace(batch, layers={WORD: cells}, division=division)

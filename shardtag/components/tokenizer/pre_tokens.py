@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from shardtag.components.limits import check_pre_tokens
 from shardtag.corpus.batch import WORD, Batch, Division, Offsets
-from shardtag.corpus.io.sentence_blocks import PARAGRAPH_BREAK
 from shardtag.corpus.labels.segments import sizes_of
+from shardtag.corpus.lines import first_after, line_starts
+from shardtag.text.case import cases_of
 from shardtag.text.cells import Cells
 from shardtag.text.pre_tokens import UNSPACED, pre_tokens_of
 
@@ -52,18 +53,19 @@ class PreTokens:
         check_pre_tokens(texts, self.starts)
         self.after_space: Marks = np.diff(self._chunks, prepend=-1) > 0
         self.text_starts = np.cumsum([0, *map(len, texts)])
-        opens = self._first_after(self.text_starts)
-        if any(character in self._joined for character in "\r\n\u2029"):  # much quicker than the search
-            opens |= self._first_after_match(PARAGRAPH_BREAK)
-        self.opens_paragraph = bounded(opens, LONGEST_PARAGRAPH, lambda: self._first_after_match(SENTENCE_END))
+        # Folding has taken out the line breaks that only wrap.
+        opens = first_after(self.starts, np.append(self.text_starts, line_starts(self._joined)))
+        self.opens_paragraph = bounded(opens, LONGEST_PARAGRAPH, self._after_stops)
 
-    def _first_after(self, offsets: Offsets) -> Marks:
-        marks = np.zeros(len(self.starts) + 1, bool)
-        marks[np.searchsorted(self.starts, offsets)] = True
-        return marks[:-1]
+    def _after_stops(self) -> Marks:
+        return first_after(
+            self.starts, np.array([each.end() for each in SENTENCE_END.finditer(self._joined)], np.int64)
+        )
 
-    def _first_after_match(self, pattern: re.Pattern[str]) -> Marks:
-        return self._first_after(np.array([match.end() for match in pattern.finditer(self._joined)], np.int64))
+    def shows_no_case(self) -> Marks:
+        """Mark the pre-tokens of each paragraph that is all in one case."""
+        sizes = sizes_of(self.opens_paragraph)
+        return np.repeat(cases_of(self.text.slices(self.starts, self.ends, sizes))[1], sizes)
 
     def cells(self, chosen: NDArray[np.intp], sizes: Offsets) -> Cells:
         """Return some pre-tokens, in sentences of these sizes. The template's first lines say what the columns are."""

@@ -7,8 +7,8 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from shardtag.components.evidence import Evidence
 from shardtag.components.tokenizer.conventions import form_hash
-from shardtag.components.tokenizer.evidence import Evidence
 from shardtag.components.tokenizer.unsegmented import refuse_unsegmented
 from shardtag.corpus.batch import KNOWN, TAG, WORD, Batch, Known, Offsets
 from shardtag.corpus.labels.partial import Knowledge

@@ -7,12 +7,12 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from shardtag.components.caseless import CaseDecoder
 from shardtag.components.choice.editing import collect_edits, count_edits
 from shardtag.components.component import EXACT_SEARCH, Annotator
 from shardtag.components.explanation import Decision
 from shardtag.components.label_set import LabelSet, LearntTokenization
 from shardtag.components.sequence.component import SequenceComponent
-from shardtag.components.sequence.decoder import Decoder
 from shardtag.components.stages import Chunk, Stage, Tables, contiguous, packed
 from shardtag.components.tokenizer.gold import NEXT_TOKEN, NEXT_WORD, gold_forms, paragraph_sizes
 from shardtag.components.tokenizer.pre_tokens import COLUMNS, PreTokens, divided
@@ -112,33 +112,38 @@ class Tokenizer(SequenceComponent):
         return super().stages() if self._tokenization.joins else []
 
     def annotator(self, tables: Tables) -> Annotator:
-        return TrainedTokenizer(self.decoder(tables) if self._tokenization.joins else None, self._tokenization)
+        decoder = CaseDecoder(self, lambda tokenizer: tokenizer.decoder(tables)) if self._tokenization.joins else None
+        return TrainedTokenizer(decoder, self._tokenization)
 
 
 class TrainedTokenizer(Annotator):
     """Words that are given stay as they are."""
 
-    def __init__(self, decoder: Decoder | None, tokenization: LearntTokenization) -> None:
+    def __init__(self, decoder: CaseDecoder | None, tokenization: LearntTokenization) -> None:
         self._decoder = decoder
         self._tokenization = tokenization
 
     def annotate(self, batch: Batch) -> Batch:
-        if batch.texts is None:
+        if WORD in batch.layers:
             return batch
+        assert batch.texts is not None
         pre_tokens = PreTokens(batch.texts, self._tokenization.by_character)
         opens = np.ones(len(pre_tokens.starts), bool)
         if self._decoder:
             chosen, cells = _undecided(pre_tokens, self._tokenization)
-            opens[chosen] = LABELS.starts_segment[self._decoder.decode(cells)]
+            is_uniform = pre_tokens.shows_no_case()[chosen[first_tokens(cells.sizes())]]
+            opens[chosen] = LABELS.starts_segment[self._decoder.decode(cells, is_uniform=is_uniform)]
         starts, ends = pre_tokens.starts[opens], pre_tokens.ends[np.roll(opens, -1)]
         return divided(batch, pre_tokens.text, starts, ends, pre_tokens.opens_paragraph[opens])
 
     def explain(self, batch: Batch) -> list[list[Decision]]:
-        if batch.texts is None or not self._decoder:
+        if batch.texts is None or WORD in batch.layers or not self._decoder:
             return [[] for _ in batch.texts or batch.sizes()]
         pre_tokens = PreTokens(batch.texts, self._tokenization.by_character)
         chosen, cells = _undecided(pre_tokens, self._tokenization)
         names = [{"B": "begins", "M": "within", "E": "ends", "S": "alone"}[name[0]] for name in LABELS.names]
-        decisions = itertools.chain.from_iterable(self._decoder.explain(cells, self._decoder.decode(cells), names))
+        is_uniform = pre_tokens.shows_no_case()[chosen[first_tokens(cells.sizes())]]
+        labels = self._decoder.decode(cells, is_uniform=is_uniform)
+        decisions = itertools.chain.from_iterable(self._decoder.explain(cells, labels, names, is_uniform))
         counts = np.diff(np.searchsorted(pre_tokens.starts[chosen], pre_tokens.text_starts))
         return [list(itertools.islice(decisions, count)) for count in counts.tolist()]

@@ -5,10 +5,25 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from shardtag.corpus.batch import DEPREL, FEATS, HEAD, LEMMA, SPACE, TAG, TOKEN, WORD, XPOS, Batch, Origin, mapped_layer
+from shardtag.corpus.batch import (
+    DEPREL,
+    FEATS,
+    HEAD,
+    LEMMA,
+    NER,
+    SPACE,
+    TAG,
+    TOKEN,
+    WORD,
+    XPOS,
+    Batch,
+    Origin,
+    mapped_layer,
+)
 from shardtag.corpus.detect.sample import Sample
 from shardtag.corpus.io.layout import USUAL, Layout
 from shardtag.corpus.io.sources import Block
+from shardtag.corpus.lines import of_given_tokens
 from shardtag.corpus.readers.base import Fit, Reader
 from shardtag.corpus.readers.conllu_fields import FIELDS, field_of, named_field, value_of
 from shardtag.corpus.readers.conllu_spacing import sentence_texts, tokens_and_spaces, with_paragraph_ends
@@ -22,6 +37,7 @@ from shardtag.text.numbering import numbered
 TREEBANK_LAYERS = (WORD, LEMMA, TAG, XPOS, FEATS, HEAD, DEPREL)  # from the second field on
 
 _FIRST_TOKEN = re.compile(r"(1|1-\d+|0\.1)(\t[^\t]*){5}|\d+([-.]\d+)?(\t[^\t]*){9}$")
+_SHOWS_WORDS = re.compile(r"\d+-\d|\d+\t[^\t]*\t(?!(_\t){6})")  # a multiword token, or any annotation
 _METADATA = re.compile(r"# *\w+( \w+)? *=|# new(doc|par)")
 
 
@@ -31,11 +47,13 @@ class ConlluReader(Reader):
 
     name = "conllu"
     description = "CoNLL-U"
-    offers = (TEXT, SENTENCE, *TREEBANK_LAYERS)
+    offers = (TEXT, SENTENCE, ENTITY, NER, *TREEBANK_LAYERS)
     endings = (".conllu",)
     multiline = True
     independent_lines = False
     has_columns = True
+
+    has_tokens: bool = False  # whether its rows are tokens, which are yet to be expanded into words
 
     def serves(self, schema: Schema) -> bool:
         # A segmenter would have to replace the words that the file has.
@@ -63,7 +81,7 @@ class ConlluReader(Reader):
 
     def with_layout(self, sample: Sample, schema: Schema) -> Reader:
         if schema.predicts(SENTENCE):  # such a model has a use for every field
-            return self
+            return ConlluReader(has_tokens=not schema.gold and not any(map(_SHOWS_WORDS.match, sample.lines)))
         named = sample.source.layout
         learnt = schema.layout if schema.layout.format == self.name else USUAL
         word, label = named_field(named.word, "word_column") or learnt.word, named_field(named.label, "label_column")
@@ -80,6 +98,8 @@ class ConlluReader(Reader):
         origin = Origin(block, self.name, cells)
         if schema.gold and schema.predicts(SENTENCE):
             yield _treebank(cells, origin)
+        elif self.has_tokens:
+            yield of_given_tokens(cells.pick([FIELDS.index("form")]), origin)
         elif not schema.gold and schema.predicts(ENTITY) and not self.layout.has_columns:
             yield Batch(sentence_texts(block), origin=origin)
         else:

@@ -2,13 +2,14 @@
 
 import re
 
-from shardtag.corpus.batch import TAG, WORD
+from shardtag.corpus.batch import NER, TAG, WORD
 from shardtag.corpus.io.layout import Layout
 from shardtag.corpus.schema import Schema
 from shardtag.errors import ShardtagError, option
 
 FIELDS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 KEYED = ("feats", "misc")  # these hold items such as Case=Nom
+ENTITY_FIELD = "misc:NER"
 
 _ESCAPES = {" ": "\\s", "\t": "\\t", "\r": "\\r", "\n": "\\n", "|": "\\p", "\\": "\\\\"}
 _CHARACTERS = {escape: character for character, escape in _ESCAPES.items()}
@@ -18,7 +19,7 @@ _ESCAPE = re.compile(r"\\[strnp\\]|\\u(?![Dd][89A-Fa-f])[0-9A-F]{4}")
 
 def field_of(layer: str, schema: Schema, layout: Layout) -> str:
     """Return the field that holds a layer, with any key after it, as in "misc:NER"."""
-    return {WORD: layout.word or "form", TAG: layout.label or schema.tag_column}.get(layer, layer)
+    return {WORD: layout.word or "form", TAG: layout.label or schema.tag_column, NER: ENTITY_FIELD}.get(layer, layer)
 
 
 def named_field(column: str | None, option_name: str) -> str | None:

@@ -5,9 +5,13 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+import numpy as np
+
+from shardtag.corpus.batch import Offsets
 from shardtag.corpus.io.sources import LONGEST_RECORD, Block
 from shardtag.corpus.readers.base import line_groups
 from shardtag.corpus.spacing import PARAGRAPH_END, detokenized_spaces
+from shardtag.text.cells import Cells
 
 _NEW_PARAGRAPH = re.compile(r"^# *new(par|doc)\b", re.MULTILINE)
 _OPENS_PARAGRAPH = re.compile(r"\s*(#.*\n)*?# *new(par|doc)\b")
@@ -48,6 +52,22 @@ def _last_paragraph(text: str) -> int:
 def sentence_texts(block: Block) -> list[str]:
     sentences = (zip(tokens, [*spaces[:-1], ""], strict=True) for tokens, spaces in tokens_and_spaces(block))
     return ["".join(token + space for token, space in sentence) for sentence in sentences]
+
+
+def word_offsets(block: Block, words: Cells) -> tuple[Offsets, Offsets]:
+    """Return where each of a block's words starts and ends in its sentence's text. Most share those of their token."""
+    bounds: list[tuple[int, int]] = []
+    for forms, (tokens, spaces) in zip(words.column(0), tokens_and_spaces(block), strict=True):
+        start = 0
+        firsts = [number for number, token in enumerate(tokens) if token]
+        for first, end in itertools.pairwise([0, *firsts[1:], len(tokens)]):
+            token, parts = tokens[first], forms[first:end]
+            edges = itertools.accumulate(map(len, parts), initial=start)
+            are_slices = "".join(parts) == token
+            bounds += itertools.pairwise(edges) if are_slices else [(start, start + len(token))] * len(parts)
+            start += len(token) + len(spaces[end - 1])
+    starts, ends = np.array(bounds, np.int64).reshape(-1, 2).T
+    return starts, ends
 
 
 def tokens_and_spaces(block: Block) -> Iterator[tuple[list[str], list[str]]]:

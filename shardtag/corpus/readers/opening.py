@@ -13,7 +13,7 @@ from shardtag.corpus.readers.prose import ProseReader
 from shardtag.corpus.readers.registry import choose_reader, named_reader
 from shardtag.corpus.readers.sentence_breaks import is_double_spaced, single_spaced, with_breaks_checked
 from shardtag.corpus.records.sources import blocks_of
-from shardtag.corpus.schema import SENTENCE, Schema
+from shardtag.corpus.schema import Schema
 from shardtag.corpus.shapes import is_number
 from shardtag.text.numbering import numbered
 
@@ -24,10 +24,10 @@ def open_source(source: Source, schema: Schema) -> tuple[Reader, Iterator[Block]
     # A writer that waits for our answer to each line will never send the lines of a sample.
     patience = Wait.SAMPLE
     if source.live and not schema.gold:
-        line_by_line = not named.multiline if named else schema.predicts(WORD) and not schema.predicts(SENTENCE)
+        line_by_line = not named.multiline if named else schema.predicts(WORD) and not schema.reads_paragraphs
         patience = Wait.LINE if line_by_line and not source.text_field else Wait.RECORD
     # Running text must come back exactly, even its line endings.
-    verbatim = schema.predicts(SENTENCE) and not schema.gold and not source.text_field
+    verbatim = schema.reads_paragraphs and not source.text_field
     splits_arrays = source.format in (None, JsonArrayReader.name)
     sample = Sample(source, blocks_of(replace(source, verbatim=verbatim, splits_arrays=splits_arrays)), patience)
     chosen = named or choose_reader(sample, schema)

@@ -1,4 +1,4 @@
-"""Running text, in which a blank line ends a paragraph and any other line break is a space."""
+"""Running text, in which a blank line ends a paragraph. The model decides what any other line break does."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -20,7 +20,7 @@ _PARAGRAPH_END = re.compile(rf"(?:{PARAGRAPH_BREAK.pattern})\s*")
 
 
 class ProseReader(Reader):
-    """This reads the format `text` for a model that finds sentences. Each text of the Batch is a paragraph."""
+    """This reads the format `text` if a line is not a whole text. Each text of the Batch is a paragraph."""
 
     name = "text"
     description = "plain text"

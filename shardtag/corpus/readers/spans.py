@@ -16,6 +16,7 @@ from shardtag.corpus.io.sentence_blocks import PARAGRAPH_BREAK
 from shardtag.corpus.io.sources import Block
 from shardtag.corpus.labels.overlaps import MARK, overlap_line
 from shardtag.corpus.labels.variants import type_key
+from shardtag.corpus.lines import has_line_break
 from shardtag.corpus.readers.base import RecordReader
 from shardtag.corpus.records.batch import BLANK, read_records
 from shardtag.corpus.records.fields import Record, checked_label
@@ -23,6 +24,7 @@ from shardtag.corpus.schema import Schema
 from shardtag.corpus.spacing import PARAGRAPH_END, cut_at
 from shardtag.errors import option
 from shardtag.text.cells import Cells
+from shardtag.text.folding.typography import visible_length
 from shardtag.text.pre_tokens import pre_tokens_of
 
 _FIELDS = ("entities", "spans", "label", "labels", "annotations", "ner")
@@ -159,6 +161,8 @@ def _token_columns(record: Record, scoring: bool) -> tuple[list[str], ...]:
     labels = ["O" if n < 0 else f"{'BI'[start > spans[n].start]}-{spans[n].label}" for start, n in tokens]
     gaps = [text[end:start] for end, start in zip(ends, [*starts[1:], len(text)], strict=False)]
     spaces = [PARAGRAPH_END if len(gap) > 1 and PARAGRAPH_BREAK.search(gap) else " " * bool(gap) for gap in gaps]
+    if scoring and has_line_break(text):  # a model is scored on the lines that it would be given
+        spaces = [gap if space == " " else space for gap, space in zip(gaps, spaces, strict=True)]
     words = [text[start:end] for start, end in zip(starts, ends, strict=True)]
     return words, spaces, labels, _overlap_cells(dropped, text, starts, scoring)
 
@@ -167,7 +171,7 @@ def _overlap_cells(spans: list[Span], text: str, starts: list[int], scoring: boo
     """Return the cells of DROPPED for the tokens with these starts."""
     if not spans:
         return [""] * len(starts)
-    visible = [0, *itertools.accumulate(not character.isspace() for character in text)]
+    visible = [0, *itertools.accumulate(map(visible_length, text))]
     cells: list[list[str]] = [[] for _ in starts]
     for start, end, name in spans:
         token = bisect.bisect(starts, start) - 1

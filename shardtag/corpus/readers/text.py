@@ -7,7 +7,7 @@ from shardtag.corpus.detect.sample import Sample
 from shardtag.corpus.io.sources import Block
 from shardtag.corpus.readers.base import Fit, Reader
 from shardtag.corpus.readers.prose import ProseReader
-from shardtag.corpus.schema import SENTENCE, TEXT, Schema
+from shardtag.corpus.schema import TEXT, Schema
 from shardtag.text.cells import Cells
 
 
@@ -23,7 +23,7 @@ class TextReader(Reader):
         return Fit.POSSIBLE
 
     def open(self, sample: Sample, schema: Schema) -> tuple[Reader, Iterator[Block]]:
-        if schema.predicts(SENTENCE):
+        if schema.reads_paragraphs:
             return ProseReader().open(sample, schema)
         # A byte order mark within a text to predict is part of it.
         return super().open(sample, schema) if schema.gold else (self, sample.blocks())

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from shardtag.corpus.batch import DEPREL, FEATS, HEAD, LEMMA, TAG, TOKEN, WORD, XPOS, Batch, constant_layer
 from shardtag.corpus.labels.trees import base_relation
 from shardtag.corpus.scoring.scores import Counts, Scores, f1, sentence_characters, sentence_ends
+from shardtag.text.folding.typography import visible_length
 
 UNIVERSAL_FEATURES = frozenset(
     {"Abbr", "Animacy", "Aspect", "Case", "Definite", "Degree", "Evident", "Foreign", "Gender", "Mood", "NumType"}
@@ -58,7 +59,7 @@ def _words(batch: Batch) -> list[_Word]:
         next_tokens = [*sentence[1][1:], "none"]
         for form, token, lemma, upos, xpos, feats, head, deprel, following in zip(*sentence, next_tokens, strict=True):
             if token:
-                start, end = end, end + len(_visible(token))
+                start, end = end, end + visible_length(token)
             universal = universal_of(feats)
             index = NO_HEAD if head == "_" else first + int(head) - 1 if int(head) else ROOT
             place = start, end, not (token and following)

@@ -14,6 +14,7 @@ from shardtag.corpus.labels.schemes import read_segments, respelled
 from shardtag.corpus.labels.trees import base_relation
 from shardtag.corpus.labels.variants import LabelVariants
 from shardtag.text.cells import Cells
+from shardtag.text.folding.typography import visible_length
 from shardtag.text.numbering import numbered, numbered_alike
 
 Counts = Counter[str | tuple[str, str]]  # a total, such as "gold", or one label's share of it, ("gold", "PER")
@@ -43,8 +44,8 @@ def sentence_characters(batch: Batch, layer: str = WORD) -> list[str]:
 
 
 def sentence_ends(batch: Batch, layer: str = WORD) -> list[int]:
-    """Return how many of those characters there are up to the end of each sentence."""
-    return list(accumulate(map(len, sentence_characters(batch, layer))))
+    """Return how many visible characters there are up to the end of each sentence."""
+    return list(accumulate(map(visible_length, sentence_characters(batch, layer))))
 
 
 def percent(part: int, whole: int) -> float:
@@ -144,7 +145,7 @@ def count_entities(gold: Batch, predicted: Batch, variants: LabelVariants) -> Co
 def _entities(batch: Batch, variants: LabelVariants) -> tuple[set[tuple[str, int, int]], int]:
     """Return the spans, and how many more there are of which nothing else is known."""
     words, numbers = numbered(batch.words, 0)
-    offsets = np.cumsum([0, *np.array([len("".join(word.split())) for word in words], np.int64)[numbers]])
+    offsets = np.cumsum([0, *np.array(list(map(visible_length, words)), np.int64)[numbers]])
     segments = read_segments(variants.unified(batch.layers[TAG]))
     firsts = np.flatnonzero(segments.starts)
     kinds = map(segments.kind_names.__getitem__, segments.kinds[firsts].tolist())

@@ -5,7 +5,7 @@ from json.encoder import encode_basestring
 from typing import Any
 
 from shardtag.corpus.annotations import Entity, Word, entities_of, sentences_of
-from shardtag.corpus.batch import HEAD, Batch
+from shardtag.corpus.batch import HEAD, NER, Batch
 from shardtag.corpus.records.fields import json_text
 from shardtag.corpus.schema import ENTITY, SENTENCE, Schema
 from shardtag.corpus.tokens import Token
@@ -17,6 +17,14 @@ _TYPES = {"start": int, "end": int, "head": int, "probability": float}  # the re
 
 def answer_fields(batch: Batch, schema: Schema) -> Iterator[Fields]:
     """Yield the fields for each text, as lists, dicts, strings and numbers."""
+    own = _own_fields(batch, schema)
+    if not schema.predicts(NER):
+        return own
+    added = (list(map(_entity, entities)) for entities in entities_of(batch))
+    return ({**fields, "entities": entities} for fields, entities in zip(own, added, strict=True))
+
+
+def _own_fields(batch: Batch, schema: Schema) -> Iterator[Fields]:
     if schema.predicts(ENTITY):
         for entities in entities_of(batch):
             yield {"entities": list(map(_entity, entities))}
@@ -41,9 +49,10 @@ def answer_shape(schema: Schema, probabilities: bool) -> dict[str, Any]:
 
     if schema.predicts(ENTITY):
         return {"entities": objects("text", "label", "start", "end")}
+    added = {"entities": [{"text": str, "label": str, "start": int, "end": int}]} if schema.predicts(NER) else {}
     if schema.predicts(SENTENCE):
-        return {"sentences": [{"start": int, "end": int, "words": objects(*_word_fields(schema))}]}
-    return {"tokens": objects(*Token._fields[: 6 if schema.predicts(HEAD) else 4])}
+        return {"sentences": [{"start": int, "end": int, "words": objects(*_word_fields(schema))}], **added}
+    return {"tokens": objects(*Token._fields[: 6 if schema.predicts(HEAD) else 4]), **added}
 
 
 def with_offsets_in(text: str, words: list[str], fields: Fields) -> Fields:

@@ -1,25 +1,20 @@
-"""Writing CoNLL-U: into the rows that were read, or as new sentences with the spacing of their text."""
+"""Writing CoNLL-U as new sentences, with the spacing of their text. conllu_rows.py answers a file that is CoNLL-U."""
 
 import itertools
-import re
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 from shardtag.corpus.annotations import Word, sentences_of, texts_of
-from shardtag.corpus.batch import DEPREL, FEATURES, HEAD, TAG, WORD, Batch, Origin, constant_layer, mapped_layer
+from shardtag.corpus.batch import DEPREL, FEATURES, NER, TAG, WORD, Batch, Origin
 from shardtag.corpus.io.layout import USUAL
 from shardtag.corpus.io.sentence_blocks import PARAGRAPH_BREAK
 from shardtag.corpus.io.sources import Block, column_after, count_lines
-from shardtag.corpus.readers.conllu_fields import FIELDS, escape_value, field_of, with_value
+from shardtag.corpus.readers.conllu_fields import ENTITY_FIELD, FIELDS, escape_value, field_of, with_value
 from shardtag.corpus.readers.prose import ProseReader
 from shardtag.corpus.schema import ENTITY
 from shardtag.corpus.writers.base import Writer, check_labels
+from shardtag.corpus.writers.conllu_rows import entities_on_rows, expanded_rows, rewritten
 from shardtag.errors import ShardtagError
-from shardtag.text import rows
 from shardtag.text.cells import Cells
-from shardtag.text.numbering import numbered
-
-_EMPTY_NODE = re.compile(r"^\d+\.\d+\t.*\n", re.MULTILINE)
 
 
 class ConlluWriter(Writer):
@@ -34,33 +29,33 @@ class ConlluWriter(Writer):
             if layer in batch.layers and (field := self._field_of(layer)) in ("upos", "xpos", "feats", "deprel"):
                 check_labels(batch.layers[layer], f"CoNLL-U's {field.upper()}")
         if origin.rows and self._keeps_rows:
-            return self._rewritten(origin.rows, batch)
+            return self._rewritten(batch, origin.rows, origin.block)
+        batch = batch.by_tokens()
         if schema.span_layers:
             return "".join(self._paragraphs(batch, origin))
         texts = sentences_of(batch)
         ids = map(origin.block.sentence_id, origin.sentence_lines(len(texts)))
         field = self._field_of(TAG) if schema.predicts(TAG) else "upos"
-        return "".join(_sentence(id, words, field) for id, own in zip(ids, texts, strict=True) for words in own)
+        labels = _added_labels(batch) or itertools.repeat(None)
+        sentences = zip(ids, texts, labels, strict=False)
+        return "".join(_sentence(id, words, field, own_labels) for id, own, own_labels in sentences for words in own)
 
     @property
     def _keeps_rows(self) -> bool:
-        """Whether the input is CoNLL-U, and the model has read its words. An entity model tokenizes the text anew."""
-        return self.reader.name == self.name and not self.schema.predicts(ENTITY)
+        return self.reader.name == self.name
 
     def _field_of(self, layer: str) -> str:
         return field_of(layer, self.schema, self.reader.layout if self._keeps_rows else USUAL)
 
-    def _rewritten(self, cells: Cells, batch: Batch) -> str:
-        """Put the predictions in their fields of the input's rows."""
-        columns = {}
-        for layer in (layer for layer in self.schema.answers if layer != WORD):
-            field, _, key = self._field_of(layer).partition(":")
-            index, values = FIELDS.index(field), batch.layers[layer]
-            set_key = partial(with_value, field, key)
-            columns[index] = mapped_layer(set_key, cells.pick([index]), values) if key else values
-        if columns.keys().isdisjoint(map(FIELDS.index, (HEAD, DEPREL))):
-            return rows.rewrite(cells, columns)
-        return _EMPTY_NODE.sub("", rows.rewrite(cells, _without_old_arcs(cells) | columns))
+    def _rewritten(self, batch: Batch, cells: Cells, block: Block) -> str:
+        if self.schema.predicts(ENTITY):  # it has cut the sentences' texts into its own tokens
+            labels = entities_on_rows(batch, cells, block) if batch.texts is not None else batch.layers[TAG]
+            return rewritten(cells, {self._field_of(TAG): labels})
+        if batch.words.tokens > cells.tokens:
+            cells = expanded_rows(batch, block)
+        return rewritten(
+            cells, {self._field_of(name): batch.layers[name] for name in self.schema.answers if name != WORD}
+        )
 
     def _paragraphs(self, batch: Batch, origin: Origin) -> Iterator[str]:
         """Write each text. A sentence's id is its line and column in prose, or else its record's line and a number."""
@@ -71,20 +66,14 @@ class ConlluWriter(Writer):
             lines = map(origin.block.sentence_id, origin.sentence_lines(len(texts)))
             ids = (f"{line}:{n}" for line, own in zip(lines, sentences, strict=True) for n in range(1, len(own) + 1))
         opens = not origin.block.continues
-        for text, own in zip(texts, sentences, strict=True):
-            yield conllu_of(text, own, ids, self._field_of(TAG), opens, closes=not is_prose)
+        labels = batch.by_text(added) if (added := _added_labels(batch)) else itertools.repeat(None)
+        for text, own, own_labels in zip(texts, sentences, labels, strict=False):
+            yield conllu_of(text, own, ids, self._field_of(TAG), own_labels, opens, closes=not is_prose)
             opens = True
 
 
-def _without_old_arcs(cells: Cells) -> dict[int, Cells]:
-    """Return the columns that clear the enhanced graph, which new arcs would contradict."""
-    deps, misc = FIELDS.index("deps"), FIELDS.index("misc")
-    blanks = {deps: constant_layer(cells, "_")}
-    # In these two columns, CoNLL-X has the head and the relation of a projective tree.
-    if any(map(str.isdecimal, numbered(cells, deps)[0])):
-        old = cells.pick([deps]), cells.pick([misc])
-        blanks[misc] = mapped_layer(lambda head, cell: "_" if head.isdecimal() else cell, *old)
-    return blanks
+def _added_labels(batch: Batch) -> list[list[str]] | None:
+    return batch.layers[NER].column(0) if NER in batch.layers else None
 
 
 def _positions(block: Block, texts: list[str], sentences: list[list[list[Word]]]) -> Iterator[str]:
@@ -99,13 +88,14 @@ def _positions(block: Block, texts: list[str], sentences: list[list[list[Word]]]
                 yield f"{block.sentence_id(line)}:{column + 1}"
 
 
-def _sentence(id: str, words: list[Word], tag_field: str) -> str:
+def _sentence(id: str, words: list[Word], tag_field: str, labels: list[str] | None) -> str:
     """Write a sentence that was given as one. Of its spacing, only which words are contiguous is kept."""
     spaces = ["" if word.end == following.start else " " for word, following in itertools.pairwise(words)] + [" "]
-    text = "".join(word.text + space for word, space in zip(words, spaces, strict=True))
-    lines = [f"# sent_id = {id}", f"# text = {text[:-1]}"]
-    for number, (word, space) in enumerate(zip(words, spaces, strict=True), 1):
-        lines.append(_row(number, word.text, word, "_" if space else "SpaceAfter=No", tag_field))
+    forms = [" ".join(word.text.splitlines()) for word in words]
+    lines = [f"# sent_id = {id}", f"# text = {''.join(map(str.__add__, forms, spaces))[:-1]}"]
+    for number, (word, form, space) in enumerate(zip(words, forms, spaces, strict=True), 1):
+        misc = _with_entity("_" if space else "SpaceAfter=No", labels, number)
+        lines.append(_row(number, form, word, misc, tag_field))
     return "\n".join(lines) + "\n\n"
 
 
@@ -114,27 +104,31 @@ def conllu_of(
     sentences: Sequence[list[Word]],
     ids: Iterator[str],
     tag_field: str,
+    labels: Sequence[list[str]] | None = None,
     opens: bool = True,
     closes: bool = False,
 ) -> str:
     """Write a text's sentences, each with the next of the `ids`, so that the text can be restored exactly.
 
     Unless it `opens` a paragraph, it continues one. If it `closes` its last, another text may follow.
+    Any `labels` are those of a second model's entities, for each sentence.
     """
     lines = []
     before = text[: sentences[0][0].start] if sentences else ""
     ends = [*(words[0].start for words in sentences[1:]), len(text)]
-    for words, end in zip(sentences, ends, strict=False):
+    for words, end, own_labels in zip(sentences, ends, labels or itertools.repeat(None), strict=False):
         if opens:
             lines.append("# newpar")
         lines += [f"# sent_id = {next(ids)}", f"# text = {' '.join(text[words[0].start : words[-1].end].split())}"]
-        lines += [*_spaced_rows(text, words, before, end, tag_field, closes), ""]
+        lines += [*_spaced_rows(text, words, before, end, tag_field, own_labels, closes), ""]
         before = ""
         opens = PARAGRAPH_BREAK.search(text, words[-1].end, end) is not None
     return "".join(f"{line}\n" for line in lines)
 
 
-def _spaced_rows(text: str, words: list[Word], before: str, end: int, tag_field: str, closes: bool) -> Iterator[str]:
+def _spaced_rows(
+    text: str, words: list[Word], before: str, end: int, tag_field: str, labels: list[str] | None, closes: bool
+) -> Iterator[str]:
     """Yield the rows of a sentence's words and multiword tokens."""
     followers = [*(word.start for word in words[1:]), end]
     last = 0  # the number of the latest token's last word
@@ -151,7 +145,12 @@ def _spaced_rows(text: str, words: list[Word], before: str, end: int, tag_field:
             if last > number:
                 yield f"{number}-{last}\t{token}\t_\t_\t_\t_\t_\t_\t_\t{misc}"
                 misc = "_"
-        yield _row(number, form, word, misc, tag_field)
+        yield _row(number, form, word, _with_entity(misc, labels, number), tag_field)
+
+
+def _with_entity(misc: str, labels: list[str] | None, number: int) -> str:
+    field, _, key = ENTITY_FIELD.partition(":")
+    return misc if labels is None or labels[number - 1] == "O" else with_value(field, key, misc, labels[number - 1])
 
 
 def _row(number: int, form: str, word: Word, misc: str, tag_field: str) -> str:

@@ -3,13 +3,14 @@
 It loads nothing and runs no script. Every part of the user's text is escaped.
 """
 
+import itertools
 import unicodedata
 import zlib
 from collections.abc import Sequence
 from html import escape
 
 from shardtag.corpus.annotations import Entity, Word, entities_of, sentences_of, texts_of
-from shardtag.corpus.batch import FEATURES, Batch
+from shardtag.corpus.batch import FEATURES, NER, Batch
 from shardtag.corpus.writers.base import Writer
 from shardtag.errors import ShardtagError
 
@@ -37,9 +38,16 @@ class HtmlWriter(Writer):
     def write(self, batch: Batch) -> str:
         if self.schema.reads(FEATURES):
             raise ShardtagError("ready-made features have no words to draw")
-        if self.schema.spans:
-            return "".join(map(entity_markup, texts_of(batch), entities_of(batch, self.schema.spelling)))
-        return "".join(sentence_markup(words) for sentences in sentences_of(batch) for words in sentences)
+        texts = texts_of(batch)
+        has_entities = self.schema.spans or NER in batch.layers
+        entities = entities_of(batch, self.schema.spelling) if has_entities else itertools.repeat(None)
+        sentences = itertools.repeat([]) if self.schema.spans else sentences_of(batch)
+        return "".join(map(text_markup, texts, entities, sentences))
+
+
+def text_markup(text: str, entities: Sequence[Entity] | None, sentences: Sequence[Sequence[Word]]) -> str:
+    """Draw a text with its entities, if a model has looked for any, and then its sentences."""
+    return ("" if entities is None else entity_markup(text, entities)) + "".join(map(sentence_markup, sentences))
 
 
 def entity_markup(text: str, entities: Sequence[Entity]) -> str:

@@ -7,7 +7,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from shardtag.corpus.annotations import texts_of
-from shardtag.corpus.batch import TAG, WORD, Batch
+from shardtag.corpus.batch import NER, TAG, WORD, Batch
 from shardtag.corpus.readers.base import RecordReader
 from shardtag.corpus.readers.documents import DocumentsReader
 from shardtag.corpus.readers.lists import ListsReader
@@ -66,7 +66,7 @@ class JsonlWriter(Writer):
             return self._for_documents(batch, answers)
         if isinstance(self.reader, RecordReader):
             return self._for_sentences(batch, answers)
-        if self.schema.span_layers:
+        if self.schema.span_layers or self.schema.predicts(NER) or self.schema.reads_paragraphs:
             # The offsets would mean little without the text.
             answers = ({"text": text, **fields} for text, fields in zip(texts_of(batch), answers, strict=True))
         return map(Answer, answers)

@@ -1,5 +1,6 @@
 """The writers by name, and the choice among them."""
 
+from shardtag.corpus.batch import NER
 from shardtag.corpus.readers.base import Reader, RecordReader
 from shardtag.corpus.schema import Schema
 from shardtag.corpus.writers.base import Writer
@@ -10,6 +11,7 @@ from shardtag.corpus.writers.csv import CsvWriter
 from shardtag.corpus.writers.html import HtmlWriter
 from shardtag.corpus.writers.jsonl import JsonlWriter, ListsWriter
 from shardtag.corpus.writers.text import TextWriter
+from shardtag.errors import ShardtagError, option
 
 # A user may ask for any of these, whatever the input.
 WRITERS: dict[str, type[Writer]] = {each.name: each for each in (TextWriter, JsonlWriter, ConlluWriter, HtmlWriter)}
@@ -28,11 +30,13 @@ def choose_writer(reader: Reader, schema: Schema, output: str | None, output_fie
     elif output:
         chosen = writers[output]
     elif isinstance(reader, RecordReader):
-        chosen = writers.get(reader.name, JsonlWriter)
+        chosen = JsonlWriter if schema.predicts(NER) else writers.get(reader.name, JsonlWriter)
     elif reader.name in writers and {*reader.offers} >= {*schema.required, *schema.span_layers}:
         chosen = writers[reader.name]
     else:
         chosen = default
+    if schema.predicts(NER) and chosen not in (JsonlWriter, ConlluWriter, HtmlWriter):
+        raise ShardtagError(f"{option('with_')}: {chosen.name} cannot hold entities beside the first model's answers")
     return chosen(schema, reader, output_field)
 
 

@@ -2,7 +2,8 @@
 
 import re
 
-from shardtag.corpus.batch import TAG, WORD, Batch
+from shardtag.corpus.batch import TAG, WORD, Batch, mapped_layer
+from shardtag.corpus.lines import has_line_break
 from shardtag.corpus.writers.base import Writer, check_labels
 from shardtag.text.items import join_items
 
@@ -16,4 +17,11 @@ class TextWriter(Writer):
     def write(self, batch: Batch) -> str:
         if self.schema.predicts(TAG):
             check_labels(batch.layers[TAG], "word/tag text", _BREAKS_ITEM)
-        return join_items(batch.layers[WORD], batch.layers[TAG], "/")
+        words = batch.layers[WORD]
+        if has_line_break("".join(batch.texts or ())):
+            words = mapped_layer(_on_one_line, words)
+        return join_items(words, batch.layers[TAG], "/")
+
+
+def _on_one_line(word: str) -> str:
+    return "".join(line.strip() for line in word.splitlines())

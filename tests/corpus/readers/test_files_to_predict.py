@@ -132,11 +132,11 @@ def test_tagged_text_is_refused_unless_its_format_is_named(text, tasks, models):
         assert predict(models[task], text, format="jsonl" if text[0] == "{" else "text")
 
 
-def test_entities_are_found_in_the_text_of_conllu(models):
+def test_entities_are_added_to_conllu(models):
     rows = [("1", "Ann", "_"), ("2-3", "left'em", "SpaceAfter=No"), ("2", "left", "_"), ("3", "them", "_")]
     sentence = "".join(f"{id}\t{form}\t" + "_\t" * 7 + f"{misc}\n" for id, form, misc in [*rows, ("4", "!", "_")])
     conllu = f"# sent_id = 1\n{sentence}\n# text = Ann left'em !\n{sentence}\n"
-    assert predict(models["ner"], conllu) == predict(models["ner"], "Ann left'em!\nAnn left'em !\n")
+    assert predict(models["ner"], conllu) == conllu.replace("Ann" + "\t_" * 8, "Ann" + "\t_" * 7 + "\tNER=B-PER")
 
 
 def test_tagged_text_is_refused_by_a_job_too(model, tmp_path):

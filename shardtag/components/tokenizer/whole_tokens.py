@@ -1,0 +1,44 @@
+"""What no tokenizer may cut: an address, and whatever is folded from one typed character."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shardtag.components.tokenizer.pre_tokens import divided
+from shardtag.corpus.batch import Batch, Offsets
+from shardtag.corpus.labels.segments import first_tokens
+from shardtag.corpus.lines import first_after
+from shardtag.corpus.spacing import cut_at
+from shardtag.text.addresses import addresses_in
+
+
+def with_whole_tokens(batch: Batch, indivisible: Offsets) -> Batch:
+    """Return tokenized texts in which each address is one token, and no token ends within an `indivisible` slice."""
+    assert batch.texts is not None
+    firsts = np.cumsum([0, *map(len, batch.texts)])
+    addresses = _addresses(batch, firsts)
+    if not len(addresses) and not len(indivisible):
+        return batch
+    words = batch.words
+    old_starts = words.starts()
+    bounds = cut_at(old_starts, old_starts + words.lengths(), addresses.ravel())
+    starts, ends = (np.array(each, np.int64) for each in bounds)
+    for slices in (addresses, indivisible):
+        is_joined = _are_within(starts, slices) & (starts == np.roll(ends, 1))
+        starts, ends = starts[~is_joined], ends[~np.roll(is_joined, -1)]
+    if batch.division:
+        return divided(batch, words, starts, ends, first_after(starts, old_starts[first_tokens(words.sizes())]))
+    return batch.with_layers(word=words.slices(starts, ends, np.diff(np.searchsorted(starts, firsts))))
+
+
+def _addresses(batch: Batch, firsts: Offsets) -> Offsets:
+    """Return each one's start and end. What is known of a text comes first."""
+    assert batch.texts is not None
+    # With a space after each text, which the offsets then lose again.
+    found = np.array(list(addresses_in(" ".join(batch.texts))), np.int64).reshape(-1, 2)
+    owners = np.searchsorted(firsts + np.arange(len(firsts)), found[:, 0], "right") - 1
+    is_free = np.array([not (batch.known and batch.known[owner]) for owner in owners.tolist()], bool)
+    return (found - owners[:, None])[is_free]
+
+
+def _are_within(offsets: Offsets, slices: Offsets) -> NDArray[np.bool_]:
+    return np.searchsorted(slices[:, 0], offsets) > np.searchsorted(slices[:, 1], offsets, "right")

@@ -1,0 +1,69 @@
+"""The lines of a Batch's texts, and the boundaries that a user gives with them."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shardtag.corpus.annotations import texts_of
+from shardtag.corpus.batch import WORD, Batch, Division, Known, Offsets, Origin
+from shardtag.corpus.labels.segments import sizes_of
+from shardtag.text.cells import Cells
+from shardtag.text.folding.line_breaks import BREAKS, LINE_BREAK
+
+# What a line may be: a text; a sentence; part of a paragraph; a tokenised sentence.
+LINES = ("texts", "sentences", "wrapped", "tokens")
+
+
+def has_line_break(text: str) -> bool:
+    return any(character in text for character in BREAKS)  # much quicker than a search
+
+
+def first_after(starts: Offsets, offsets: Offsets) -> NDArray[np.bool_]:
+    """Mark, of the tokens with these starts, the first at or after each offset."""
+    marks = np.zeros(len(starts) + 1, bool)
+    marks[np.searchsorted(starts, offsets)] = True
+    return marks[:-1]
+
+
+def line_starts(text: str) -> Offsets:
+    """Return the offset after each line break."""
+    return np.array([match.end() for match in LINE_BREAK.finditer(text)] if has_line_break(text) else [], np.int64)
+
+
+def after_line_breaks(batch: Batch) -> NDArray[np.bool_] | None:
+    """Mark the words that follow a line break, if there is any."""
+    starts = line_starts("".join(batch.texts or ()))
+    return first_after(batch.words.starts(), starts) if len(starts) else None
+
+
+def as_tokenized_sentences(batch: Batch) -> Batch:
+    """Return a batch of texts with each line as a sentence, and the tokens that whitespace separates."""
+    assert batch.texts is not None
+    words = Cells.of_text(batch.texts, words=True)
+    starts, firsts = words.starts(), np.cumsum([0, *map(len, batch.texts)])
+    opens = first_after(starts, np.append(firsts, line_starts("".join(batch.texts))))
+    counts = np.diff(np.searchsorted(starts[opens], firsts))
+    division = Division(counts, starts, starts + words.lengths(), given="tokens")
+    return Batch(batch.texts, {WORD: words.regrouped(sizes_of(opens))}, batch.known, batch.origin, division)
+
+
+def of_given_tokens(tokens: Cells, origin: Origin) -> Batch:
+    """Return the batch in which each sentence of tokens is a text, of those tokens joined by spaces."""
+    plain = Batch(None, {WORD: tokens})
+    texts = texts_of(plain)
+    before = np.cumsum([0, *map(len, texts)])[plain.text_numbers()]
+    starts, ends = (offsets + before for offsets in plain.offsets())
+    words = Cells.of_strings(["".join(texts)]).slices(starts, ends, tokens.sizes())
+    division = Division(np.ones(len(texts), np.int64), starts, ends, given="tokens")
+    return Batch(texts, {WORD: words}, origin=origin, division=division)
+
+
+def as_known_words(batch: Batch) -> Batch:
+    """Given words become a text in which each is known to be one word."""
+    texts = texts_of(batch)
+    slices = map(Known, *(offsets.tolist() for offsets in batch.offsets()))
+    known = [[next(slices) for _ in range(size)] for size in batch.sizes().tolist()]
+    for ours, given in zip(known, batch.known, strict=False):
+        ours += given
+    return replace(batch, texts=texts, layers={}, known=known)

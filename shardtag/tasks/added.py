@@ -1,0 +1,67 @@
+"""A further model, whose layers are added over the words of the first."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from shardtag.corpus.annotations import entities_of, texts_of
+from shardtag.corpus.batch import HEAD, NER, WORD, Batch
+from shardtag.corpus.entity_labels import entity_labels
+from shardtag.corpus.labels.segments import first_tokens
+from shardtag.corpus.schema import ENTITY, Schema
+from shardtag.errors import ShardtagError, option
+from shardtag.text.cells import Cells
+
+
+@dataclass(frozen=True)
+class Added:
+    name: str  # for messages
+    schema: Schema
+    annotate: Callable[[Batch, str | None], Batch]
+
+    def layers(self, batch: Batch, first: Schema, lines: str | None) -> dict[str, Cells]:
+        """Return the layers that it adds to the answers of the `first` model."""
+        if self.schema.spans:
+            # A line break within a sentence that a model has found only wraps it.
+            return {NER: self._entities(batch, "wrapped" if batch.division else lines or first.lines)}
+        inputs = {name: batch.layers[name] for name in self.schema.layers()}
+        answers = self.annotate(Batch(None, inputs), None).layers
+        return {name: answers[name] for name in self.schema.answers if name not in batch.layers}
+
+    def _entities(self, batch: Batch, lines: str | None) -> Cells:
+        """It reads each sentence in its own tokens, which it knows best. Its entities then grow to whole words."""
+        texts, sizes = texts_of(batch), batch.sizes()
+        starts, ends = batch.offsets()
+        firsts = first_tokens(sizes)[sizes > 0]
+        bounds = zip(
+            batch.text_numbers()[firsts].tolist(), starts[firsts], ends[firsts + sizes[sizes > 0] - 1], strict=True
+        )
+        found = self.annotate(Batch([texts[number][start:end] for number, start, end in bounds]), lines)
+        before = np.repeat(starts[firsts], sizes[sizes > 0])
+        entities = entities_of(found, self.schema.spelling)
+        labels = entity_labels(entities, starts - before, ends - before, sizes[sizes > 0], batch.layers.get(NER))
+        return labels.regrouped(sizes)
+
+
+def with_added_layers(first: Schema, added: Sequence[Added]) -> Schema:
+    """Return the schema of all the models' answers. Refuse a model that can add none."""
+    schema = first
+    for model in added:
+        if first.predicts(ENTITY) or WORD not in first.layers():
+            advice = "name first the model whose words you want, and the entity model after it"
+            raise ShardtagError(f"{option('with_')} is not for this {first.task} model: {advice}")
+        if lacking := [name for name in model.schema.layers() if name not in (*first.layers(), *schema.answers)]:
+            raise ShardtagError(f"{model.name} reads the layer {lacking[0]!r}, which the first model does not give")
+        adds = (
+            [NER]
+            if model.schema.spans
+            else [each for each in model.schema.answers if each not in (WORD, *schema.answers)]
+        )
+        if not adds:
+            raise ShardtagError(f"{model.name} adds no layer to those of the {first.task} model")
+        answers = tuple(dict.fromkeys([*schema.answers, *adds]))
+        # Items such as word/tag hold only one layer.
+        writer = "conllu" if HEAD in answers else "jsonl" if NER in answers else schema.writer
+        schema = replace(schema, answers=answers, writer=writer)
+    return schema

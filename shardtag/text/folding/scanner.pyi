@@ -1,0 +1,22 @@
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shardtag.text.cells import Cells
+
+class Flag(IntEnum):
+    FOREIGN = 1
+    DENORMAL = 2
+    BREAK = 4
+    DOUBLED = 8
+    EMPHASIS = 16
+
+def punctuation_and_symbols() -> NDArray[np.bool_]: ...
+
+class Scanner:
+    def __init__(self, table: NDArray[np.uint8]) -> None: ...
+    def flags(self, text: str) -> int: ...
+    def flagged_texts(self, texts: list[str]) -> list[int]: ...
+    def flagged_sentences(self, words: Cells) -> list[int]: ...
+    def clusters(self, text: str, wanted: int) -> list[tuple[int, int]]: ...
