@@ -25,6 +25,7 @@ from shardtag.storage.files import Files
 from shardtag.storage.outputs import MODEL, check_replaceable
 from shardtag.tasks.migrations import migrated_lists
 from shardtag.tasks.model import StoredModel
+from shardtag.text.folding.line_breaks import Lines
 
 Sentence = str | Sequence[Any] | Mapping[str, Any]
 KnownTokens = Sequence[tuple[int, int] | tuple[int, int, str | None]]
@@ -61,7 +62,7 @@ class Model:
             self._latest = count, stored = len(added), replace(self._loaded, settings=settings)
         return stored
 
-    def _apply(self, probabilities: bool, lines: str | None) -> Callable[[Block], Iterator[Batch]]:
+    def _apply(self, probabilities: bool, lines: Lines | None) -> Callable[[Block], Iterator[Batch]]:
         """Return `Pipeline.apply`, with the words that have been added so far."""
         check_lines(lines)
         if probabilities and not self._gave_probabilities:
@@ -96,7 +97,7 @@ class Model:
         return [token.text for token in self.predict(text, search=search)]
 
     def annotate(
-        self, text: str, *, known: KnownTokens = (), probabilities: bool = False, lines: str | None = None
+        self, text: str, *, known: KnownTokens = (), probabilities: bool = False, lines: Lines | None = None
     ) -> Document:
         """Return the text with its sentences and its entities."""
         if not isinstance(text, str):
@@ -112,7 +113,7 @@ class Model:
         known: KnownTokens = (),
         probabilities: bool = False,
         search: bool = False,
-        lines: str | None = None,
+        lines: Lines | None = None,
     ) -> list[Token]:
         """Return the tokens, with their tags and offsets. `search` is as for `cut`; its words have no tags."""
         if search:
@@ -142,7 +143,7 @@ class Model:
         *,
         known: Iterable[KnownTokens] | None = None,
         probabilities: bool = False,
-        lines: str | None = None,
+        lines: Lines | None = None,
         threads: int = 1,
     ) -> list[list[Token]]:
         """Do what `predict` does for many sentences, such as a pandas Series. None and NaN count as empty.
@@ -186,7 +187,13 @@ class Model:
     def __reduce__(self) -> tuple[Any, ...]:
         settings = self._stored.task.settings
         dictionary, hints = (list(map(tuple, lists)) for lists in (settings.dictionary, settings.hints))
-        return _unpickle, (b"".join(self._stored.pack()), dictionary, settings.gold_tags, hints, settings.added)
+        return _unpickle, (
+            b"".join(self._stored.pack()),
+            dictionary,
+            settings.gold_tags,
+            hints,
+            [*map(tuple, settings.added)],
+        )
 
     def __repr__(self) -> str:
         return f"<shardtag.Model: {self._stored.options.task}>"

@@ -14,6 +14,7 @@ PARTS = ("", "l1", "l2", "r1", "r2", "ll", "rr", "first", "last")
 TREE_ATTRIBUTES = ("label", "lefts", "rights", "leftset", "rightset", "size", "distance", "gap")
 DEEPEST, FURTHEST = 3, 3  # s3 in the stack, and q3 in the queue
 MOST_ATOMS = 6
+MOST_COLUMNS = 6  # that a tagger gives
 QUEUE = -1
 
 _DISTANCE = TREE_ATTRIBUTES.index("distance")
@@ -40,8 +41,8 @@ class ParserTemplate(NamedTuple):
 
 
 def tagger_part(text: str) -> str:
-    """Return the template with the parser's lines left blank."""
-    return "\n".join("" if line.strip()[:1] in ("T", "A", "L") else line for line in text.split("\n"))
+    """Return the template with the parser's lines, and the names of sections, left blank."""
+    return "\n".join("" if line.strip()[:1] in ("T", "A", "L", "[") else line for line in text.split("\n"))
 
 
 def parse_parser_template(text: str, columns: int, source: str = "template") -> ParserTemplate:
@@ -51,7 +52,7 @@ def parse_parser_template(text: str, columns: int, source: str = "template") -> 
     for number, line in enumerate(map(str.strip, text.split("\n")), 1):
         try:
             if line.startswith("T"):
-                name, rule = _attribute(line, attributes, max(columns, 4))
+                name, rule = _attribute(line, attributes, max(columns, MOST_COLUMNS))
                 attributes[name] = rule if all(macro.column < columns for macro in rule.macros) else None
             elif line[:1] in features:
                 words = line.partition(":")[2].split()

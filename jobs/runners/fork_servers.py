@@ -12,7 +12,7 @@ from shardtag.jobs.worker.local_task import CHANNEL, Request
 
 
 class ForkServer:
-    """It starts as its first task would have, with that task's directory, environment and log."""
+    """A process that forks one task at a time. It starts with its first task's directory, environment and log."""
 
     def __init__(self, command: Sequence[str], directory: str, variables: dict[str, str], log: int) -> None:
         self._variables = variables
@@ -37,7 +37,7 @@ class ForkServer:
             sendfds(self._channel, descriptors)
             return int(self._messages.recv_bytes())
         except (EOFError, ConnectionError):
-            return self._process.wait() or 1
+            return self._process.wait()
 
     def close(self) -> None:
         self._messages.close()

@@ -33,7 +33,7 @@ def with_flags(message: str) -> str:
 
 
 def _flag(name: str, value: object) -> str:
-    words = name.replace("_", "-")
+    words = name.rstrip("_").replace("_", "-")  # a keyword of Python's ends in one
     if value is False:
         return f"--no-{words}"
     flag = _IRREGULAR_FLAGS.get(name, f"--{words}")

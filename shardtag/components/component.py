@@ -133,12 +133,15 @@ class Component(ABC):
         """How it reads a user's word lists and classes, if it takes any lists."""
         return None
 
+    @property
+    def template(self) -> str:
+        return self.context.sections[self.sections[0] if self.sections else WHOLE]
+
     @cached_property
     def options(self) -> Options:
-        """The task's options as they hold for this component, with its own section as the template."""
-        template = self.context.sections[self.sections[0] if self.sections else WHOLE]
+        """The task's options as they hold for this component, with its own template."""
         dropout = self.dropout_share * self.context.options.dropout
-        return replace(self.context.options, template=template, dropout=dropout, **self.fixed_options)
+        return replace(self.context.options, template=self.template, dropout=dropout, **self.fixed_options)
 
     def validate(self, first: Batch) -> None:  # noqa: B027
         """Refuse a file with answers by its first sentences, if they cannot be what the user meant."""

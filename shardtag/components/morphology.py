@@ -70,8 +70,9 @@ class Analyser(ChoiceComponent, Jackknifed):
     """Like a JackknifedTagger, it can analyse its own training data with as many mistakes as new text will have."""
 
     name = "tagger"
-    writes = learns_from = (TAG, XPOS, FEATS)
-    held_out_layers = LAYERS
+    writes: tuple[str, ...] = (TAG, XPOS, FEATS)
+    learns_from = (TAG, XPOS, FEATS)
+    held_out_layers: tuple[str, ...] = LAYERS
     sections = ("tagger",)
     columns = 1
     dropout_share = 0.4
@@ -83,9 +84,12 @@ class Analyser(ChoiceComponent, Jackknifed):
     def count(self, gold: Batch) -> LabelCounts:
         return super().count(gold) + Counter(("analysis", analysis) for analysis in _analyses_in(gold))
 
+    def check_columns(self, stats: CorpusStats, earlier: Sequence[str]) -> None:
+        _check_columns(stats.names("analysis"), earlier, stats.tokens)
+
     def collect(self, found: LabelSet, stats: CorpusStats, earlier: LabelSet | None) -> LabelSet:
         before = earlier or LabelSet([])
-        _check_columns(stats.names("analysis"), before.analyses or (), stats.tokens)
+        self.check_columns(stats, before.analyses or ())
         return replace(
             found,
             labels=sorted({*stats.names("tag"), *before.labels}),
@@ -96,6 +100,11 @@ class Analyser(ChoiceComponent, Jackknifed):
     def analyses(self) -> list[str]:
         assert self.inventory.analyses
         return self.inventory.analyses
+
+    @property
+    def spelt(self) -> list[str]:
+        """The analyses as an explanation shows them."""
+        return [" ".join(field for field in each.split("\t") if field != "_") for each in self.analyses]
 
     @cached_property
     def _choices(self) -> list[list[str]]:
@@ -126,7 +135,8 @@ class Analyser(ChoiceComponent, Jackknifed):
         return Fold(partial(model.lattice, weights), partial(model.choose, weights))
 
     def layers(self, words: Cells, answers: Labels) -> dict[str, Cells]:
-        return {layer: words.labelled(names, answers) for layer, names in zip(LAYERS[1:], self._names, strict=True)}
+        named = zip(self.held_out_layers[1:], self._names, strict=True)
+        return {layer: words.labelled(names, answers) for layer, names in named}
 
     def evidence(self, tables: Tables) -> Evidence | None:
         return Evidence(self.model.template, tables[self.name])
@@ -146,7 +156,6 @@ class TrainedAnalyser(Annotator):
         return batch.with_layers(**self._analyser.layers(words, choices))
 
     def explain(self, batch: Batch) -> list[list[Decision]]:
-        names = [" ".join(field for field in each.split("\t") if field != "_") for each in self._analyser.analyses]
-        explain = partial(self._analyser.model.explain, names=names)
+        explain = partial(self._analyser.model.explain, names=self._analyser.spelt)
         sentences = self._weights.for_sentences(lambda weights, part, _: explain(weights, part), batch.layers[WORD])
         return batch.joined_by_text(sentences)

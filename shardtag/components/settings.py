@@ -2,13 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from shardtag.corpus.lines import LINES
 from shardtag.corpus.resources.word_lists import WordList
 from shardtag.errors import ShardtagError, option
+from shardtag.text.folding.line_breaks import Lines
 
 MOST_BEST = 1000
+
+
+class PackedModel(NamedTuple):
+    """A model as plain data, which can travel with a job or a pickle."""
+
+    name: str  # for messages
+    data: bytes
+    settings: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -27,8 +36,8 @@ class Settings:
     scoring: bool = False  # whether gold data is only scored, and so may lack some answers
     output_field: str | None = None  # under which a record gets the model's fields
     table: str | None = None  # the ending of the file that records go to, if that is no JSON Lines
-    lines: str | None = None  # what a line of text is, unless that is left to the model
-    added: Sequence[Any] = ()  # further models: see tasks/added.py
+    lines: Lines | None = None  # what a line of text is, unless that is left to the model
+    added: Sequence[PackedModel] = ()  # further models: see tasks/added.py
 
     def __post_init__(self) -> None:
         for name in ("dictionary", "hints", "vocabulary"):  # a job or a pickle brings each list as its plain fields
@@ -48,7 +57,7 @@ class Settings:
         return "jsonl" if self.nbest or self.probabilities else self.output
 
 
-def check_lines(lines: str | None) -> None:
+def check_lines(lines: Lines | None) -> None:
     if lines not in (None, *LINES):
         raise ShardtagError(f"{option('lines')} must be one of {', '.join(LINES)}, not {lines!r:.40}")
 

@@ -12,7 +12,7 @@ from shardtag.components.explanation import Decision
 from shardtag.components.label_set import LabelSet
 from shardtag.components.list_reader import ListReader
 from shardtag.components.sequence.component import SequenceComponent
-from shardtag.components.sequence.constraints import MaskMaker, Masks, locate_known
+from shardtag.components.sequence.constraints import MaskMaker, Masks, known_tags
 from shardtag.components.sequence.decoder import Decoder
 from shardtag.components.sequence.model import ReadyMadeModel, SequenceModel
 from shardtag.components.stages import Chunk, Tables
@@ -123,11 +123,6 @@ class TrainedTagger(Annotator):
             return Masks(numbers)
         free = np.zeros(batch.sizes().sum(), np.int32) if numbers is None else numbers
         maker = MaskMaker(batch, free, self.decoder.model.structure.masks, self._scheme.written_as)
-        for sentence, first, end, known in locate_known(batch):
-            if end - first != 1:
-                raise batch.fault(f"the slice {known.start}:{known.end} is not one token", sentence)
-            if known.tag and known.tag not in self._scheme.names:
-                raise batch.fault(f"the model has no label {known.tag!r}", sentence)
-            if known.tag:
-                maker.restrict(first, known.tag)
+        for token, tag in known_tags(batch, self._scheme.names):
+            maker.restrict(token, tag)
         return maker.masks()

@@ -13,6 +13,7 @@ from shardtag.corpus.tokens import Candidate, Token
 from shardtag.corpus.words import tokens_of
 from shardtag.errors import ShardtagError
 from shardtag.text.cells import Cells
+from shardtag.text.folding.line_breaks import Lines
 
 # The names of the layers. A token with ready-made FEATURES has no WORD.
 WORD, FEATURES, TAG, HEAD, DEPREL = "word", "features", "tag", "head", "deprel"
@@ -82,7 +83,7 @@ class Division(NamedTuple):
     starts: Offsets  # of each word's token, in the texts joined; the words of a multiword token share them
     ends: Offsets
     is_part: NDArray[np.bool_] | None = None  # whether a word is a slice of such a token, as "'s" is of "Jane's"
-    given: str | None = None  # "sentences" or "tokens", if the user's boundaries of those are to be kept
+    given: Lines | None = None  # "sentences" or "tokens", if the user's boundaries of those are to be kept
 
 
 @dataclass(slots=True)
@@ -172,6 +173,10 @@ class Batch:
         """Return the batch in which every word of a multiword token has that token's offsets."""
         return replace(self, division=self.division and self.division._replace(is_part=None))
 
+    def text_starts(self) -> Offsets:
+        """Return where each text starts once they are concatenated, and then where the last one ends."""
+        return np.cumsum([0, *map(len, self.texts or ())])
+
     def text_numbers(self) -> Offsets:
         """Return the number of each token's text."""
         sizes = self.sizes()
@@ -186,7 +191,7 @@ class Batch:
     def offsets(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """Return where each token starts and ends in its text. The offsets of ready-made features count tokens."""
         if self.division:
-            before = np.cumsum([0, *map(len, self.texts or ())])[self.text_numbers()]
+            before = self.text_starts()[self.text_numbers()]
             starts, ends = self.division.starts, self.division.ends
             if (is_part := self.division.is_part) is not None:
                 starts = np.where(is_part, self.words.starts(), starts)
@@ -200,7 +205,7 @@ class Batch:
             running = np.cumsum([0, *(lengths + spaces)])
             starts = running[:-1] - np.repeat(running[np.cumsum(sizes) - sizes], sizes)
         else:
-            starts = words.starts() - np.repeat(np.cumsum([0, *map(len, self.texts)])[:-1], sizes)
+            starts = words.starts() - np.repeat(self.text_starts()[:-1], sizes)
         return starts, starts + lengths
 
     def fault(self, cause: str, sentence: int = 0, word: int = 0) -> ShardtagError:

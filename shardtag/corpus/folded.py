@@ -12,11 +12,12 @@ from shardtag.corpus.tokens import Token
 from shardtag.text.cells import Cells
 from shardtag.text.folding.alignment import Alignment, Replacement
 from shardtag.text.folding.folding import STAND_IN, Folding
+from shardtag.text.folding.line_breaks import Lines
 
 _NO_SLICES = np.empty((0, 2), np.int64)
 
 
-def fold(typed: Batch, folding: Folding, lines: str | None) -> "Folded":
+def fold(typed: Batch, folding: Folding, lines: Lines | None) -> "Folded":
     if typed.texts is not None:
         # Given tokens must stay apart, and none may fall in two.
         lines = "tokens" if WORD in typed.layers else lines
@@ -36,7 +37,7 @@ def folded_layer(cells: Cells, folding: Folding) -> Cells:
 
 
 class Folded:
-    """This one is for a batch that folding leaves as it is."""
+    """A folded `batch`, which can restore its answers. This base class is for a batch that folding leaves as it is."""
 
     indivisible = _NO_SLICES  # of the concatenated texts; no token may end within one
 
@@ -75,7 +76,7 @@ class _FoldedTexts(Folded):
         within = typed.clip(0, length).astype(np.int64)
         within += alignment.typed_firsts[number]
         if (is_inside := alignment.are_inside(within).any(0)).any():
-            start, end, _ = slices[is_inside.argmax()]
+            start, end, _ = slices[int(is_inside.argmax())]
             raise Batch(origin=self._typed.origin).fault(
                 f"the slice {start}:{end} cannot be a token or a boundary", number
             )

@@ -1,6 +1,8 @@
 """The lines of a Batch's texts, and the boundaries that a user gives with them."""
 
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from typing import get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,10 +11,9 @@ from shardtag.corpus.annotations import texts_of
 from shardtag.corpus.batch import WORD, Batch, Division, Known, Offsets, Origin
 from shardtag.corpus.labels.segments import sizes_of
 from shardtag.text.cells import Cells
-from shardtag.text.folding.line_breaks import BREAKS, LINE_BREAK
+from shardtag.text.folding.line_breaks import BREAKS, LINE_BREAK, Lines
 
-# What a line may be: a text; a sentence; part of a paragraph; a tokenised sentence.
-LINES = ("texts", "sentences", "wrapped", "tokens")
+LINES = get_args(Lines)
 
 
 def has_line_break(text: str) -> bool:
@@ -24,6 +25,19 @@ def first_after(starts: Offsets, offsets: Offsets) -> NDArray[np.bool_]:
     marks = np.zeros(len(starts) + 1, bool)
     marks[np.searchsorted(starts, offsets)] = True
     return marks[:-1]
+
+
+def found_in_texts(batch: Batch, find: Callable[[str], Iterable[Sequence[int]]]) -> tuple[Offsets, Offsets]:
+    """Search all the texts at once, each on its own line, for rows that begin with a start and an end.
+
+    Return the rows, with those offsets in the concatenated texts, and the number of each one's text.
+    """
+    rows = list(find("\n".join(batch.texts or ())))
+    found = np.array(rows, np.int64).reshape(len(rows), len(rows[0]) if rows else 3)
+    firsts = batch.text_starts()
+    owners = np.searchsorted(firsts + np.arange(len(firsts)), found[:, 0], "right") - 1
+    found[:, :2] -= owners[:, None]
+    return found, owners
 
 
 def line_starts(text: str) -> Offsets:
@@ -41,7 +55,7 @@ def as_tokenized_sentences(batch: Batch) -> Batch:
     """Return a batch of texts with each line as a sentence, and the tokens that whitespace separates."""
     assert batch.texts is not None
     words = Cells.of_text(batch.texts, words=True)
-    starts, firsts = words.starts(), np.cumsum([0, *map(len, batch.texts)])
+    starts, firsts = words.starts(), batch.text_starts()
     opens = first_after(starts, np.append(firsts, line_starts("".join(batch.texts))))
     counts = np.diff(np.searchsorted(starts[opens], firsts))
     division = Division(counts, starts, starts + words.lengths(), given="tokens")

@@ -7,6 +7,7 @@ from shardtag.corpus.batch import FEATURES, TAG, WORD, Batch
 from shardtag.corpus.feature_columns import FeatureColumn
 from shardtag.corpus.io.layout import USUAL, Layout
 from shardtag.errors import option
+from shardtag.text.folding.line_breaks import Lines
 
 # Layers that are not a cell for each token: the untokenized text, and spans of it.
 TEXT, SENTENCE, ENTITY = "text", "sentence", "entity"
@@ -28,9 +29,10 @@ class Schema:
     spans: bool = False  # whether the tags mark spans,
     spelling: str | None = None  # and how
     span_layers: tuple[str, ...] = ()  # SENTENCE or ENTITY, if the model predicts them besides its `answers`
+    extras: tuple[str, ...] = ()  # further layers that it learns from, if the gold data has them
     writer: str = "text"  # the name of the task's default writer
     gold: bool = True  # whether the file must have the answers
-    lines: str | None = None  # what the user has said that a line of text is: see corpus/lines.py
+    lines: Lines | None = None  # what the user has said that a line of text is: see corpus/lines.py
 
     def reads(self, layer: str) -> bool:
         return layer in (self.inputs or ())

@@ -12,15 +12,16 @@ from shardtag.corpus.labels.segments import first_tokens
 from shardtag.corpus.schema import ENTITY, Schema
 from shardtag.errors import ShardtagError, option
 from shardtag.text.cells import Cells
+from shardtag.text.folding.line_breaks import Lines
 
 
 @dataclass(frozen=True)
 class Added:
     name: str  # for messages
     schema: Schema
-    annotate: Callable[[Batch, str | None], Batch]
+    annotate: Callable[[Batch, Lines | None], Batch]
 
-    def layers(self, batch: Batch, first: Schema, lines: str | None) -> dict[str, Cells]:
+    def layers(self, batch: Batch, first: Schema, lines: Lines | None) -> dict[str, Cells]:
         """Return the layers that it adds to the answers of the `first` model."""
         if self.schema.spans:
             # A line break within a sentence that a model has found only wraps it.
@@ -29,11 +30,11 @@ class Added:
         answers = self.annotate(Batch(None, inputs), None).layers
         return {name: answers[name] for name in self.schema.answers if name not in batch.layers}
 
-    def _entities(self, batch: Batch, lines: str | None) -> Cells:
+    def _entities(self, batch: Batch, lines: Lines | None) -> Cells:
         """It reads each sentence in its own tokens, which it knows best. Its entities then grow to whole words."""
         texts, sizes = texts_of(batch), batch.sizes()
         starts, ends = batch.offsets()
-        firsts = first_tokens(sizes)[sizes > 0]
+        firsts = first_tokens(sizes)
         bounds = zip(
             batch.text_numbers()[firsts].tolist(), starts[firsts], ends[firsts + sizes[sizes > 0] - 1], strict=True
         )

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import ClassVar
 
 from shardtag.caching import cached_property
 from shardtag.components.component import Component
@@ -19,7 +18,7 @@ from shardtag.tasks.task import Task
 class Label(Task):
     """A model reads what its training files had: words, several columns, or ready-made features."""
 
-    steps: ClassVar[tuple[Component, ...]] = (Labeller(),)
+    steps: tuple[Component, ...] = (Labeller(),)
     defaults = {
         "average": True,
         "mixing": "momentum",

@@ -12,7 +12,7 @@ import xxhash
 from shardtag.caching import cached_property
 from shardtag.components.label_set import LabelSet
 from shardtag.components.options import Options
-from shardtag.components.settings import Settings
+from shardtag.components.settings import PackedModel, Settings
 from shardtag.corpus.batch import Batch
 from shardtag.corpus.io.sources import Block, Source
 from shardtag.corpus.readers.bad_records import Bad
@@ -66,9 +66,8 @@ class StoredModel:
             added.append(Added(name, model.task.input_schema, model.pipeline.annotate))
         return Pipeline(self.task, self.tables, added)
 
-    def as_added(self, name: str) -> tuple[str, bytes, dict[str, Any]]:
-        """Return the model as an item of another's `Settings.added`, which travel as plain data."""
-        return name, b"".join(self.pack()), asdict(self.task.settings)
+    def as_added(self, name: str) -> PackedModel:
+        return PackedModel(name, b"".join(self.pack()), asdict(self.task.settings))
 
     @cached_property
     def scorer(self) -> Scorer:

@@ -3,10 +3,12 @@
 from functools import partial
 
 from shardtag.caching import cached_property
+from shardtag.components.component import Component
+from shardtag.components.parser.analyser import ParsersAnalyser
 from shardtag.components.parser.parser import GOLD_TAGS, Parser
 from shardtag.components.parser.tagger import JackknifedTagger
 from shardtag.components.stages import Tables
-from shardtag.corpus.batch import DEPREL, HEAD, TAG, WORD
+from shardtag.corpus.batch import DEPREL, FEATS, HEAD, TAG, WORD, XPOS
 from shardtag.corpus.schema import Schema
 from shardtag.corpus.scoring.scores import Scorer, count_arcs, tree_scores
 from shardtag.errors import ShardtagError, option
@@ -17,13 +19,18 @@ from shardtag.tasks.task import Task
 class Parse(Task):
     """A model trained on gold tags has no tagger, and reads the fine tags and the morphology too."""
 
-    steps = (JackknifedTagger(), Parser())
-    defaults = {**Label.defaults, "search": "beam", "beam": 4, "merge": True, "prune": 0.5}
-    default_templates = ("label.txt", "parse.txt")
+    steps = (ParsersAnalyser(), Parser(cost_trigger="mistake"))  # as in `ud`
+    plain_steps = (JackknifedTagger(), Parser(cost_trigger="mistake"))  # for a template without the line [tagger]
+    defaults = {**Label.defaults, "trigger": "cost", "search": "beam", "beam": 4, "merge": True, "prune": 0.5}
+    default_templates = ("analyser.txt", "parser.txt")
     paper_templates = ("paper.txt", "parse.txt")
     class_templates = ("label-classes.txt", "parse-classes.txt")
     batch_tokens = 640
     own_settings = ("gold_tags", "no_punct")
+
+    @classmethod
+    def steps_for(cls, template: str) -> tuple[Component, ...]:
+        return cls.steps if "[tagger]" in map(str.strip, template.split("\n")) else cls.plain_steps
 
     def check_options(self) -> None:
         if self.options.search != "beam":
@@ -39,7 +46,7 @@ class Parse(Task):
         if self.settings.gold_tags:
             inputs = GOLD_TAGS if self.options.gold_tags else (WORD, TAG)
             return self.new_schema(inputs, (HEAD, DEPREL), writer="conllu")
-        return self.new_schema((WORD,), (TAG, HEAD, DEPREL), writer="conllu")
+        return self.new_schema((WORD,), (TAG, HEAD, DEPREL), extras=(XPOS, FEATS), writer="conllu")
 
     def scorer(self, tables: Tables) -> Scorer:
         return Scorer(partial(count_arcs, punctuation=not self.settings.no_punct), tree_scores, "las")

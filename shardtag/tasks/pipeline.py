@@ -25,6 +25,7 @@ from shardtag.errors import option
 from shardtag.tasks.added import Added, with_added_layers
 from shardtag.tasks.task import Task
 from shardtag.text.cells import Cells
+from shardtag.text.folding.line_breaks import Lines
 
 _OWN_RECORDS = SentencesReader()
 
@@ -58,7 +59,7 @@ class Pipeline:
         *,
         probabilities: bool = False,
         nbest: int | None = None,
-        lines: str | None = None,
+        lines: Lines | None = None,
     ) -> Iterator[Batch]:
         """Read a block or a RecordBatch, and yield its sentences with their answers.
 
@@ -72,7 +73,7 @@ class Pipeline:
         """Yield a block's sentences with the layers that the model reads."""
         return reader.read(block, self._schema)
 
-    def annotate(self, batch: Batch, lines: str | None = None, probabilities: bool = False) -> Batch:
+    def annotate(self, batch: Batch, lines: Lines | None = None, probabilities: bool = False) -> Batch:
         """Return the batch with all the answers, and on request each token's calibrated probability."""
         if probabilities:
             annotated, probabilities_at = self.marginals(batch, lines)
@@ -86,14 +87,14 @@ class Pipeline:
             annotated = replace(annotated, layers=annotated.layers | added.layers(annotated, self._schema, lines))
         return annotated
 
-    def nbest(self, batch: Batch, n: int, lines: str | None = None) -> list[list[Candidate]]:
+    def nbest(self, batch: Batch, n: int, lines: Lines | None = None) -> list[list[Candidate]]:
         folded, before_last = self._through(len(self.annotators) - 1, batch, lines)
         return [
             [Candidate(score, folded.restored_tokens(number, tokens)) for score, tokens in candidates]
             for number, candidates in enumerate(self.annotators[-1].nbest(before_last, n))
         ]
 
-    def marginals(self, batch: Batch, lines: str | None = None) -> tuple[Batch, Marginals]:
+    def marginals(self, batch: Batch, lines: Lines | None = None) -> tuple[Batch, Marginals]:
         folded, before_last = self._through(len(self.annotators) - 1, batch, lines)
         annotated, probabilities_at = self.annotators[-1].marginals(before_last)
         return folded.restored(annotated), probabilities_at or (lambda _: np.ones(annotated.words.tokens))
@@ -127,7 +128,7 @@ class Pipeline:
             known = folded.restored(before_last)
         return known.with_layers(**{name: gold.layers[name] for name in self._last_layers if name in gold.layers})
 
-    def _through(self, count: int, typed: Batch, lines: str | None = None) -> tuple[Folded, Batch]:
+    def _through(self, count: int, typed: Batch, lines: Lines | None = None) -> tuple[Folded, Batch]:
         """Fold a batch, and return it with what the first `count` annotators make of it."""
         lines = lines or self._schema.lines
         self._check(typed)
@@ -135,16 +136,17 @@ class Pipeline:
             typed = replace(typed, known=[list(map(self._respelled, slices)) for slices in typed.known])
         is_raw = typed.texts is not None and not typed.layers
         folded = fold(typed, self.folding, lines) if self.folding else Folded(typed)
-        batch = folded.batch
+        batch, annotators = folded.batch, self.annotators[:count]
         if is_raw and lines == "tokens":
             batch = self._with_given_tokens(batch)
         elif is_raw and self._schema.inputs:
             batch = with_whole_tokens(batch.with_layers(word=self._tokenizer.words(batch)), folded.indivisible)
-        elif is_raw and self._word_finders and count:
-            batch = with_whole_tokens(self.annotators[0].annotate(batch), folded.indivisible)
+        elif is_raw and self._word_finders and annotators:
+            tokenizer, *annotators = annotators
+            batch = with_whole_tokens(tokenizer.annotate(batch), folded.indivisible)
             if batch.division and lines == "sentences":
                 batch.division = batch.division._replace(given=lines)
-        for annotator in self.annotators[:count]:
+        for annotator in annotators:
             batch = annotator.annotate(batch)
         return folded, batch
 

@@ -35,7 +35,7 @@ def task_class(name: str) -> type[Task]:
 
 def check_template(task: str, text: str, source: str) -> None:
     """Refuse what can be refused without the data."""
-    steps = task_class(task).steps
+    steps = task_class(task).steps_for(text)
     sections = sections_of(text, steps, task, source)
     for step in steps:
         for name in step.sections:

@@ -7,13 +7,13 @@ from typing import Any, ClassVar
 
 from shardtag.caching import cached_property
 from shardtag.components.component import Component, Context
+from shardtag.components.folding import count_typography, folded_gold, folding_of, with_typography
 from shardtag.components.hints import mentions
 from shardtag.components.label_set import LabelSet
 from shardtag.components.list_reader import ListReader
 from shardtag.components.options import Options
 from shardtag.components.settings import Settings
 from shardtag.components.stages import Chunk, Stage, Tables, Train, with_vocabulary
-from shardtag.components.typography import count_typography, folded_gold, folding_of, with_typography
 from shardtag.corpus.batch import WORD, Batch
 from shardtag.corpus.io.layout import USUAL
 from shardtag.corpus.labels.partial import fully_annotated
@@ -38,7 +38,7 @@ class Task(ABC):
     Training makes one without labels, to read the corpus, and then one with the labels that it collected.
     """
 
-    steps: ClassVar[tuple[Component, ...]]  # in order; dev data scores the last stage of the last one
+    steps: tuple[Component, ...]  # in order; dev data scores the last stage of the last one
     defaults: ClassVar[Mapping[str, Any]]  # of the options
     default_templates: ClassVar[tuple[str, ...]]  # files under components/templates/, to be joined
     paper_templates: ClassVar[tuple[str, ...]] = ("paper.txt",)
@@ -57,6 +57,7 @@ class Task(ABC):
         resources: Resources = NO_RESOURCES,
     ) -> None:
         self.options = options
+        self.steps = self.steps_for(options.template)
         self.labels = labels
         self.resources = resources
         self.initial: Tables = {}  # of the model that a training goes on from
@@ -69,6 +70,10 @@ class Task(ABC):
         for name in Settings.OF_SOME_TASKS:
             if getattr(self.settings, name):
                 self.check_setting(name)
+
+    @classmethod
+    def steps_for(cls, template: str) -> tuple[Component, ...]:
+        return cls.steps
 
     @property
     @abstractmethod

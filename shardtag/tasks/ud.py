@@ -48,7 +48,13 @@ class Ud(Task):
         "beam": 6,
         "prune": 0.25,
     }
-    default_templates = paper_templates = ("tokenizer.txt", "ud.txt")
+    default_templates = paper_templates = (
+        "tokenizer.txt",
+        "splitter.txt",
+        "analyser.txt",
+        "lemmatizer.txt",
+        "parser.txt",
+    )
     class_templates = ("[tagger]", "label-classes.txt", "[parser]", "parse-classes.txt")
     batch_tokens = 640
     has_nbest = False

@@ -7,27 +7,28 @@ LONGEST_HOST = 300  # characters that are read before the first full stop
 
 # Without a scheme or "www", only these tell a host from two words that lack a space.
 _DOMAINS = "com|org|net|edu|gov|info|biz|io|ai|app|dev|tv|co|uk|fr|eu|cn|jp|kr|ru|br|nl|pl|ch|au|ca|es|de|it|hu|vn"
-_IN_PATH = r"[!#-'*-;=?-Z_a-z~\u00c0-\u024f\u0370-\u052f]"
+_IN_PATH = r"(?:[!#-'*-;=?-Z_a-z~\u00c0-\u024f\u0370-\u052f]|\[\w{0,40}\])"
 _PATH = rf"(?:{_IN_PATH}|\({_IN_PATH}{{0,200}}\))*(?<![.,;:!?'*])"  # the last punctuation belongs to the sentence
-_HOST = r"(?:[a-z0-9-]{1,63}\.){1,8}"
+_LETTER = r"[a-z0-9\u00c0-\u024f]"
+_HOST = rf"(?:(?:{_LETTER}|-){{1,63}}\.){{1,8}}"
 _ADDRESS = re.compile(
-    rf"""(?<![a-z0-9\u00c0-\u024f])(?:
-        (?:[a-z]{{2,10}}://|www\.)[a-z0-9]{_PATH}
-        | (?:mailto:)?[a-z0-9][a-z0-9._%+-]{{0,63}}@{_HOST}[a-z]{{2,24}}
-        | (?=[a-z0-9]{{2}}|[a-z0-9][.-]co){_HOST}(?-i:{_DOMAINS}|COM|ORG|NET)(?![a-z0-9\u00c0-\u024f'’])(?:/{_PATH})?
+    rf"""(?<!{_LETTER})(?:
+        (?:[a-z]{{2,10}}://|www\.){_LETTER}(?:{_LETTER}|[-_.:@]{{1,2}}{_LETTER})*(?:(?=[/?\#]){_PATH})?
+        | (?:mailto:)?{_LETTER}(?:{_LETTER}|[._%+'-]){{0,63}}@{_HOST}[a-z]{{2,24}}
+        | (?={_LETTER}(?:{_LETTER}|[.-]co)){_HOST}(?-i:{_DOMAINS}|COM|ORG|NET)(?!{_LETTER}|['’])(?:/{_PATH})?
     )""",
     re.IGNORECASE | re.VERBOSE,
 )
-_SIGNS = re.compile(r"\.[A-Za-z]{2}"), re.compile("://")  # every address has one, and they are quick to find
+_CUES = re.compile(r"\.[A-Za-z]{2}"), re.compile("://")  # every address has one, and they are quick to find
 _SPACE = re.compile(r"\s|$")
 
 
 def addresses_in(text: str) -> Iterator[tuple[int, int]]:
     """Yield the start and the end of each address."""
     done = 0
-    for sign in sorted(match.start() for pattern in _SIGNS for match in pattern.finditer(text)):
-        if sign >= done:
-            start = max(text.rfind(" ", max(done, sign - LONGEST_HOST), sign), done, sign - LONGEST_HOST)
-            space = _SPACE.search(text, sign)
+    for cue in sorted(match.start() for pattern in _CUES for match in pattern.finditer(text)):
+        if cue >= done:
+            start = max(text.rfind(" ", max(done, cue - LONGEST_HOST), cue), done, cue - LONGEST_HOST)
+            space = _SPACE.search(text, cue)
             done = space.start() if space else len(text)
             yield from (match.span() for match in _ADDRESS.finditer(text, start, done))

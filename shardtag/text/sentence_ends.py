@@ -1,40 +1,30 @@
-"""Rules for where punctuation ends a sentence. They need no training, and know the abbreviations of some languages."""
+"""Rules for where punctuation ends a sentence. They need no training."""
 
 import re
 from collections.abc import Iterator
-from enum import Enum
+from enum import IntEnum
 from typing import NamedTuple
 
-from shardtag.text.folding.line_breaks import LIST_MARKER
+from shardtag.text import punctuation
+from shardtag.text.punctuation import CLOSERS, LIST_MARKER, TERMINATORS, is_abbreviation
 
 CONTEXT = 120  # characters on either side that are read
 
-_CLOSERS = "'\"”’»›)\\]」』）"
-_STOP = re.compile(rf"[.!?…؟।。！？][.!?…！？]{{0,20}}(?:[{_CLOSERS}]| [»›]){{0,4}}")
-_NEXT = re.compile(r"""[^\S\n]{0,20}[-–—'"“‘«(\[¿¡ ]{0,4}(.)""")
+_TERMINATOR = re.compile(rf"[{TERMINATORS}][{TERMINATORS}]{{0,20}}(?:[{re.escape(CLOSERS)}]| [»›]){{0,4}}")
+_NEXT_WORD = re.compile(r"""[^\S\n]{0,20}[-–—'"“‘«(\[¿¡ ]{0,4}(\w{1,20}|.)""")
 _WORD_BEFORE = re.compile(r"[^\W_]*(?:\.[^\W_]+)*")  # in reversed text
 _MARKER = re.compile(rf"\s*{LIST_MARKER}")
-_CONSONANTS = re.compile("[B-DF-HJ-NP-TV-XZ][b-df-hj-np-tv-xz]{1,3}")
+_AFTER_TIMES = re.compile("[A-Z]{2,4}|[A-Z][a-z]+day|Eastern|Central|Pacific|I")
 
 
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
+class Verdict(IntEnum):
+    ENDS = 1
+    ENDS_ABBREVIATION = 2  # and the sentence with it
+    UNSURE = 3
+    GOES_ON = 4
 
 
-# Abbreviations. Something always follows those of the first two kinds.
-_TITLES = _words("mr mrs ms dr prof rev hon gen col lt sgt capt sen rep gov pres sr sra srta dra mme mlle mgr pr dott")
-_LINKS = _words("v vs cf e.g i.e viz p.ej z.b bzw vgl d.h pl")
-_BEFORE_NUMBERS = _words("no nos nr núm art fig figs tab eq ch chap sec vol p pp pág tel ca approx")
-_OTHERS = _words("al etc inc corp co bros ave dept univ jr ltd pvt st jan feb aug sept oct nov dec usw ggf")
-
-
-class Verdict(Enum):
-    ENDS = 0
-    UNSURE = 1  # an abbreviation, which may end a sentence too
-    GOES_ON = 2
-
-
-class Stop(NamedTuple):
+class Terminator(NamedTuple):
     """Some final punctuation, with any quotes and brackets that close after it."""
 
     start: int
@@ -42,40 +32,44 @@ class Stop(NamedTuple):
     verdict: Verdict
 
 
-def stops_in(text: str) -> Iterator[Stop]:
-    """Yield each stop that more of its line follows."""
-    for match in _STOP.finditer(text):
+def terminators_in(text: str) -> Iterator[Terminator]:
+    """Yield each one that more of its line follows."""
+    for match in _TERMINATOR.finditer(text):
         start, end = match.span()
         is_wide = text[start] in "。！？"
-        if (is_wide or text[end : end + 1].isspace()) and (following := _NEXT.match(text, end)):
-            yield Stop(start, end, Verdict.ENDS if is_wide else _verdict(text, start, end, following[1]))
+        if (is_wide or text[end : end + 1].isspace()) and (following := _NEXT_WORD.match(text, end)):
+            yield Terminator(start, end, Verdict.ENDS if is_wide else _verdict(text, start, end, following[1]))
 
 
 def _verdict(text: str, start: int, end: int, following: str) -> Verdict:
     before = text[max(start - CONTEXT, 0) : start].rpartition("\n")[2]
-    is_caseless = following.islower() and before == before.lower() and text[end : end + CONTEXT].islower()
-    is_small = following.islower() and not is_caseless
-    if text[start:end].startswith(".") and not text[start:end].startswith(".."):
-        if _MARKER.fullmatch(f"{before}."):
+    is_caseless = following[0].islower() and before == before.lower() and text[end : end + CONTEXT].islower()
+    is_small = following[0].islower() and not is_caseless
+    if text.startswith(("..", "…"), start):
+        return Verdict.GOES_ON if is_small and _is_quoted(before) else Verdict.UNSURE
+    if text[start] != ".":
+        if is_small and _is_quoted(before):
             return Verdict.GOES_ON
-        match = _WORD_BEFORE.match(before[::-1])
-        word = match[0][::-1] if match else ""
-        lower = word.lower()
-        is_title = lower in _TITLES and (word[0].isupper() or is_caseless)
-        if is_title or (lower in _LINKS and word != "V") or (lower in _BEFORE_NUMBERS and following.isdigit()):
-            return Verdict.GOES_ON
-        if _is_abbreviation(word):
-            return Verdict.GOES_ON if is_small else Verdict.UNSURE
-        if word.isdigit() and len(word) < 3:  # an ordinal, in many languages
-            return Verdict.UNSURE
-    elif is_small and _is_quoted(before):
+    elif _MARKER.fullmatch(f"{before}."):
         return Verdict.GOES_ON
-    return Verdict.UNSURE if is_small or text[start:end].startswith(("..", "…")) else Verdict.ENDS
+    elif (word := _WORD_BEFORE.match(before[::-1])) and (verdict := _of_word(word[0][::-1], following, is_caseless)):
+        return verdict
+    return Verdict.UNSURE if is_small else Verdict.ENDS
 
 
-def _is_abbreviation(word: str) -> bool:
-    is_initials = all(len(part) <= 2 and part.isalpha() for part in word.split(".")) and (len(word) == 1 or "." in word)
-    return is_initials or word.lower() in _OTHERS or _CONSONANTS.fullmatch(word) is not None
+def _of_word(word: str, following: str, is_caseless: bool) -> Verdict | None:
+    """Return the verdict on a full stop after this word, if the word may own it."""
+    lower = word.lower()
+    if lower in punctuation.TITLES and (word[0].isupper() or is_caseless):
+        return Verdict.GOES_ON
+    if (lower in punctuation.LINKS and word != "V") or (lower in punctuation.BEFORE_NUMBERS and following[0].isdigit()):
+        return Verdict.GOES_ON
+    if lower in punctuation.OFTEN_FINAL and following.istitle() and not _AFTER_TIMES.fullmatch(following):
+        return Verdict.ENDS_ABBREVIATION
+    if is_abbreviation(word):
+        goes_on = (following[0].islower() and not is_caseless) or following.lower() in punctuation.OF_FIRMS
+        return Verdict.GOES_ON if goes_on else Verdict.UNSURE
+    return Verdict.UNSURE if word.isdigit() and len(word) < 3 else None  # an ordinal, in many languages
 
 
 def _is_quoted(before: str) -> bool:

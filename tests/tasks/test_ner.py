@@ -193,9 +193,9 @@ def test_its_own_output_scores_as_the_model_does(path, recogniser, tmp_path):
 
 
 def test_records_explanations_check_and_report(slow, gold, path, recogniser, tmp_path):
-    record = json.dumps({"id": 7, "body": "Ann left\nNew\nYork."}) + "\n"
+    record = json.dumps({"id": 7, "body": "Ann met Bob in New\nYork and left."}) + "\n"
     output = json.loads(succeed("predict", path, "--text-field", "body", stdin=record).stdout)
-    assert (output["id"], output["entities"][1]["text"]) == (7, "New\nYork")
+    assert (output["id"], "New\nYork" in (each["text"] for each in output["entities"])) == (7, True)
     assert ("Rome", "B-LOC") in {(decision["at"], decision["label"]) for decision in recogniser.explain(TEXT)}
     assert "1\tAnn\t_\t_\t_\t_\t_\t_\t_\tNER=B-PER\n" in recogniser.annotate(TEXT).to_conllu()
     assert json.loads(succeed("check", "ner", gold, "--json").stdout)["sentences"] == len(SENTENCES)

@@ -219,13 +219,18 @@ def test_entities_grow_to_whole_words(ner, segmenter):
     assert names(model.annotate("我喜欢")) == ["喜欢"]
 
 
+def test_a_blank_line_gets_no_entities(model, ner_path):
+    records = read_json_lines(succeed("predict", model, "--with", ner_path, stdin="我\n\n他\n").stdout)
+    assert records[1] == {"text": "", "tokens": [], "entities": []}
+
+
 def test_a_parser_is_added_to_a_segmenter(model, tree_parser):
     tokens = shardtag.load(model, with_=[tree_parser]).predict("我喜欢")
     assert [token.tag for token in tokens] == ["r", "v"] and [token.head for token in tokens].count(0) == 1
 
 
 def test_a_model_that_can_add_nothing_is_refused(ud_path, ner_path, model):
-    assert "name first the model whose words" in fail("predict", ner_path, "--with", ud_path)
+    assert "--with is not for this ner model" in fail("predict", ner_path, "--with", ud_path)
     assert "adds no layer" in fail("predict", ud_path, "--with", ud_path)
     assert "cannot hold entities" in fail("predict", model, "--with", ner_path, "--output", "text", stdin="我\n")
 

@@ -11,6 +11,7 @@ from helpers import write_lines
 
 import shardtag
 from shardtag.components.hints import stored_list, unlearnt
+from shardtag.components.options import built_in_template
 
 OLD = Path(__file__).parents[1] / "stored" / "952ec3a"
 SECRETS = ["Zelda", "Tarnwick", "Brindlemoor", "marmots", "蓝莓酱", "卡拉", "刺猬", "望远镜", "T 恤"]
@@ -35,6 +36,9 @@ def cased(model):
 def test_lists_and_classes_are_hashed_and_the_weights_stay(name, tmp_path):
     training = json.loads((OLD / "expected.json").read_text("utf-8"))[name]
     files = {keyword: OLD / file for keyword, file in training["files"].items()}
+    if training["task"] == "parse":  # with that release's defaults
+        template = write_lines(tmp_path / "template", map(built_in_template, ("label.txt", "parse.txt")))
+        files |= {"template": template, "trigger": "mistake"}
     model, data = trained(tmp_path, training["task"], **files)
     assert shown(data, SECRETS) == []
     assert cased(model._stored).fingerprint() == training["weights"]

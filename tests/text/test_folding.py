@@ -11,7 +11,7 @@ from shardtag.text.cells import Cells
 from shardtag.text.folding.alignment import Alignment, Replacement, replaced
 from shardtag.text.folding.folding import Folding
 from shardtag.text.folding.typography import Typography, count_marks
-from shardtag.text.sentence_ends import Verdict, stops_in
+from shardtag.text.sentence_ends import Verdict, terminators_in
 
 STRAIGHT = "l'eau \" - ... é"
 CURLY = "l’eau “ ” — … - é"
@@ -38,6 +38,7 @@ def folded(text, corpus=STRAIGHT, lines=None, **more):
         ("conﬁrm ﬂy", "confirm fly"),
         ("Rome😀, 👨\u200d👩\u200d👧", "Rome ; ,  ; "),
         ("【a】b。c", " ( a ) b. c"),
+        ("https://a.org/_b_/c--d « \u200b x", 'https://a.org/_b_/c--d " \u200b x'),
         ("a \u200b b", "a ; b"),
         ("_Rome_ and **Oslo**, not snake_case_name", '"Rome" and "Oslo", not snake_case_name'),
     ],
@@ -82,6 +83,12 @@ def test_a_segmenter_never_gets_more_clusters():
         "Take these:\n- a coat\n- two boots\n1. open it\n2. shut it.",
         "the tram was late\nwe ran\nnobody cared",
         "She left at noon.\nHe stayed until the very last train had gone.",
+        "Those present were\nAnn Lee\nBob Day (the chair)\nEve Fox\nIan Roe\nThanks.",
+        "Mary Smith\nSenior sales manager\nAcme Inc.",
+        "Shopping list\nmilk\neggs\nbread\nCall me later.",
+        "김철수\n이영희\n박민수 선생님\n감사합니다.",
+        "## Installation and setup\nRun the tool now.\nGetting started\n===============\nRun it again.",
+        "To: ann@example.org, bob@example.org, eve@example.org, ian@example.org\nSubject: the plan.",
         "张三\n李四\n王五",
         "会议通知\n明天上午九点在三楼会议室召开全体会议。",
         "第一段的最后一行正好写满了整整一行字\n\u3000\u3000第二段从这里开始，写得也不短。",
@@ -98,6 +105,7 @@ def test_these_lines_end(text):
         ("Owls\r\nsee cats.", "Owls see cats."),
         ("- an item that is\n  rather long\n- more", "- an item that is rather long\n- more"),
         ("a pro-\ngram, a well-\nknown anti-\nNazi one.", "a program, a well-known anti-Nazi one."),
+        ("Die Ein-\nund Ausgabe", "Die Ein- und Ausgabe"),
         ("a pro\xad\ngram", "a program"),
         ("他们在一九九八年访问了北\n京，花了19\n98元。", "他们在一九九八年访问了北京，花了1998元。"),
     ],
@@ -131,6 +139,10 @@ def test_an_alignment_agrees_with_one_made_character_by_character():
     [
         ("See (https://a.org/b_(c)?d=1&e), or www.a.org.", ["https://a.org/b_(c)?d=1&e", "www.a.org"]),
         ("Write to help-desk@a.example.org: or docs.a.net/x!", ["help-desk@a.example.org", "docs.a.net/x"]),
+        (
+            "müller@firma.de, www.a.es,Madrid http://a.org/?d[0]=1",
+            ["müller@firma.de", "www.a.es", "http://a.org/?d[0]=1"],
+        ),
         ("He left.It rained, e.g.at noon, in the U.S.army", []),
     ],
 )
@@ -151,11 +163,14 @@ def test_addresses(text, addresses):
         ("Steps\n2. Feed them", Verdict.GOES_ON),
         ("“Is it far?” asked Edda", Verdict.GOES_ON),
         ("She joined the U.S. Army", Verdict.UNSURE),
+        ("Tarn Pvt. Ltd won", Verdict.GOES_ON),
+        ("She left at 5 p.m. Nobody followed", Verdict.ENDS_ABBREVIATION),
+        ("She left at 5 p.m. Monday", Verdict.UNSURE),
         ("Ask J. Smith", Verdict.UNSURE),
     ],
 )
-def test_stops(text, verdict):
-    assert [stop.verdict for stop in stops_in(text)] == [verdict]
+def test_terminators(text, verdict):
+    assert [each.verdict for each in terminators_in(text)] == [verdict]
 
 
 def test_sentences_without_case():

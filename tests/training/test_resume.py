@@ -117,7 +117,7 @@ def test_paths_runner_and_limit_may_change_and_disk_use_stays_flat(slow, corpus,
     work, moved = tmp_path / "work", tmp_path / "moved"
     moved.write_bytes(corpus.read_bytes().replace(b"\n", b"\r\n"))
     arguments = ["-o", tmp_path / "model", "--work-dir", work, "--resume"]
-    succeed("train", "segtag", corpus, *arguments, "--epochs", 2)
+    succeed("train", "segtag", corpus, *arguments, "--epochs", 2, "--cores", 1)  # each core writes a file
     files = list(work.rglob("*"))
     succeed("train", "segtag", moved, *arguments, "--epochs", 5, "-r", "inline", "--reducers", 1)
     assert (tmp_path / "model").read_bytes() == train("segtag", corpus, epochs=5).read_bytes()

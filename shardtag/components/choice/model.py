@@ -74,9 +74,11 @@ class ChoiceModel:
         """Return the number of each token's choice."""
         return self.lattice(weights, cells).decode()
 
-    def explain(self, weights: Weights, cells: Cells, names: Sequence[str]) -> list[list[Decision]]:
+    def explain(
+        self, weights: Weights, cells: Cells, names: Sequence[str], allowed: Chunk | None = None
+    ) -> list[list[Decision]]:
         """Return a decision for each token that had a choice."""
-        allowed = self.allowed(cells)
+        allowed = allowed or self.allowed(cells)
         path = iter(self.lattice(weights, cells, stored=allowed).decode().tolist())
         lists = np.split(allowed["items"], np.cumsum(allowed["sizes"]))
         filled = filled_rules(self.template.rules, cells, None, self._resources)

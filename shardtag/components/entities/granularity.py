@@ -16,7 +16,7 @@ from shardtag.text.numbering import numbered
 from shardtag.text.pre_tokens import LETTERS, SEVERAL, kinds_in
 from shardtag.text.tokenization import is_unspaced
 
-MOST_CUTTING = 0.2  # of the entities; if more start or end inside a word, words are too coarse
+MOST_INSIDE_WORDS = 0.2  # of the entities; if more start or end inside a word, words are too coarse
 FEWEST_VALIDATED = 20  # tokens
 
 _NUMBERED = re.compile(r"\D\d{1,2}")
@@ -37,12 +37,12 @@ def count_cut_words(gold: Batch) -> LabelCounts:
     is_edge = (letters == "B") | ((letters == "O") & np.roll(letters != "O", 1))
     is_letters = (kinds_in(gold.words) | SEVERAL) == 1 << LETTERS | SEVERAL
     is_inside = is_letters & np.roll(is_letters & (gold.layers[SPACE].lengths() == 0), 1)
-    is_inside[first_tokens(gold.sizes())[gold.sizes() > 0]] = False
+    is_inside[first_tokens(gold.sizes())] = False
     return Counter({("spans", "all"): int((letters == "B").sum()), ("spans", "cuts"): int((is_edge & is_inside).sum())})
 
 
 def with_tokens_for_spans(found: LabelSet, stats: CorpusStats) -> LabelSet:
-    if stats.labels["spans", "cuts"] <= MOST_CUTTING * stats.labels["spans", "all"]:
+    if stats.labels["spans", "cuts"] <= MOST_INSIDE_WORDS * stats.labels["spans", "all"]:
         return found
     cutting = LearntTokenization(by_character=True, joins=False, spaced=False, short=True)
     return replace(found, cutting=cutting, expansions=None)

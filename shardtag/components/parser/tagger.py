@@ -1,13 +1,11 @@
-"""The tagger of `parse`, from whose held-out tags the parser learns."""
+"""The plain tagger of `parse`, and what it shares with the one that learns morphology too."""
 
 from dataclasses import replace
 from functools import partial
 
-from shardtag.caching import cached_property
-from shardtag.components.component import WHOLE
+from shardtag.components.component import WHOLE, Component
 from shardtag.components.jackknife import Fold, Jackknifed
 from shardtag.components.label_set import LabelSet
-from shardtag.components.options import Options
 from shardtag.components.sequence.model import SequenceModel
 from shardtag.components.stages import Chunk, Stage, Train
 from shardtag.components.tagger import Tagger
@@ -21,25 +19,24 @@ from shardtag.features.weights.weights import Weights
 from shardtag.text.cells import Cells
 
 
-class JackknifedTagger(Tagger, Jackknifed):
-    """It shares the template with the parser. A model that is trained on gold tags has none."""
+class ParsersTagger(Component):
+    """It shares the template with the parser, and learns from given tokens. A model of gold tags has none."""
 
-    held_out_layers = (WORD, TAG)
-    fixed_options = {"search": "exact"}
+    sections = (WHOLE,)
 
     def check_template(self, text: str, source: str) -> None:
         super().check_template(tagger_part(text), source)
 
-    @cached_property
-    def options(self) -> Options:
-        return replace(self.context.options, template=tagger_part(self.context.sections[WHOLE]), **self.fixed_options)
+    @property
+    def template(self) -> str:
+        return tagger_part(super().template)
 
     def count(self, gold: Batch) -> LabelCounts:
         return super().count(gold) + count_tokenization(gold.words)
 
     def collect(self, found: LabelSet, stats: CorpusStats, earlier: LabelSet | None) -> LabelSet:
         return replace(
-            found,
+            super().collect(found, stats, earlier) if self.is_needed else found,
             labels=sorted({*stats.names("tag"), *(earlier.labels if earlier else ())}),
             column=stats.tag_column(self.options.column or "upos"),
             layout=stats.layout,
@@ -49,6 +46,11 @@ class JackknifedTagger(Tagger, Jackknifed):
     @property
     def is_needed(self) -> bool:
         return not self.options.gold_tags
+
+
+class JackknifedTagger(ParsersTagger, Tagger, Jackknifed):
+    held_out_layers = (WORD, TAG)
+    fixed_options = {"search": "exact"}
 
     def encode(self, gold: Batch) -> Chunk:
         return {**super().encode(gold), **self.fold_arrays(gold)}

@@ -1,6 +1,6 @@
 """Turning what is known of some sentences into masks, each of which forbids some labels to a token."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -50,6 +50,17 @@ class MaskMaker:
 
     def masks(self) -> Masks:
         return Masks(np.array(self._numbers, np.int32), np.array(self._rows, np.int32), self._batch)
+
+
+def known_tags(batch: Batch, tags: Collection[str]) -> Iterator[tuple[int, str]]:
+    """Yield the number and the tag of each token whose tag is known. It must be one of a model's `tags`."""
+    for sentence, first, end, known in locate_known(batch):
+        if end - first != 1:
+            raise batch.fault(f"the slice {known.start}:{known.end} is not one token", sentence)
+        if known.tag and known.tag not in tags:
+            raise batch.fault(f"the model has no label {known.tag!r}", sentence)
+        if known.tag:
+            yield first, known.tag
 
 
 def locate_known(batch: Batch) -> Iterator[tuple[int, int, int, Known]]:

@@ -14,7 +14,7 @@ from shardtag.components.sequence.constraints import Masks
 from shardtag.components.stages import Chunk, Stage, Tables, Train, packed
 from shardtag.components.tokenizer.gold import gold_forms, paragraph_sizes
 from shardtag.components.tokenizer.pre_tokens import Marks, bounded, divided
-from shardtag.components.tokenizer.rule_splitter import after_stops
+from shardtag.components.tokenizer.rule_splitter import verdicts
 from shardtag.corpus.batch import SPACE, TOKEN, WORD, Batch
 from shardtag.corpus.labels.segments import SegmentLabels, first_tokens
 from shardtag.corpus.stats import CorpusStats
@@ -24,6 +24,7 @@ from shardtag.learning.shuffling import permute
 from shardtag.text.case import lowered
 from shardtag.text.cells import Cells
 from shardtag.text.numbering import numbered
+from shardtag.text.punctuation import TERMINATORS
 from shardtag.text.sentence_ends import Verdict
 
 LABELS = SegmentLabels(["S-goes on", "S-ends the sentence"])
@@ -40,7 +41,7 @@ _KIND_OF_CATEGORY = {"Pi": 2, "Pf": 2, "Pd": 3, "Ps": 4, "Pe": 5, "Lu": 6, "Lt":
 
 def _kind(token: str) -> int:
     """Tokens share kinds, so that rare punctuation at the end of a sentence learns from the full stop."""
-    if not token.strip(".!?…。！？؟।"):
+    if not token.strip(TERMINATORS):
         return KINDS.index("stop")
     return KINDS.index("quote") if token[0] in "\"'„`" else _KIND_OF_CATEGORY.get(unicodedata.category(token[0]), 0)
 
@@ -109,7 +110,9 @@ class TrainedSplitter(Annotator):
             return batch
         words, starts, ends = batch.layers[WORD], batch.division.starts, batch.division.ends
         opens = np.roll(self._decode(self._input(batch)) == ENDS, 1)
-        opens &= ~after_stops(batch, Verdict.GOES_ON)  # a treebank has too few abbreviations to learn them all
+        # A treebank has too few abbreviations to learn them all.
+        ruled = verdicts(batch)
+        opens = opens & (ruled != Verdict.GOES_ON) | (ruled == Verdict.ENDS_ABBREVIATION)
         opens[first_tokens(words.sizes())] = True
         opens = bounded(opens, LONGEST_SENTENCE, lambda: starts > np.roll(ends, 1))
         return divided(batch, words, starts, ends, opens)

@@ -6,16 +6,14 @@ from numpy.typing import NDArray
 from shardtag.components.tokenizer.pre_tokens import divided
 from shardtag.corpus.batch import Batch, Offsets
 from shardtag.corpus.labels.segments import first_tokens
-from shardtag.corpus.lines import first_after
+from shardtag.corpus.lines import first_after, found_in_texts
 from shardtag.corpus.spacing import cut_at
 from shardtag.text.addresses import addresses_in
 
 
 def with_whole_tokens(batch: Batch, indivisible: Offsets) -> Batch:
     """Return tokenized texts in which each address is one token, and no token ends within an `indivisible` slice."""
-    assert batch.texts is not None
-    firsts = np.cumsum([0, *map(len, batch.texts)])
-    addresses = _addresses(batch, firsts)
+    addresses = _addresses(batch)
     if not len(addresses) and not len(indivisible):
         return batch
     words = batch.words
@@ -27,17 +25,13 @@ def with_whole_tokens(batch: Batch, indivisible: Offsets) -> Batch:
         starts, ends = starts[~is_joined], ends[~np.roll(is_joined, -1)]
     if batch.division:
         return divided(batch, words, starts, ends, first_after(starts, old_starts[first_tokens(words.sizes())]))
-    return batch.with_layers(word=words.slices(starts, ends, np.diff(np.searchsorted(starts, firsts))))
+    return batch.with_layers(word=words.slices(starts, ends, np.diff(np.searchsorted(starts, batch.text_starts()))))
 
 
-def _addresses(batch: Batch, firsts: Offsets) -> Offsets:
+def _addresses(batch: Batch) -> Offsets:
     """Return each one's start and end. What is known of a text comes first."""
-    assert batch.texts is not None
-    # With a space after each text, which the offsets then lose again.
-    found = np.array(list(addresses_in(" ".join(batch.texts))), np.int64).reshape(-1, 2)
-    owners = np.searchsorted(firsts + np.arange(len(firsts)), found[:, 0], "right") - 1
-    is_free = np.array([not (batch.known and batch.known[owner]) for owner in owners.tolist()], bool)
-    return (found - owners[:, None])[is_free]
+    found, owners = found_in_texts(batch, addresses_in)
+    return found[np.array([not (batch.known and batch.known[owner]) for owner in owners.tolist()], bool), :2]
 
 
 def _are_within(offsets: Offsets, slices: Offsets) -> NDArray[np.bool_]:

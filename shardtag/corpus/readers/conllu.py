@@ -53,7 +53,7 @@ class ConlluReader(Reader):
     independent_lines = False
     has_columns = True
 
-    has_tokens: bool = False  # whether its rows are tokens, which are yet to be expanded into words
+    has_tokens: bool = False  # whether the first lines show its rows to be tokens, which are yet to become words
 
     def serves(self, schema: Schema) -> bool:
         # A segmenter would have to replace the words that the file has.
@@ -104,7 +104,7 @@ class ConlluReader(Reader):
             yield Batch(sentence_texts(block), origin=origin)
         else:
             layers = {}
-            for layer in schema.layers():
+            for layer in schema.layers() + schema.extras * schema.gold:
                 field, _, key = field_of(layer, schema, self.layout).partition(":")
                 if field in FIELDS:
                     column = cells.pick([FIELDS.index(field)])

@@ -1,5 +1,6 @@
 """The Folding of one model: it finds what a text has that the corpus would have had otherwise."""
 
+import bisect
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
@@ -7,15 +8,17 @@ from typing import Literal
 
 import numpy as np
 
+from shardtag.text.addresses import addresses_in
 from shardtag.text.cells import Cells
 from shardtag.text.folding.alignment import Replacement, replaced
 from shardtag.text.folding.glyphs import plain_letters
-from shardtag.text.folding.line_breaks import BREAKS, HasWord, unwrapped
+from shardtag.text.folding.line_breaks import BREAKS, HasWord, Lines, unwrapped
 from shardtag.text.folding.scanner import Flag, Scanner, punctuation_and_symbols
 from shardtag.text.folding.typography import FEWEST_SEEN, KINDRED, OPENING_QUOTES, Typography
 from shardtag.text.tokenization import JOINS_WORDS
 
 STAND_IN = ";"  # for a mark that has no kin in the corpus, such as an emoji
+LONGEST_CLUSTER = 100  # characters that are normalised, which takes quadratic time
 
 _OTHER_SCRIPTS = dict(zip("。।۔؟‼⁉、،", "...?!?,,", strict=True))
 _ACCENTS = "´`′"  # typed for an apostrophe
@@ -37,7 +40,11 @@ _COMPATIBILITY_IDEOGRAPHS = (0x2F800, 0x2FA20)
 
 
 class Folding:
-    """With `by_clusters`, the model may cut between any two grapheme clusters, so none is folded into several."""
+    """It finds the replacements that turn a text into what a corpus of some `typography` would have had.
+
+    `has_word` tells the corpus's words. With `by_clusters`, the model may cut between any two grapheme clusters, so
+    none is folded into several.
+    """
 
     def __init__(self, typography: Typography, has_word: HasWord, by_clusters: bool) -> None:
         self._typography = typography
@@ -69,10 +76,10 @@ class Folding:
         for start, end in (
             [(0xC0, len(flags))] if typography.is_decomposed else [*_UNCOMPOSED, _COMPATIBILITY_IDEOGRAPHS]
         ):
-            flags[start:end] |= np.uint8(Flag.DENORMAL)
+            flags[start:end] |= np.uint8(Flag.UNNORMALISED)
         return flags
 
-    def replacements(self, text: str, lines: str | None = None) -> list[Replacement]:
+    def replacements(self, text: str, lines: Lines | None = None) -> list[Replacement]:
         """Return a text's replacements in order. `lines` is what the user has said that a line is, if anything."""
         flags = self.scanner.flags(text)
         is_running = lines != "tokens"  # if not, folding keeps the tokens that whitespace separates
@@ -80,12 +87,13 @@ class Folding:
         if flags & Flag.BREAK and lines in (None, "wrapped"):
             found += unwrapped(text, self._has_word, all_wrap=lines == "wrapped")
         if flags & Flag.EMPHASIS and is_running:
-            found += self._emphasis_marks(text)
+            found += _outside_addresses(text, list(self._emphasis_marks(text)))
         if flags & Flag.DOUBLED:
-            found += (self._kin(text, *match.span(), is_running) for match in _SEQUENCE.finditer(text))
+            sequences = [self._kin(text, *match.span(), is_running) for match in _SEQUENCE.finditer(text)]
+            found += _outside_addresses(text, sequences)
         wanted: int = Flag.FOREIGN
-        if flags & Flag.DENORMAL and not unicodedata.is_normalized(self._form, text):
-            wanted |= Flag.DENORMAL
+        if flags & Flag.UNNORMALISED and not unicodedata.is_normalized(self._form, text):
+            wanted |= Flag.UNNORMALISED
         if flags & wanted:
             found += self._clusters(text, self.scanner.clusters(text, wanted), is_running)
         kept = (self._kept_visible(text, each, is_running) for each in _joined(found))
@@ -147,8 +155,10 @@ class Folding:
         elif unicodedata.category(typed[0])[0] in "PS" and ord(typed[0]) not in self._plain:
             # The joiners in an emoji are part of it.
             folded = f" {self._nearest(typed)} " if space and self._is_unknown(typed[0]) else typed
-        else:
+        elif len(typed) <= LONGEST_CLUSTER:
             folded = unicodedata.normalize(self._form, typed.translate(self._plain))
+        else:
+            folded = typed
         return Replacement(start, end, folded)
 
     def _is_unknown(self, mark: str) -> bool:
@@ -165,9 +175,12 @@ class Folding:
     def _kept_visible(self, text: str, found: Replacement, is_running: bool) -> Replacement:
         """Invisible characters between two spaces have no word to join, and so remain a token."""
         start, end, new = found
-        if new or text[start:end].isspace() or text[max(start - 1, 0) : start].strip() or text[end : end + 1].strip():
+        deleted = text[start:end]
+        edges = text[max(start - 1, 0) : start + 1], text[end - 1 : end + 1]
+        if new or deleted.isspace() or any(len(edge) == 2 and edge.split() == [edge] for edge in edges):
             return found
-        return Replacement(start, end, STAND_IN if is_running and not self._by_clusters else text[start:end])
+        stands_in = is_running and not self._by_clusters and deleted.split() == [deleted]
+        return Replacement(start, end, STAND_IN if stands_in else deleted)
 
     def _changes(self, text: str, found: Replacement) -> bool:
         start, end, new = found
@@ -181,6 +194,11 @@ def _opens(text: str, start: int, end: int, is_quoting: bool) -> bool:
     if may_open != may_close:
         return may_open
     return not is_quoting if text[start] == '"' else text[start] in OPENING_QUOTES
+
+
+def _outside_addresses(text: str, found: list[Replacement]) -> list[Replacement]:
+    bounds = [bound for address in addresses_in(text) for bound in address] if found else []
+    return [each for each in found if bisect.bisect(bounds, each.start) % 2 == 0]
 
 
 def _joined(replacements: list[Replacement]) -> list[Replacement]:

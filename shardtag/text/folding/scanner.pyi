@@ -7,7 +7,7 @@ from shardtag.text.cells import Cells
 
 class Flag(IntEnum):
     FOREIGN = 1
-    DENORMAL = 2
+    UNNORMALISED = 2
     BREAK = 4
     DOUBLED = 8
     EMPHASIS = 16

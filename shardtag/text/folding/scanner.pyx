@@ -10,7 +10,7 @@ import numpy as np
 
 cpdef enum Flag:
     FOREIGN = 1  # the corpus may write it otherwise
-    DENORMAL = 2  # the text may not be in the corpus's normal form
+    UNNORMALISED = 2  # the text may not be in the corpus's normal form
     BREAK = 4
     DOUBLED = 8  # it counts only after another of itself, as in "..."
     EMPHASIS = 16

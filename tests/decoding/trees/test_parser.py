@@ -121,7 +121,7 @@ def test_lifting_makes_any_tree_projective_and_lowering_undoes_it():
         ("L:s0.lemma", "no earlier T line names lemma"),
         ("L:s0.label", "that node has no label"),
         ("Tword:%x[0,1]", "already is an attribute"),
-        ("Thead:%x[0,4]", "the last one that features may read is 3"),
+        ("Thead:%x[0,6]", "the last one that features may read is 5"),
     ],
 )
 def test_a_bad_parser_template_is_refused_with_its_line(line, message):
