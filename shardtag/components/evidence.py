@@ -1,5 +1,6 @@
 """What a tagger's weights show of its corpus: a feature has a weight only if training met it."""
 
+import math
 import unicodedata
 from collections import Counter
 from collections.abc import Callable
@@ -32,7 +33,8 @@ _NEIGHBOURS = (
     *"ay的了是在一。，：",
 )
 _LETTERS = "acdejlmnrstuv"
-_UNSEEN = ("\U00016e97", "\U0001f702", "\U000e0001", "\u02ee", "q\u0346")
+_UNSEEN_ACCENT = "\u0346"
+_UNSEEN = ("\U00016e97", "\U0001f702", "\U000e0001", "\u02ee", "q" + _UNSEEN_ACCENT)
 _ACCENTED: dict[str, list[str]] = {
     form: [unicodedata.normalize(form, each) for each in "éáüйが이"] for form in (COMPOSED, DECOMPOSED)
 }
@@ -68,9 +70,13 @@ class Evidence:
         of_contexts = set().union(*map(known_keys, _UNSEEN))
 
         def estimate(mark: str) -> int:
-            forms = _ACCENTED.get(mark, [mark])
-            # A mark's features grow with about the cube root of its count.
-            return sum(-(-(len(known_keys(each) - of_contexts) ** 3) // 100) for each in forms)
+            if mark in _ACCENTED:
+                return sum(map(estimate, _ACCENTED[mark]))
+            # The first character of "--", or the letter before a combining accent, has weights of its own.
+            parts = (mark[0], mark[0] + _UNSEEN_ACCENT) if len(mark) > 1 else ()
+            own = known_keys(mark).difference(of_contexts, *map(known_keys, parts))
+            # A mark's features grow with about the fourth root of its count.
+            return math.ceil(len(own) ** 4 / 1000)
 
         return _Estimates(estimate)
 

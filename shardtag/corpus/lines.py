@@ -1,5 +1,6 @@
 """The lines of a Batch's texts, and the boundaries that a user gives with them."""
 
+import itertools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import get_args
@@ -33,7 +34,7 @@ def found_in_texts(batch: Batch, find: Callable[[str], Iterable[Sequence[int]]])
     Return the rows, with those offsets in the concatenated texts, and the number of each one's text.
     """
     rows = list(find("\n".join(batch.texts or ())))
-    found = np.array(rows, np.int64).reshape(len(rows), len(rows[0]) if rows else 3)
+    found = np.fromiter(itertools.chain.from_iterable(rows), np.int64).reshape(-1, len(rows[0]) if rows else 3)
     firsts = batch.text_starts()
     owners = np.searchsorted(firsts + np.arange(len(firsts)), found[:, 0], "right") - 1
     found[:, :2] -= owners[:, None]

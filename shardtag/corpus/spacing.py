@@ -44,8 +44,17 @@ def _attachment(token: str) -> tuple[bool, bool]:
 
 def cut_at(starts: Offsets, ends: Offsets, edges: Offsets) -> tuple[list[int], list[int]]:
     """Split tokens at the edges within them. Return the new starts and ends."""
-    within = edges[np.searchsorted(starts, edges) > np.searchsorted(ends, edges, "right")]
-    return np.union1d(starts, within).tolist(), np.union1d(ends, within).tolist()
+    starts, ends = cut_offsets(starts, ends, edges)
+    return starts.tolist(), ends.tolist()
+
+
+def cut_offsets(starts: Offsets, ends: Offsets, edges: Offsets) -> tuple[Offsets, Offsets]:
+    """The edges are sorted, and may repeat."""
+    edges = edges[np.diff(edges, prepend=-1) > 0]
+    places = np.searchsorted(starts, edges)
+    is_within = places > np.searchsorted(ends, edges, "right")
+    within, places = edges[is_within], places[is_within]
+    return np.insert(starts, places, within), np.insert(ends, places - 1, within)
 
 
 def detokenized(gold: Batch, counts: Sequence[int] | None = None) -> Batch:

@@ -21,6 +21,7 @@ BEFORE_NUMBERS = _words("no nos nr núm art fig figs tab eq ch chap sec vol p pp
 OFTEN_FINAL = _words("a.m p.m etc usw")
 OF_FIRMS = _words("inc corp co bros ltd pvt")
 _OTHERS = OFTEN_FINAL | OF_FIRMS | _words("al ave dept univ jr st jan feb aug sept oct nov dec ggf")
+LISTED = TITLES | LINKS | BEFORE_NUMBERS | _OTHERS
 _CONSONANTS = re.compile("[B-DF-HJ-NP-TV-XZ][b-df-hj-np-tv-xz]{1,3}")
 
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 from enum import IntEnum
-from typing import NamedTuple
 
 from shardtag.text import punctuation
+from shardtag.text.full_stops import find_terminators
 from shardtag.text.punctuation import CLOSERS, LIST_MARKER, TERMINATORS, is_abbreviation
 
 CONTEXT = 120  # characters on either side that are read
@@ -24,21 +24,25 @@ class Verdict(IntEnum):
     GOES_ON = 4
 
 
-class Terminator(NamedTuple):
-    """Some final punctuation, with any quotes and brackets that close after it."""
-
-    start: int
-    end: int
-    verdict: Verdict
+Terminator = tuple[int, int, Verdict]  # the bounds of some final punctuation, with any quotes that close after it
 
 
-def terminators_in(text: str) -> Iterator[Terminator]:
-    """Yield each one that more of its line follows."""
-    for match in _TERMINATOR.finditer(text):
-        start, end = match.span()
+def terminators_in(text: str) -> list[Terminator]:
+    """Return each one that more of its line follows, in no order."""
+    plain, others = find_terminators(text, TERMINATORS, punctuation.LISTED)
+    ends = Verdict.ENDS
+    return [(start, start + 1, ends) for start in plain] + list(ruled_terminators(text, others))
+
+
+def ruled_terminators(text: str, starts: list[int]) -> Iterator[Terminator]:
+    end = 0
+    for start in starts:
+        if start < end or not (match := _TERMINATOR.match(text, start)):
+            continue
+        end = match.end()
         is_wide = text[start] in "。！？"
         if (is_wide or text[end : end + 1].isspace()) and (following := _NEXT_WORD.match(text, end)):
-            yield Terminator(start, end, Verdict.ENDS if is_wide else _verdict(text, start, end, following[1]))
+            yield start, end, Verdict.ENDS if is_wide else _verdict(text, start, end, following[1])
 
 
 def _verdict(text: str, start: int, end: int, following: str) -> Verdict:

@@ -87,6 +87,13 @@ def test_the_words_of_a_token_have_their_own_offsets_if_they_are_slices_of_it(ud
     assert [word[:1] + word[2:4] for word in contracted] == [("à", 17, 20), ("les", 17, 20)]
 
 
+@pytest.mark.parametrize(("word", "read"), [("ete", "é"), ("été", "é"), ("e\u0301te\u0301", "e\u0301")])
+def test_a_stored_models_weights_show_its_normal_form(word, read):
+    stored = shardtag.train("label", [[(word, "A"), ("a", "B"), ("use", "A")]] * 9, epochs=2)._stored
+    folding = replace(stored, labels=replace(stored.labels, marks=None)).pipeline.folding
+    assert folding.text("é") == folding.text("e\u0301") == read
+
+
 def test_a_corpus_of_mixed_typography_gives_the_weights_of_a_plain_one():
     plain = [[("l'", "DET"), ("été", "NOUN")], [("d'", "ADP"), ("ici", "ADV")]] * 6
     typed = [[("l’", "DET"), (unicodedata.normalize("NFD", "été"), "NOUN")], *plain[1:]]

@@ -11,7 +11,7 @@ from shardtag.text.cells import Cells
 from shardtag.text.folding.alignment import Alignment, Replacement, replaced
 from shardtag.text.folding.folding import Folding
 from shardtag.text.folding.typography import Typography, count_marks
-from shardtag.text.sentence_ends import Verdict, terminators_in
+from shardtag.text.sentence_ends import Verdict, ruled_terminators, terminators_in
 
 STRAIGHT = "l'eau \" - ... é"
 CURLY = "l’eau “ ” — … - é"
@@ -170,7 +170,32 @@ def test_addresses(text, addresses):
     ],
 )
 def test_terminators(text, verdict):
-    assert [each.verdict for each in terminators_in(text)] == [verdict]
+    assert [each for _, _, each in terminators_in(text)] == [verdict]
+
+
+def test_plain_full_stops_get_the_verdict_of_the_rules():
+    rng = random.Random(0)
+    parts = [
+        "left",
+        "Ann",
+        "approx",
+        "Excmo",
+        "iv",
+        "xviii",
+        "Mrs",
+        "a",
+        "e.g",
+        "p.m",
+        "al",
+        "12",
+        "go",
+        "Ltd",
+        *". . . \n!",
+    ]
+    for _ in range(3000):
+        text = "".join(rng.choice(parts) + rng.choice(["", " ", ". "]) for _ in range(6))
+        starts = [at for at, character in enumerate(text) if character in ".!"]
+        assert sorted(terminators_in(text)) == list(ruled_terminators(text, starts)), text
 
 
 def test_sentences_without_case():
