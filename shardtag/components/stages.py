@@ -15,7 +15,7 @@ from shardtag.features.tally import Tally
 from shardtag.features.weights.store import Store
 from shardtag.features.weights.weights import Weights
 from shardtag.text.cells import Cells
-from shardtag.text.packing import pack_sentences, unpack_sentences
+from shardtag.text.packing import pack_sentences
 
 # Some examples of a shard: each component's arrays under its name, and in an epoch, a "seed" for dropout.
 # If the shard has numbered them, "features" makes a FeatureSource to use in place of the stage's fixed features.
@@ -94,11 +94,6 @@ def once(chunk: Chunk, name: str, make: Callable[[], Shared]) -> Shared:
 def packed(cells: Cells) -> NDArray[np.uint8]:
     """Return cells as an array for a chunk. `unpack_sentences` gives them back."""
     return np.frombuffer(b"".join(pack_sentences(cells)), np.uint8)
-
-
-def contiguous(cells: Cells) -> Cells:
-    """Return the cells as a shard has them, with nothing between one and the next. A lexicon matches only such."""
-    return unpack_sentences(packed(cells)) if cells.tokens else cells
 
 
 def agreement(stage: Train) -> Count:

@@ -23,11 +23,11 @@ class Ner(Task):
     """It learns from labelled tokens, whatever their scheme, or from spans. Its own labels are BIO."""
 
     steps = (
-        Caseless(Tokenizer(max_epochs=6), pruning=4.0),
+        Caseless(Tokenizer(max_epochs=6), pruning=5.0),
         Tokenizer(),
         RuleSplitter(),
         Expander(),
-        Caseless(Recogniser(max_epochs=10, dropout_share=0.6), pruning=4.0),
+        Caseless(Recogniser(max_epochs=10, dropout_share=0.6), pruning=5.0),
         Recogniser(),
     )
     defaults = {

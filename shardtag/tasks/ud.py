@@ -48,13 +48,8 @@ class Ud(Task):
         "beam": 6,
         "prune": 0.25,
     }
-    default_templates = paper_templates = (
-        "tokenizer.txt",
-        "splitter.txt",
-        "analyser.txt",
-        "lemmatizer.txt",
-        "parser.txt",
-    )
+    paper_templates = ("tokenizer.txt", "splitter.txt", "analyser.txt", "lemmatizer.txt", "parser.txt")
+    default_templates = (*paper_templates[:2], "splitter-context.txt", *paper_templates[2:])
     class_templates = ("[tagger]", "label-classes.txt", "[parser]", "parse-classes.txt")
     batch_tokens = 640
     has_nbest = False

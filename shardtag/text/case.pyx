@@ -9,6 +9,7 @@ import numpy as np
 
 cdef enum:
     FEWEST_WORDS = 2  # with case; one alone, as an acronym, shows its case
+    CONVINCING = 30  # small letters, after which the rest is not read
     CAPITALS_PER_SMALL = 10  # in text in capitals, which may still have "ß" or "km"
 
 cdef const Unicode* UNICODE = unicode_tables()
@@ -34,6 +35,8 @@ def cases_of(Cells words not None):
                     capitals += UNICODE.classes[words.text[i]] == CAPITAL
                     smalls += UNICODE.classes[words.text[i]] == SMALL
                 cased += capitals + smalls > before
+                if capitals and smalls >= CONVINCING:
+                    break
             is_mixed[sentence] = capitals and capitals < CAPITALS_PER_SMALL * smalls
             is_uniform[sentence] = cased >= FEWEST_WORDS and not is_mixed[sentence]
     return is_mixed.base.view(bool), is_uniform.base.view(bool)

@@ -8,7 +8,7 @@ cdef const Unicode* UNICODE = unicode_tables()
 
 
 def find_terminators(str text not None, str terminators not None, frozenset abbreviations not None):
-    """Return the offsets of the plain full stops, and those of all other terminators.
+    """Return the offsets of the plain full stops, and those of the other terminators that end no line.
 
     A plain one follows an ordinary word, and a space and a capitalised word follow it.
     """
@@ -17,7 +17,7 @@ def find_terminators(str text not None, str terminators not None, frozenset abbr
     plain, others = [], []
     for character in text:
         at += 1
-        if class_of(character) == PUNCTUATION and character in terminators:
+        if class_of(character) == PUNCTUATION and character in terminators and text[at + 1 : at + 2] != "\n":
             (plain if character == "." and is_plain(text, at, abbreviations) else others).append(at)
     return plain, others
 

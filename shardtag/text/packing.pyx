@@ -7,7 +7,7 @@ from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.stdint cimport INT32_MAX, uint8_t, uint32_t
 
 from shardtag.text.buffer cimport Buffer
-from shardtag.text.cells cimport Cells, Span
+from shardtag.text.cells cimport Cells, Span, append
 
 cdef struct Reader:
     const uint8_t* next
@@ -56,6 +56,25 @@ def pack_sentences(Cells cells not None):
                     out = write(out, cells.text[i])
         packed.append(PyBytes_FromStringAndSize(<char*>memory.data, out - <uint8_t*>memory.data))
     return packed
+
+
+def contiguous(Cells cells not None):
+    """Return the cells as a shard has them, with nothing between one and the next. A lexicon matches only such."""
+    cdef Cells copy = cells.pick(list(range(cells.columns)))
+    cdef Py_ssize_t i, used = 0, count = cells.tokens * cells.columns
+    for i in range(count):
+        used += cells.spans[i].end - cells.spans[i].start
+    if used > INT32_MAX:
+        raise ValueError("a batch holds at most 2**31 characters")
+    copy.text_memory, copy.characters = Buffer(), used
+    cdef uint32_t* out = <uint32_t*>copy.text_memory.reserve(used * sizeof(uint32_t))
+    copy.text = out
+    with nogil:
+        for i in range(count):
+            copy.spans[i].start = out - copy.text
+            out = append(out, cells.text, cells.spans[i])
+            copy.spans[i].end = out - copy.text
+    return copy
 
 
 def packed_size(bytes sentence not None):

@@ -30,7 +30,7 @@ from shardtag.components.options import Options
 from shardtag.components.sequence.component import SequenceComponent
 from shardtag.components.sequence.constraints import FREE, MaskMaker, Masks
 from shardtag.components.sequence.decoder import Decoder
-from shardtag.components.stages import Chunk, Tables, contiguous, packed
+from shardtag.components.stages import Chunk, Tables, packed
 from shardtag.components.tokenizer.pre_tokens import Marks, bounded
 from shardtag.corpus.annotations import entities_of
 from shardtag.corpus.batch import DROPPED, KNOWN, SPACE, TAG, WORD, Batch, constant_layer
@@ -45,6 +45,7 @@ from shardtag.errors import ShardtagError, option
 from shardtag.features.arrays import Labels
 from shardtag.text.cells import Cells
 from shardtag.text.numbering import numbered
+from shardtag.text.packing import contiguous
 
 log = logging.getLogger(__name__)
 

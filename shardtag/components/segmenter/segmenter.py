@@ -18,7 +18,7 @@ from shardtag.components.segmenter.general import set_general_apart
 from shardtag.components.segmenter.hints import WordListReader, trusted, with_model_tags
 from shardtag.components.sequence.component import SequenceComponent
 from shardtag.components.sequence.decoder import Decoder
-from shardtag.components.stages import Chunk, Tables, contiguous, packed
+from shardtag.components.stages import Chunk, Tables, packed
 from shardtag.corpus.batch import KNOWN, TAG, WORD, Batch, constant_layer
 from shardtag.corpus.labels.partial import Knowledge, fully_annotated, knowledge_of, with_knowledge
 from shardtag.corpus.labels.segments import LabelCounts, SegmentLabels, cross_labels, first_tokens
@@ -32,6 +32,7 @@ from shardtag.features.lists.gazetteer import Gazetteer
 from shardtag.text.cells import Cells
 from shardtag.text.folding.variants import Variants, count_han, forms_for
 from shardtag.text.numbering import numbered
+from shardtag.text.packing import contiguous
 from shardtag.text.runs import Junction, RunRules, conventions_of, count_junctions, hashed_conventions, uncuttable
 
 _SYLLABLES = re.compile(r"[^\W\d_][\s_][^\W\d_]")  # Vietnamese corpora often write the space as _

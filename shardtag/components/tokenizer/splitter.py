@@ -32,7 +32,7 @@ ENDS, GOES_ON = 0, 1
 LONGEST_SENTENCE = 1000  # tokens
 # Each sentence is learnt beside several others, or the weights would only remember its one pair of neighbours.
 ORDERS, RECOMBINED_EPOCHS = 3, 8
-BIAS = 0.3  # such a splitter ends too many sentences that have no stop
+BIAS = 0.15  # such a splitter ends too many sentences that have no stop
 
 
 KINDS = ("other", "stop", "quote", "dash", "opening", "closing", "capital", "small", "digit")

@@ -13,7 +13,7 @@ from shardtag.components.component import EXACT_SEARCH, Annotator
 from shardtag.components.explanation import Decision
 from shardtag.components.label_set import LabelSet, LearntTokenization
 from shardtag.components.sequence.component import SequenceComponent
-from shardtag.components.stages import Chunk, Stage, Tables, contiguous, packed
+from shardtag.components.stages import Chunk, Stage, Tables, packed
 from shardtag.components.tokenizer.gold import NEXT_TOKEN, NEXT_WORD, gold_forms, paragraph_sizes
 from shardtag.components.tokenizer.pre_tokens import COLUMNS, PreTokens, divided
 from shardtag.corpus.batch import SPACE, TOKEN, WORD, Batch
@@ -22,6 +22,7 @@ from shardtag.corpus.spacing import detokenized, detokenized_spaces
 from shardtag.corpus.stats import CorpusStats
 from shardtag.text.cells import Cells
 from shardtag.text.edits import KEEP
+from shardtag.text.packing import contiguous
 from shardtag.text.pre_tokens import pre_tokens_of
 
 LABELS = SegmentLabels(["B-", "M-", "E-", "S-"])
