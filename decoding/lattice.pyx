@@ -135,7 +135,7 @@ cdef class Lattice(Search):
         """
         cdef uint16_t[:, ::1] choices = np.empty((self.source.tokens, KEPT), np.uint16)
         cdef double[:, ::1] lags = np.empty((self.source.tokens, KEPT))
-        cdef Py_ssize_t sentence, token, place
+        cdef Py_ssize_t sentence, token, row, place
         cdef const NodeColumn* column
         cdef Node node
         with nogil:
@@ -145,11 +145,11 @@ cdef class Lattice(Search):
                 self.columns = <NodeColumn*>self.column_memory.reserve(self.features.length * sizeof(NodeColumn))
                 for token in range(self.features.length):
                     self.prune(token, NONE, 0)
-                    column = self.columns + token
+                    column, row = self.columns + token, self.features.first_token + token
                     for place in range(KEPT):
                         node = column.nodes[place if place < column.count else 0]
-                        choices[self.features.first_token + token, place] = node.choice
-                        lags[self.features.first_token + token, place] = (column.nodes[0].score - node.score) / <double>ONE
+                        choices[row, place] = node.choice
+                        lags[row, place] = (column.nodes[0].score - node.score) / <double>ONE
         return choices.base, lags.base
 
     cdef int best(self, uint16_t* path, const uint16_t* gold, int32_t margin) except -1 nogil:

@@ -1,7 +1,9 @@
 from enum import IntEnum
+from typing import final
 
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import Self
 
 from shardtag.text.cells import Cells
 
@@ -14,8 +16,9 @@ class Flag(IntEnum):
 
 def punctuation_and_symbols() -> NDArray[np.bool_]: ...
 
+@final
 class Scanner:
-    def __init__(self, table: NDArray[np.uint8]) -> None: ...
+    def __new__(cls, table: NDArray[np.uint8]) -> Self: ...
     def flags(self, text: str) -> int: ...
     def flagged_texts(self, texts: list[str]) -> list[int]: ...
     def flagged_sentences(self, words: Cells) -> list[int]: ...
