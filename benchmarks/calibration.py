@@ -13,13 +13,12 @@ from measure import DATA, print_table, split
 from numpy.typing import NDArray
 
 import shardtag
-from shardtag.components.label_set import Calibration
 from shardtag.corpus.batch import Batch
 from shardtag.corpus.io.sources import source_at
 from shardtag.storage.files import Files
 from shardtag.tasks.calibration import mark_tokens
 from shardtag.tasks.examples import read_examples
-from shardtag.training.pilot import Pilot
+from shardtag.training.pilot import Pilot, PilotFit
 
 CASES = (
     ("seg", "pku199801"),
@@ -50,15 +49,15 @@ def error_of(model: shardtag.Model, test: Path) -> float:
 def without_dev(task: str, train: Path) -> tuple[shardtag.Model, float]:
     """The model, and the time of its pilot as a share of the rest of the training's."""
     pilot_seconds = []
-    calibration = Pilot.calibration
+    fit = Pilot.fit
 
-    def timed(pilot: Pilot, sample: Batch) -> Calibration | None:
+    def timed(pilot: Pilot, sample: Batch) -> PilotFit | None:
         started = time.perf_counter()
-        fitted = calibration(pilot, sample)
+        fitted = fit(pilot, sample)
         pilot_seconds.append(time.perf_counter() - started)
         return fitted
 
-    with mock.patch.object(Pilot, "calibration", timed):
+    with mock.patch.object(Pilot, "fit", timed):
         started = time.perf_counter()
         model = shardtag.train(task, train)
     return model, sum(pilot_seconds) / (time.perf_counter() - started - sum(pilot_seconds))

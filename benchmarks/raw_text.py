@@ -46,9 +46,12 @@ def ud(treebanks: list[Path], scratch: Path) -> None:
         write_prose(test, text)
         shardtag("predict", model, text, "--out", output)
         found = udeval.evaluate(udeval.load_conllu_file(str(test)), udeval.load_conllu_file(str(output)))
+        shardtag("predict", model, test, "--out", output)
+        given = udeval.evaluate(udeval.load_conllu_file(str(test)), udeval.load_conllu_file(str(output)))
+        on_words = " / ".join(f"{100 * given[name].f1:.2f}" for name in ("UPOS", "LAS"))
         costs = [f"{run.seconds:.0f} s", f"{run.megabytes:.0f} MB", f"{model.stat().st_size / 1e6:.0f} MB"]
-        rows.append([treebank.name, *(f"{100 * found[name].f1:.2f}" for name in MEASURES), *costs])
-    print_table(["Treebank", *MEASURES, "Training", "Peak memory", "Model"], rows)
+        rows.append([treebank.name, *(f"{100 * found[name].f1:.2f}" for name in MEASURES), on_words, *costs])
+    print_table(["Treebank", *MEASURES, "On given words: UPOS / LAS", "Training", "Peak memory", "Model"], rows)
 
 
 def compare_speed(units: int, taggers: dict[str, Tagger], text: Path, scratch: Path) -> None:

@@ -168,5 +168,5 @@ if __name__ == "__main__":
         if not arguments.model:
             shardtag("train", arguments.task, train, "--dev", dev, "-o", model)
         table = {"ner": ner, "ud": ud, "seg": seg}[arguments.task]
-        header, *rows = table(model, dev if arguments.dev else test, Path(folder))
+        header, *rows = table(model, dev if arguments.dev and dev else test, Path(folder))
         print_table(header, rows)

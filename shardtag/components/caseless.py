@@ -71,7 +71,7 @@ class Caseless(Component):
         return [replace(each, pruning=self.pruning) if isinstance(each, Train) else each for each in kept]
 
     def annotator(self, tables: Tables) -> Annotator:
-        raise NotImplementedError
+        raise NotImplementedError("it writes no layer, so a pipeline leaves it out")
 
 
 class ByCase(Generic[Model]):

@@ -50,7 +50,9 @@ def annotate(
     if type(frame).__module__.startswith("pyspark.sql.connect"):
         raise ShardtagError("Spark Connect has no SparkContext to send a model with: use a classic session")
     stored = stored_model(model, Files())
-    ((name, shape),) = answer_shape(stored.task.input_schema, bool(probabilities)).items()
+    (name, shape), *further = answer_shape(stored.pipeline.output_schema, bool(probabilities)).items()
+    if further:
+        raise ShardtagError("annotate adds one column, and this model has entities too: call it for each model")
     name = output_field or name
     if name.casefold() in map(str.casefold, frame.columns):
         raise ShardtagError(f"the frame has a column {name!r} already: name ours with {option('output_field')}")

@@ -150,6 +150,13 @@ def test_annotate_adds_what_predict_adds_to_a_record(spark, data_for, task, tmp_
         assert [row.asDict(True) for row in annotated.collect()] == read_json_lines((tmp_path / "out").read_text())
 
 
+def test_annotate_refuses_a_model_that_would_add_two_columns(spark, data_for, tmp_path):
+    shardtag.train("seg", data_for["seg"], tmp_path / "model", epochs=1)
+    model = shardtag.load(tmp_path / "model", with_=shardtag.train("ner", data_for["ner"], epochs=1))
+    with pytest.raises(shardtag.ShardtagError, match="adds one column"):
+        shardtag.spark.annotate(spark.createDataFrame([("Ann",)], "body string"), model, "body")
+
+
 @pytest.mark.parametrize("task", ["seg", "ner", "ud"])
 def test_annotate_goes_through_pandas_before_spark_4_1(spark, data_for, task, monkeypatch):
     model = shardtag.train(task, data_for[task], epochs=1)
