@@ -24,7 +24,7 @@ cdef inline uint64_t atom_of(const Tree** trees, const Features* tokens, int wid
     if attribute >= TOKEN_ATTRIBUTES:
         token = front + part if depth < 0 else tree.tokens[part]
         present = <size_t>token < <size_t>tokens.length
-        return tokens.keys[token * present * width + attribute - TOKEN_ATTRIBUTES] * present
+        return tokens.keys[(token * width + attribute - TOKEN_ATTRIBUTES) * present] * present
     if attribute == LABEL:
         return tree.labels[part]
     if tree.tokens[HEAD] < 0:
