@@ -84,12 +84,13 @@ def _pass_over(
     context: EpochContext, stage: Train, shard: int, chunks: Iterable[Chunk], part: int, pool: Pool
 ) -> Learner:
     options = context.broadcast.options
+    batch = stage.batch or options.batch
     seeds = (named_key(f"{options.seed} {context.broadcast.epoch} {shard} {draw}") for draw in itertools.count())
     with context.numbering_directory() if stage.fixed_features else nullcontext() as directory:
         weights, chunks = _starting_weights(context, stage, shard, chunks, directory)
         learner = _learner(context, stage, shard, weights)
         # A search has scratch memory, so each thread gets its own, of the same examples.
-        copies = _tee(({**chunk, "seed": next(seeds)} for chunk in chunks), min(pool.threads, options.batch))
+        copies = _tee(({**chunk, "seed": next(seeds)} for chunk in chunks), min(pool.threads, batch))
         streams = [stage.searches(weights, context.fixed.tables, copy) for copy in copies]
         for turn, searches in enumerate(zip(*streams, strict=True)):
             seed = next(seeds) if options.shuffle else None
@@ -127,7 +128,7 @@ def _learner(context: EpochContext, stage: Train, shard: int, weights: Store) ->
         context.fixed.vocabulary,
         max_new_weights,
         seed=named_key(f"{options.seed} {broadcast.epoch} {shard}"),
-        batch=options.batch,
+        batch=stage.batch or options.batch,
     )
     if context.fixed.variances is not None:
         learner.use_variances(context.fixed.variances, context.fixed.tables[INITIAL].has_label(len(stage.labels)))

@@ -32,6 +32,8 @@ Marginals = Callable[[float], Floats]  # from a temperature to the probability o
 WHOLE = ""  # the name of the one section of a template that has no others
 # The options of a small component, whatever the search of the main one.
 EXACT_SEARCH = {"search": "exact", "order": 1}
+# A minibatch is sized for sentences, so it would leave a component that learns from paragraphs too few steps.
+BY_PARAGRAPH = {**EXACT_SEARCH, "batch": 1}
 
 
 class Context(NamedTuple):
@@ -177,7 +179,8 @@ class Component(ABC):
 
     def train_stage(self, labels: Sequence[str], searches: Searches, **more: Any) -> Train:
         """Return a stage that learns weights for these labels, within the component's limits."""
-        return replace(Train(self.name, labels, searches, epochs=self.max_epochs, max_weights=self.max_weights), **more)
+        limits = {"epochs": self.max_epochs, "max_weights": self.max_weights, "batch": self.fixed_options.get("batch")}
+        return replace(Train(self.name, labels, searches), **limits | more)
 
     def evidence(self, tables: Tables) -> Evidence | None:
         """Return what its weights show of the corpus's words, if its features read those."""

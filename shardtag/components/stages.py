@@ -61,6 +61,7 @@ class Train:
     kept: bool = True  # in the model
     epochs: int | None = None  # for the last stage, the most that it takes unless the user says how many
     trigger: str | None = None  # in place of the option
+    batch: int | None = None  # likewise
     max_weights: int | None = None  # beyond so many weights, new ones are admitted sparingly
     pruning: float = 1.0  # times the option `prune`
     start: Callable[[Table], Table] = lambda initial: initial  # the first weights, from those of an initial model

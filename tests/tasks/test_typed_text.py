@@ -6,7 +6,7 @@ import unicodedata
 from dataclasses import replace
 
 import pytest
-from helpers import as_columns, entity_sentences, fail, read_json_lines, succeed, treebank, write_lines
+from helpers import as_columns, dict_of, entity_sentences, fail, read_json_lines, succeed, treebank, write_lines
 
 import shardtag
 
@@ -255,3 +255,10 @@ def test_spans_that_end_inside_words_are_learnt_by_character():
         for particle in particles
     ]
     assert names(shardtag.train("ner", texts * 3, epochs=4).annotate("오늘 서울부터 간다")) == ["서울"]
+
+
+def test_what_learns_from_paragraphs_takes_a_step_for_each(train, tmp_path):
+    corpus = write_lines(tmp_path / "train.conllu", treebank(40))
+    one, many = (shardtag.load(train("ud", corpus, epochs=1, batch=batch))._stored.tables for batch in (1, 8))
+    alike = {name for name in ("tokenizer", "splitter", "parser") if dict_of(one[name]) == dict_of(many[name])}
+    assert alike == {"tokenizer", "splitter"}

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from shardtag.components.caseless import CaseDecoder
-from shardtag.components.component import EXACT_SEARCH, Annotator
+from shardtag.components.component import BY_PARAGRAPH, Annotator
 from shardtag.components.explanation import Decision
 from shardtag.components.label_set import LabelSet
 from shardtag.components.sequence.component import SequenceComponent
@@ -63,7 +63,7 @@ class Splitter(SequenceComponent):
     sections = ("splitter",)
     columns = 3  # the token, the space after it, and its kind
     reads_lexicon = False
-    fixed_options = EXACT_SEARCH
+    fixed_options = BY_PARAGRAPH
     dropout_share = 1 / 3
     max_epochs = 12
     labels = LABELS

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from shardtag.components.caseless import CaseDecoder
 from shardtag.components.choice.editing import collect_edits, count_edits
-from shardtag.components.component import EXACT_SEARCH, Annotator
+from shardtag.components.component import BY_PARAGRAPH, Annotator
 from shardtag.components.explanation import Decision
 from shardtag.components.label_set import LabelSet, LearntTokenization
 from shardtag.components.sequence.component import SequenceComponent
@@ -48,7 +48,7 @@ class Tokenizer(SequenceComponent):
     learns_from = (TOKEN, SPACE)
     sections = ("tokenizer",)
     columns = COLUMNS
-    fixed_options = EXACT_SEARCH
+    fixed_options = BY_PARAGRAPH
     max_epochs = 12
     labels = LABELS
 
