@@ -46,7 +46,6 @@ class Model:
         self._added: list[tuple[WordList, bool]] = []  # each a list, and whether it is of hints
         self._latest = 0, stored  # with so many of those
         self._gave_probabilities = False
-        stored.pipeline  # noqa: B018 (now, so that forked processes share it)
         # np.unique would import it on first use, under a lock that a forked process could inherit.
         importlib.import_module("numpy.ma")
 

@@ -179,8 +179,8 @@ class Component(ABC):
 
     def train_stage(self, labels: Sequence[str], searches: Searches, **more: Any) -> Train:
         """Return a stage that learns weights for these labels, within the component's limits."""
-        limits = {"epochs": self.max_epochs, "max_weights": self.max_weights, "batch": self.fixed_options.get("batch")}
-        return replace(Train(self.name, labels, searches), **limits | more)
+        stage = Train(self.name, labels, searches, epochs=self.max_epochs, max_weights=self.max_weights)
+        return replace(stage, batch=self.fixed_options.get("batch"), **more)
 
     def evidence(self, tables: Tables) -> Evidence | None:
         """Return what its weights show of the corpus's words, if its features read those."""

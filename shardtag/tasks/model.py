@@ -163,7 +163,7 @@ class StoredModel:
             resources = NO_RESOURCES.updated(content.get("resources", {}))
             tables = {name: expand(form) for name, form in content["tables"].items()}
             model = StoredModel(options, labels, resources, tables, content["training"], settings, version_of(data))
-            # Both now, so that a bad file fails here.
+            # Both now, so that a bad file fails here, and so that forked processes share the pipeline.
             json.dumps(model.describe())
             model.pipeline  # noqa: B018
         return model
