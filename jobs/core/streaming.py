@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator
 
-from shardtag.corpus.exports.tally import tally_line
+from shardtag.corpus.exports.tally import skipped_line, tally_line
 from shardtag.corpus.io.sources import READ_SIZE, Block, Source
 from shardtag.corpus.readers.base import Reader
 from shardtag.tasks.predictor import Predictor
@@ -12,14 +12,17 @@ log = logging.getLogger(__name__)
 
 
 def read_blocks(model: Predictor, sources: Iterable[Source], gold: bool) -> Iterator[tuple[Block, Reader]]:
+    tallies, skipped = [], []
     for source in sources:
         format, blocks = model.open(source, gold)
-        if line := tally_line([format.tally]):
-            log.info("%s: %s", source.name, line)
+        tallies += [format.tally] * bool(format.tally)
+        skipped += [source.name] * bool(format.why_skipped)
         if nbest := model.task.settings.nbest:
             size = READ_SIZE // nbest
             blocks = (part for block in blocks for part in _smaller(block, format, size))
         yield from ((block, format) for block in blocks)
+    for line in filter(None, (tally_line(tallies), skipped_line(skipped))):
+        log.info("%s", line)
 
 
 def _smaller(block: Block, format: Reader, characters: int) -> Iterator[Block]:

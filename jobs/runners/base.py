@@ -33,7 +33,7 @@ from shardtag.jobs.core.streaming import read_blocks
 from shardtag.storage.files import Files
 from shardtag.storage.temporary import scratch_errors
 from shardtag.storage.uris import local_path, normalised
-from shardtag.tasks.examples import empty_error
+from shardtag.tasks.examples import nothing_to_score
 from shardtag.tasks.predictor import Predictor
 from shardtag.tasks.task import Task
 
@@ -207,7 +207,7 @@ class Runner(ABC):
         counts = reported(self.apply(model, sources, gold=True), model.task.settings.max_bad)
         total = sum(map(Counter, counts), Counts())
         if not total:
-            raise empty_error(source.name for source in sources)
+            raise nothing_to_score(model.task, sources)
         return model.scores(total)
 
     def default_work_dir(self, model: str) -> str:

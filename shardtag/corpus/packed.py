@@ -17,8 +17,8 @@ from shardtag.text.numbering import numbered
 from shardtag.text.packing import pack_sentences, unpack_sentences
 
 _LAST_LAYERS = (TOKEN, SPACE, DROPPED, LEMMA, TAG, XPOS, FEATS, HEAD, DEPREL)
-_UNKNOWN, _UNTAGGED = "\ufdd8", "\ufdd9"
-_MARKED = {_UNKNOWN: Knowledge.NOTHING, _UNTAGGED: Knowledge.BOUNDS}
+_MARKS = {Knowledge.NOTHING: "\ufdd8", Knowledge.BOUNDS: "\ufdd9", Knowledge.DISPUTED: "\ufdda"}
+_MARKED = {mark: level for level, mark in _MARKS.items()}
 
 
 def in_packed_order(layers: Iterable[str]) -> list[str]:
@@ -49,7 +49,7 @@ def _with_marks(gold: Batch) -> Batch:
     unknown = np.flatnonzero(knowledge != Knowledge.ALL)
     for token, level in zip(unknown.tolist(), knowledge[unknown].tolist(), strict=True):
         letter = f"{tags[token][0]}-" if tags[token] else ""
-        tags[token] = letter + (_UNTAGGED if level == Knowledge.BOUNDS else _UNKNOWN)
+        tags[token] = letter + _MARKS.get(level, _MARKS[Knowledge.NOTHING])
         if level == Knowledge.UNTOKENIZED:
             words[token] += " "
     sizes = gold.sizes()

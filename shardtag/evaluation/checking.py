@@ -74,7 +74,7 @@ class Check:
         records = iter(reader.records(block))
         while (labels := labels - self._places.keys()) and (record := next(records, None)):
             examples, _ = good_examples_in(self._task, block.part(record.start, record.stop), reader)
-            place = f"{block.source}:{block.first_line + record.start}"
+            place = block.place(record.start)
             self._places |= dict.fromkeys(sorted(labels & self._labels(examples).keys()), place)
 
     def summary(self) -> dict[str, Any]:

@@ -109,6 +109,6 @@ def _place(task: Task, sources: Sequence[Source], number: int) -> str:
             sizes = batch.sizes()
             lines = list(itertools.compress(batch.origin.sentence_lines(len(sizes)), sizes))
             if number < len(lines):
-                return f"{source.name}:{block.first_line + lines[number]}"
+                return block.place(lines[number])
             number -= len(lines)
     raise AssertionError("the example was read before")

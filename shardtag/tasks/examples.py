@@ -133,13 +133,23 @@ def check_files(files: Sequence[FileStats], examples: int) -> None:
     """Say what was merged or skipped. If no example is left, raise an error that says why."""
     if line := tally_line(file.tally for file in files):
         log.info(line)
-    if examples:
-        return
-    if line:
-        raise ShardtagError(f"{', '.join(file.name for file in files)}: no text has annotations yet: {line}")
+    if not examples:
+        raise _why_empty(files)
+
+
+def nothing_to_score(task: Task, sources: Sequence[Source]) -> ShardtagError:
+    """Return the error for gold files that gave no counts. Those that can be are opened again, to find the cause."""
+    readers = ((each, open_for(task, each, gold=True)[0]) for each in sources if each.size)
+    files = [file_stats(source, reader, 0, "") for source, reader in readers]
+    return _why_empty(files) if files else empty_error(source.name for source in sources)
+
+
+def _why_empty(files: Sequence[FileStats]) -> ShardtagError:
+    if line := tally_line(file.tally for file in files):
+        return ShardtagError(f"{', '.join(file.name for file in files)}: no text has annotations yet: {line}")
     if skipped := next((file for file in files if file.why_skipped), None):
-        raise ShardtagError(f"no file has annotations to read; {skipped.name}: {skipped.why_skipped}")
-    raise empty_error(file.name for file in files)
+        return ShardtagError(f"no file has annotations to read; {skipped.name}: {skipped.why_skipped}")
+    return empty_error(file.name for file in files)
 
 
 def empty_error(names: Iterable[str]) -> ShardtagError:

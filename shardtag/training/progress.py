@@ -5,6 +5,7 @@ import sys
 from contextlib import ExitStack
 
 from shardtag.corpus.exports.merging import REPEATED
+from shardtag.corpus.exports.tally import skipped_line
 from shardtag.corpus.stats import CorpusStats
 from shardtag.storage.local import write_errors, write_file
 from shardtag.storage.uris import local_path
@@ -50,7 +51,7 @@ def announce_readings(stats: CorpusStats) -> None:
         log.info("%s: read as %s; a token is %s", file.name, file.reading, file.example)
     # A second annotator's file may have no examples of its own, since its annotations went into the first one's.
     if skipped := [file.name for file in stats.files if not file.examples and REPEATED not in file.tally]:
-        log.info("skipped %s in which nothing is annotated, such as %s", counted(len(skipped), "file"), skipped[0])
+        log.info("%s", skipped_line(skipped))
 
 
 def corpus_size(stats: CorpusStats) -> str:

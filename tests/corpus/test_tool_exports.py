@@ -181,7 +181,7 @@ def test_what_annotators_dispute_is_unknown():
     assert labels([*records, records[0]]) == "O B-PER I-PER O O B-LOC O O"
 
 
-@pytest.mark.parametrize("view", [{"_view_id": "ner"}, {}])
+@pytest.mark.parametrize("view", [{"_view_id": "ner"}, {"_view_id": "review", "view_id": "ner"}, {}])
 def test_binary_answers_are_partial(view):
     text, (person, place) = DOCUMENTS[0]
     answers = (person, "accept"), ([0, 4, "ORG"], "reject"), (place, "accept"), ([14, 20, "ORG"], "ignore")
@@ -189,6 +189,13 @@ def test_binary_answers_are_partial(view):
     assert labels(records) == "? B-PER I-PER ? ? B-LOC ? ?"
     with pytest.raises(ShardtagError, match=r"binary answers.*`init`"):
         shardtag.train("ner", records)
+
+
+def test_a_review_of_a_binary_answer_stands():
+    text, (person, place) = DOCUMENTS[0]
+    answers = [{"text": text, "spans": [span], "answer": "accept", "_view_id": "ner"} for span in (person, place) * 2]
+    review = {**answers[1], "answer": "reject", "_view_id": "review", "view_id": "ner"}
+    assert labels([*answers, review]) == "? B-PER I-PER ? ? ? ? ?"
 
 
 def test_a_second_annotators_file_is_not_called_skipped(tmp_path, caplog):

@@ -36,7 +36,7 @@ from shardtag.components.tokenizer.pre_tokens import bounded
 from shardtag.corpus.annotations import spans_of
 from shardtag.corpus.batch import DROPPED, KNOWN, SPACE, TAG, WORD, Batch, Marks, constant_layer
 from shardtag.corpus.labels.fitting import with_spans_of
-from shardtag.corpus.labels.partial import count_known, fully_annotated
+from shardtag.corpus.labels.partial import are_only_marked, count_known
 from shardtag.corpus.labels.schemes import Scheme, as_bio, unannotated
 from shardtag.corpus.labels.segments import LabelCounts, SegmentLabels, first_tokens, places_in, sizes_of
 from shardtag.corpus.labels.variants import LabelVariants
@@ -93,7 +93,7 @@ class Recogniser(SequenceComponent):
         # Marks are counted apart from labels, since a few do not show that a type is annotated throughout.
         kind = "mark" if KNOWN in gold.layers else "label"
         counts = Counter({(kind, label): count for label, count in count_known(gold).items()})
-        if KNOWN in gold.layers and (annotated := fully_annotated(gold)).words.tokens:
+        if KNOWN in gold.layers and (annotated := gold.where(~are_only_marked(gold))).words.tokens:
             counts.update({("fully marked", label): count for label, count in count_known(annotated).items()})
         counts["spans", "dropped"] = int(gold.layers[DROPPED].lengths().sum())
         return counts + count_cut_words(gold)

@@ -5,14 +5,14 @@ import tempfile
 import weakref
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
-
-import xxhash
 
 from shardtag.corpus.detect.sample import Sample
 from shardtag.corpus.exports.fields import Fields, find_fields, unwrapped
+from shardtag.corpus.exports.joint import text_key, verdicts_on
 from shardtag.corpus.exports.marks import Mark, span_at
-from shardtag.corpus.exports.merging import KEPT, MERGED, REPEATED, UNANNOTATED, Entry, Verdict, verdicts
+from shardtag.corpus.exports.merging import KEPT, Entry, Verdict, verdicts
 from shardtag.corpus.exports.offsets import USUAL, Convention, Evidence
 from shardtag.corpus.exports.unannotated import unannotated_runs
 from shardtag.corpus.exports.unreviewed import is_unreviewed
@@ -32,7 +32,7 @@ class _Part(NamedTuple):
 
 
 class Export(Iterator[Block]):
-    """Its blocks have a record of "text", "entities" and "unknown" on the line of each text that is to be learnt."""
+    """Its blocks have a record, as `record_of` makes it, on the line of each text that is to be learnt."""
 
     def __init__(self, sample: Sample, silver: bool) -> None:
         self._source = source = sample.source
@@ -55,19 +55,11 @@ class Export(Iterator[Block]):
         lines = list(self.keys)
         runs = unannotated_runs(self._are_blank) if is_of_a_tool else []
         self._unannotated = {lines[index] for run in runs for index in run}
-        self.verdicts = self._own_verdicts() | {line: Verdict(*verdict) for line, verdict in source.verdicts or ()}
+        self.verdicts = self._own_verdicts() | verdicts_on(source)
         self._blocks = self._resolved()
 
     def __next__(self) -> Block:
         return next(self._blocks)
-
-    @property
-    def tally(self) -> dict[str, int]:
-        """How many texts were merged, skipped as unannotated, or had binary answers, and how many spans disputed."""
-        tally: Counter[str] = Counter()
-        for verdict in self.verdicts.values():
-            tally.update({verdict.kind: 1, "binary": verdict.is_binary, "disputed": len(verdict.disputed)})
-        return {name: tally[name] for name in (MERGED, REPEATED, UNANNOTATED, "binary", "disputed") if tally[name]}
 
     def entries(self, keys: Container[int]) -> Iterator[Entry]:
         """Return the good records of some texts, with their offsets in code points."""
@@ -81,7 +73,7 @@ class Export(Iterator[Block]):
             if UNDECODABLE in block.text and UNDECODABLE in block.lines[index]:
                 rows[index] = Fault(UNDECODABLE_CAUSE)
             elif isinstance(entry, Entry):
-                self.keys[entry.line] = xxhash.xxh3_64_intdigest(entry.text.encode())
+                self.keys[entry.line] = text_key(entry.text)
                 self._are_blank.append(any(each.is_blank for each in entry.annotations))
                 if len(entry.annotations) != 1 or entry.annotations[0].is_binary:
                     self._unusual.add(entry.line)
@@ -102,7 +94,7 @@ class Export(Iterator[Block]):
             id = record.get("id") if self.fields.has_ids else None
             is_annotated = self._takes_unreviewed or not is_unreviewed(record)
             annotations = self.fields.annotations_in(record) if is_annotated else []
-            return Entry(line, text, None if id is None else str(id), annotations)
+            return Entry(self._source.name, line, text, None if id is None else str(id), annotations)
         except ValueError as error:
             return Fault(str(error))
 
@@ -147,51 +139,30 @@ class Export(Iterator[Block]):
     def _resolved(self) -> Iterator[Block]:
         for first_line, file_number, rows in self._parts():
             values = [self._record(row) if isinstance(row, Entry) else row for row in rows]
-            yield RecordBatch(self._source.name, first_line, file_number=file_number, values=values)
+            block = RecordBatch(self._source.name, first_line, file_number=file_number, values=values)
+            yield with_origins(block, self.verdicts)
 
     def _record(self, entry: Entry) -> Row:
         if (verdict := self.verdicts.get(entry.line)) is None:
             if isinstance(checked := self._checked(entry), Fault):
                 return checked
             verdict = Verdict(KEPT, [mark[:3] for mark in checked.annotations[0].marks])
-        if verdict.kind not in (KEPT, MERGED) or (verdict.is_binary and not verdict.spans):
-            return None
-        unknown = [(0, len(entry.text))] if verdict.is_binary else verdict.disputed
-        return {"text": entry.text, "entities": verdict.spans, "unknown": unknown}
+        return record_of(entry.text, verdict)
+
+
+def record_of(text: str, verdict: Verdict) -> Row:
+    """Return what an ExportReader reads of a text."""
+    record = {"text": text, "entities": verdict.spans, "disputed": verdict.disputed, "is_binary": verdict.is_binary}
+    return record if verdict.is_learnt else None
+
+
+def with_origins(block: RecordBatch, verdicts: Mapping[int, Verdict]) -> RecordBatch:
+    lines = range(block.first_line, block.first_line + len(block))
+    origins = [(line, *verdict.origin) for line in lines if (verdict := verdicts.get(line)) and verdict.origin]
+    return replace(block, origins=origins)
 
 
 def _is_of_a_tool(sample: Sample, fields: Fields) -> bool:
     """Say whether the records look like a tool's, and not like a list that a program has made."""
     is_numbered = all("id" in record for record in sample.records)
     return (is_numbered or fields.spans in ("label", "labels", None)) and not sample.source.is_output
-
-
-def joint_verdicts(exports: Mapping[int, Export]) -> dict[int, dict[int, Verdict]]:
-    """Return, for each file by its number, the verdicts on the texts that another file has too."""
-    files = Counter(key for export in exports.values() for key in set(export.keys.values()))
-    shared = {key for key, count in files.items() if count > 1}
-    groups: dict[int, list[tuple[int, Entry]]] = defaultdict(list)
-    for file, export in exports.items() if shared else ():
-        for entry in export.entries(shared):
-            groups[export.keys[entry.line]].append((file, entry._replace(text="")))
-    idle = _idle_files(list(groups.values()))
-    found: dict[int, dict[int, Verdict]] = {file: {} for file in exports}
-    for group in groups.values():
-        seen = [(file, _without_blanks(entry) if file in idle else entry) for file, entry in group]
-        for (file, entry), verdict in zip(group, verdicts(seen), strict=True):
-            found[file][entry.line] = verdict
-    return found
-
-
-def _without_blanks(entry: Entry) -> Entry:
-    return entry._replace(annotations=[each for each in entry.annotations if not each.is_blank])
-
-
-def _idle_files(groups: Sequence[Sequence[tuple[int, Entry]]]) -> set[int]:
-    """Return the files that are blank at most texts with entities. doccano writes every text for every annotator."""
-    balance: Counter[int] = Counter()
-    for group in groups:
-        if any(each.marks for _, entry in group for each in entry.annotations):
-            for file, entry in group:
-                balance[file] += sum(1 if each.is_blank else -1 for each in entry.annotations)
-    return set(+balance)

@@ -116,9 +116,7 @@ class Evidence:
         fits = {USUAL: self._fit(USUAL)}
         if not (has_astral or has_crlf or fits[USUAL].misfits.any()):
             return USUAL
-        units = itertools.compress(UNITS, (True, has_astral, has_wide))
-        choices = itertools.product(units, {False, has_crlf}, (False, True), (False, True))
-        fits = {each: self._fit(each) for each in sorted(itertools.starmap(Convention, choices), key=_oddness)}
+        fits = {each: self._fit(each) for each in conventions(has_astral, has_wide, has_crlf)}
         ranked = sorted(fits, key=lambda each: fits[each].misfits.sum())
         best = next(each for each in ranked if each == USUAL or self._beats(fits[each], fits[USUAL], each))
         for rival in ranked if is_of_a_tool or ranked[0] != USUAL else ():
@@ -168,6 +166,13 @@ class Evidence:
 class _Fit(NamedTuple):
     places: np.ndarray  # a hash of each mark's offsets
     misfits: np.ndarray
+
+
+def conventions(has_astral: bool = True, has_wide: bool = True, has_crlf: bool = True) -> list[Convention]:
+    """Return those that differ on texts with such characters, the most usual first."""
+    units = itertools.compress(UNITS, (True, has_astral, has_wide))
+    choices = itertools.product(units, {False, has_crlf}, (False, True), (False, True))
+    return sorted(itertools.starmap(Convention, choices), key=_oddness)
 
 
 def _oddness(convention: Convention) -> tuple[int, Convention]:

@@ -19,8 +19,10 @@ def _annotator(record: Record) -> str:
 
 def answer_annotations(record: Record, items: Sequence[Any], in_binary_file: bool) -> list[Annotation]:
     own_answers = [item.get("answer") if isinstance(item, Mapping) else None for item in items]
-    view = record.get("_view_id")
-    is_binary = record.get("_is_binary", view == "ner" or (view is None and (in_binary_file or any(own_answers))))
+    is_review = record.get("_view_id") == "review"
+    view = record.get("view_id" if is_review else "_view_id")  # a review names the interface of what it reviews
+    seems_binary = view is None and not is_review and (in_binary_file or any(own_answers))
+    is_binary = view == "ner" or record.get("_is_binary", seems_binary)  # in that view, nobody can add a span
     answers = [answer or record["answer"] for answer in own_answers]
     accepted, rejected = (
         marks_in([item for item, answer in zip(items, answers, strict=True) if answer == wanted])
@@ -28,8 +30,8 @@ def answer_annotations(record: Record, items: Sequence[Any], in_binary_file: boo
     )
     if is_binary:
         is_answered = record["answer"] != "ignore" and (accepted or rejected)
-        return [Annotation(accepted, _annotator(record), True, False, True, rejected)] if is_answered else []
-    return [Annotation(accepted, _annotator(record), True, view == "review")] if record["answer"] == "accept" else []
+        return [Annotation(accepted, _annotator(record), True, is_review, True, rejected)] if is_answered else []
+    return [Annotation(accepted, _annotator(record), True, is_review)] if record["answer"] == "accept" else []
 
 
 def are_binary(records: Sequence[tuple[Record, object, Sequence[Any]]]) -> bool:

@@ -10,6 +10,7 @@ from typing import Any
 
 from shardtag.caching import cached_property
 from shardtag.corpus.io.binary import binary_kind
+from shardtag.corpus.io.inception import without_project_files
 from shardtag.corpus.io.layout import USUAL, Layout
 from shardtag.corpus.io.standoff import Standoff, with_standoff
 from shardtag.errors import DataError, ShardtagError, option
@@ -85,6 +86,11 @@ class Block:
 
     def fault(self, index: int, cause: str) -> DataError:
         return DataError(self.source, self.first_line + index, cause)
+
+    def place(self, index: int) -> str:
+        """Return the file and the line that a message names."""
+        fault = self.fault(index, "")
+        return f"{fault.source}:{fault.line}"
 
 
 @dataclass(frozen=True)
@@ -228,7 +234,7 @@ def find_sources(
     for pattern in patterns:
         named = files.expand(pattern)
         check_finished(files, pattern, (file.uri for file in named))
-        found += named
+        found += without_project_files(named)
     sources = [
         replace(source_at(files, file.uri, encoding, format), size=file.size, standoff=standoff, **said)
         for file, standoff in with_standoff(files, found, all_annotated=format == "brat")

@@ -22,6 +22,7 @@ class Knowledge(IntEnum):
     NOTHING = 2  # not even how many segments the token is
     UNTOKENIZED = 3  # nothing, and the token is text that the corpus's rules have yet to tokenize
     UNMARKED = 4  # it is an O, which may hide a type that the corpus never marks; this level is never packed
+    DISPUTED = 5  # nothing, since annotators disagree; its sentence is otherwise fully annotated
 
 
 def knowledge_of(gold: Batch) -> NDArray[np.uint16]:
@@ -48,9 +49,18 @@ def with_unmarked(gold: Batch) -> Batch:
 
 def are_partial(gold: Batch) -> NDArray[np.bool_]:
     """Return, for each sentence, whether any of its answers is not known."""
-    unknown_so_far = np.cumsum(np.append(False, knowledge_of(gold) != Knowledge.ALL))
+    return _have_any(gold, knowledge_of(gold) != Knowledge.ALL)
+
+
+def are_only_marked(gold: Batch) -> NDArray[np.bool_]:
+    """Return, for each sentence, whether nobody has annotated all of it. Disputes alone do not make it so."""
+    return _have_any(gold, ~np.isin(knowledge_of(gold), (Knowledge.ALL, Knowledge.DISPUTED)))
+
+
+def _have_any(gold: Batch, tokens: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    so_far = np.cumsum(np.append(False, tokens))
     ends = np.cumsum(gold.sizes(), dtype=np.intp)
-    return np.asarray(unknown_so_far[ends] > unknown_so_far[ends - gold.sizes()])
+    return np.asarray(so_far[ends] > so_far[ends - gold.sizes()])
 
 
 def fully_annotated(gold: Batch) -> Batch:

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shardtag.corpus.batch import KNOWN, TAG, Batch
-from shardtag.corpus.labels.partial import Knowledge, are_partial, knowledge_of
+from shardtag.corpus.labels.partial import Knowledge, are_only_marked, knowledge_of
 from shardtag.corpus.labels.segments import SETS, LabelCounts, SegmentLabels, first_tokens, sizes_of
 from shardtag.corpus.labels.spellings import SPELLINGS
 from shardtag.corpus.labels.variants import folded, parts_of, relabelled
@@ -200,7 +200,7 @@ class Scheme:
             return if_fully_annotated
         # An O among partial annotation is meant, whatever the rest of the corpus marks.
         if_partial = numbers if whole_spans else self._sets(gold.layers[TAG])
-        is_partial = np.repeat(are_partial(gold), gold.sizes()) & (knowledge_of(gold) != Knowledge.UNMARKED)
+        is_partial = np.repeat(are_only_marked(gold), gold.sizes()) & (knowledge_of(gold) != Knowledge.UNMARKED)
         return np.where(is_partial, if_partial, if_fully_annotated).astype(np.uint16)
 
     def exact(self, tags: Cells) -> NDArray[np.uint16]:

@@ -87,7 +87,7 @@ class SegmentLabels:
         no_row = len(self._numbers)
         kind_numbers = np.array([self._kind_numbers.get(name, no_row) for name in names], np.intp)[kinds]
         if knowledge is not None:
-            kind_numbers[(knowledge == Knowledge.NOTHING) | (knowledge == Knowledge.UNTOKENIZED)] = -2
+            kind_numbers[np.isin(knowledge, (Knowledge.NOTHING, Knowledge.UNTOKENIZED, Knowledge.DISPUTED))] = -2
             kind_numbers[knowledge == Knowledge.BOUNDS] = -1
         ends = np.cumsum(sizes, dtype=np.intp)
         places = np.zeros(int(sizes.sum()), np.intp)

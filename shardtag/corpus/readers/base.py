@@ -10,9 +10,10 @@ from typing import Any, ClassVar
 
 from shardtag.corpus.batch import WORD, Batch
 from shardtag.corpus.detect.sample import Sample
+from shardtag.corpus.exports.joint import Texts
 from shardtag.corpus.io.layout import USUAL, Layout
 from shardtag.corpus.io.sentence_blocks import whole_sentences, without_marks
-from shardtag.corpus.io.sources import Block
+from shardtag.corpus.io.sources import Block, Source
 from shardtag.corpus.schema import Schema
 
 _CLASSES: dict[str, type["Reader"]] = {}
@@ -94,6 +95,10 @@ class Reader(ABC):
     def tally(self) -> dict[str, int]:
         """How much of the file was merged or skipped: see corpus/exports/tally.py."""
         return {}
+
+    def texts(self, source: Source, blocks: Iterator[Block], schema: Schema) -> Texts | None:
+        """Return the texts of a file that `open` gave these blocks, if other annotators' files may have them too."""
+        return None
 
     def records(self, block: Block) -> list[range]:
         """Return the indexes of each record's lines."""

@@ -1,13 +1,15 @@
 """Annotation tools' exports as JSON, JSON Lines, CSV or Parquet. See corpus/exports/ for what they are made into."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from shardtag.corpus.batch import KNOWN, Batch
 from shardtag.corpus.detect.sample import Sample
 from shardtag.corpus.exports.export import Export
+from shardtag.corpus.exports.joint import Texts
 from shardtag.corpus.exports.offsets import USUAL
-from shardtag.corpus.io.sources import Block
+from shardtag.corpus.exports.tally import tally_of
+from shardtag.corpus.io.sources import Block, Source
 from shardtag.corpus.labels.partial import Knowledge
 from shardtag.corpus.readers.base import Reader
 from shardtag.corpus.readers.spans import SpansReader, Tokens, tokens_in
@@ -34,7 +36,10 @@ class ExportReader(SpansReader):
 
     def open(self, sample: Sample, schema: Schema) -> tuple[Reader, Iterator[Block]]:
         export = Export(sample, schema.silver)
-        return replace(self, offsets=export.convention.name, counts=export.tally), export
+        return replace(self, offsets=export.convention.name, counts=tally_of(export.verdicts.values())), export
+
+    def texts(self, source: Source, blocks: Iterator[Block], schema: Schema) -> Texts | None:
+        return Texts(source.name, blocks.keys, blocks.entries) if isinstance(blocks, Export) else None
 
     def read(self, block: Block, schema: Schema) -> Iterator[Batch]:
         # All of a file's blocks have a KNOWN layer or none has, so that nothing depends on where they end.
@@ -44,20 +49,10 @@ class ExportReader(SpansReader):
 
         def read_record(record: Record) -> tuple[Tokens, list[str]]:
             tokens = tokens_in(record, schema.scoring)
-            return tokens, _mark_unknown(tokens, record.get("unknown", ()))
+            if record.get("is_binary"):
+                return tokens, tokens.mark_unknown([(0, len(record["text"]))], Knowledge.NOTHING)
+            return tokens, tokens.mark_unknown(record.get("disputed", ()), Knowledge.DISPUTED)
 
         records = read_records(block, read_record)
         batch = self.batch_of(block, [tokens for tokens, _ in records])
         yield batch.with_layers(**{KNOWN: Cells.of_columns([known for _, known in records])})
-
-
-def _mark_unknown(tokens: Tokens, stretches: Sequence[Sequence[int]]) -> list[str]:
-    """Relabel the tokens in some stretches but in no entity, as corpus/labels/partial.py says. Return their KNOWN."""
-    words, _, labels, _ = tokens.columns
-    known = [Knowledge.ALL.name] * len(words)
-    for start, end in stretches:
-        for token in tokens.within(start, end):
-            if labels[token] == "O":
-                known[token] = Knowledge.NOTHING.name
-                labels[token] = "I" if token and known[token - 1] == known[token] else "B"
-    return known

@@ -17,7 +17,8 @@ from shardtag.errors import option
 _END = "EOS"
 _CHUNK = re.compile(r"\* \d+ -?\d+[A-Z]|#[^\t]*$")  # CaboCha's line before a phrase, or a comment
 _FEATURES = re.compile(r"[^\t]+\t([^\t,]*,){3}")
-_PART_OF_SPEECH = re.compile(r"\w{0,3}(詞|記号)(-|$)")
+_FEATURE = re.compile(r'(?:"([^"]*)"|([^,]*)),')  # UniDic quotes those that may have commas
+_PART_OF_SPEECH = re.compile(r"(\w{0,3}(詞|記号)|接[頭尾]辞)(-|$)")
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,9 @@ def _word_lines(sample: Sample) -> list[str]:
 
 def _cells(line: str) -> list[str]:
     word, *fields = line.split("\t")
-    return [word, *fields[0].split(","), *fields[1:]] if _FEATURES.match(line) else [word, *fields]
+    if not _FEATURES.match(line):
+        return [word, *fields]
+    return [word, *(quoted or bare for quoted, bare in _FEATURE.findall(fields[0] + ",")), *fields[1:]]
 
 
 def _tag_column(sample: Sample) -> int | None:

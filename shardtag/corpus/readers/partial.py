@@ -22,7 +22,7 @@ from shardtag.text.tokenization import is_tokenized, may_have_tokens, split_at_s
 
 Rows = list[list[str]]
 
-ALL, BOUNDS, NOTHING, UNTOKENIZED, _ = (level.name for level in Knowledge)
+ALL, BOUNDS, NOTHING, UNTOKENIZED, *_ = (level.name for level in Knowledge)
 
 
 @dataclass(frozen=True)

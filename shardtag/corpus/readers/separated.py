@@ -15,7 +15,8 @@ from shardtag.corpus.shapes import mostly
 
 WORD_SEPARATORS = {"|": "words-bar", "/": "words-slash"}  # and their formats
 FEWEST_ROWS = 10  # by which a table is told from sentences of equal length
-_MARKUP = re.compile(r"</?(NE|AB|POEM)>")  # BEST's, around names, abbreviations and verse
+# BEST's tags around names, abbreviations and verse. It leaves verse unsegmented, so that goes with its tags.
+_MARKUP = re.compile(r"<POEM>[^|\n]*(</POEM>|$)|^[^|\n]*</POEM>|</?(NER?|AB|POEM)>", re.MULTILINE)
 _LATIN = re.compile(r"[A-Za-z]")  # as tags have, and few words of a script without spaces
 
 

@@ -2,18 +2,19 @@
 
 import bisect
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from shardtag.corpus.batch import DROPPED, SPACE, TAG, WORD, Batch, Origin
+from shardtag.corpus.batch import DROPPED, SPACE, TAG, WORD, Batch, Offsets, Origin
 from shardtag.corpus.exports.marks import Span, items_in, marks_of, span_at
 from shardtag.corpus.io.sentence_blocks import PARAGRAPH_BREAK
 from shardtag.corpus.io.sources import Block
 from shardtag.corpus.labels.overlaps import MARK, overlap_line
+from shardtag.corpus.labels.partial import Knowledge
 from shardtag.corpus.labels.variants import type_key
 from shardtag.corpus.lines import has_line_break
 from shardtag.corpus.readers.base import RecordReader
@@ -34,13 +35,24 @@ class Tokens(NamedTuple):
         """Return the tokens that overlap a stretch of the text, which starts in one."""
         return range(max(bisect.bisect(self.starts, start) - 1, 0), bisect.bisect_left(self.starts, end))
 
+    def mark_unknown(self, stretches: Iterable[Sequence[int]], level: Knowledge) -> list[str]:
+        """Relabel the tokens in some stretches but in no entity, as corpus/labels/partial.py says. Return KNOWN."""
+        words, _, labels, _ = self.columns
+        known = [Knowledge.ALL.name] * len(words)
+        for start, end in stretches:
+            for token in self.within(start, end):
+                if labels[token] == "O":
+                    known[token] = level.name
+                    labels[token] = "I" if token and known[token - 1] == known[token] else "B"
+        return known
+
 
 _NO_TOKENS = Tokens([], ([], [], [], []))
 
 
 @dataclass(frozen=True)
 class SpansReader(RecordReader):
-    """The tokens are the text's pre-tokens, split at the spans' boundaries. Of overlaps, the longest is tagged."""
+    """The tokens are the text's pre-tokens, split at the spans' boundaries."""
 
     name = "spans"
     record_is_document = True
@@ -65,12 +77,17 @@ def tokens_in(record: Record, scoring: bool) -> Tokens:
         raise ValueError(f'expected a "text" with its spans, found {", ".join(map(str, record)):.80}')
     items = items_in(record.get("entities", record.get("spans")))
     checked = (span_at(mark, text) for item in items for mark in marks_of(item))
-    distinct = {(span.start, span.end, type_key(span.label)): span for span in checked}
-    spans = sorted(distinct.values(), key=lambda span: (span.start - span.end, span.start))
-    tagged, dropped = _without_overlaps(spans, len(text))
-    pre_token_starts, pre_token_ends, _, _ = pre_tokens_of(Cells.of_strings([text]), False)
+    starts, ends, _, _ = pre_tokens_of(Cells.of_strings([text]), False)
+    return tagged_tokens(text, starts, ends, checked, scoring)
+
+
+def tagged_tokens(text: str, own_starts: Offsets, own_ends: Offsets, spans: Iterable[Span], scoring: bool) -> Tokens:
+    """Split a text's tokens at the boundaries of spans, and label them. Of overlaps, the longest is tagged."""
+    distinct = {(span.start, span.end, type_key(span.label)): span for span in spans}
+    by_length = sorted(distinct.values(), key=lambda span: (span.start - span.end, span.start))
+    tagged, dropped = _without_overlaps(by_length, len(text))
     edges = np.array([edge for span in sorted(tagged) for edge in (span.start, span.end)], np.intp)
-    starts, ends = (each.tolist() for each in cut_at(pre_token_starts, pre_token_ends, edges))
+    starts, ends = (each.tolist() for each in cut_at(own_starts, own_ends, edges))
     labels = ["O"] * len(starts)
     for span in tagged:
         for token in range(bisect.bisect_left(starts, span.start), bisect.bisect_left(starts, span.end)):

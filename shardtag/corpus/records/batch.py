@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 from shardtag.caching import cached_property
 from shardtag.corpus.io.sources import Block
 from shardtag.corpus.records.fields import Record, check_encodable, json_text
+from shardtag.errors import DataError
 
 Result = TypeVar("Result")
 
@@ -36,6 +37,7 @@ class RecordBatch(Block):
     arrow: bytes = b""  # Parquet rows with their own types, of which the `values` are some or all
     first_arrow_line: int = 1
     file_rows: int = 0  # how many the whole file has, if it says
+    origins: Sequence[tuple[int, str, int]] = ()  # a row's line, and the file and line that its answers are from
 
     @staticmethod
     def of(block: Block) -> "RecordBatch":
@@ -51,6 +53,10 @@ class RecordBatch(Block):
     def own_json(self, index: int) -> str:
         """Return a record's text as it is in the file, or "" if it has none."""
         return self.lines[index].strip() if self.values is None else ""
+
+    def fault(self, index: int, cause: str) -> DataError:
+        elsewhere = (DataError(file, line, cause) for own, file, line in self.origins if own == self.first_line + index)
+        return next(elsewhere, super().fault(index, cause))
 
     def __len__(self) -> int:
         return len(self.lines if self.values is None else self.values)

@@ -60,6 +60,11 @@ def read_text(task, tmp_path, text, **said):
     ("task", "text", "clean"),
     [
         ("seg", "แมว|กิน|ปลา| |2| |ตัว|\n<NE>สมชาย</NE>|นอน|\n", "แมว กิน ปลา 2 ตัว\nสมชาย นอน\n"),
+        (
+            "seg",
+            "แมว|กิน|<POEM>ปลาสองตัว</POEM>|\n<NER>สมชาย</NER>|นอน|<POEM>ทุกวัน\nทุกคืน</POEM>|ดี|\n",
+            "แมว กิน\nสมชาย นอน\nดี\n",
+        ),
         ("seg", "我们/ 今天/ 看/ 书\n他/ 来/ 了\n", "我们 今天 看 书\n他 来 了\n"),
         ("seg", "猫|名詞 が|助詞 ,|記号\n眠る|動詞 。|記号\n", JAPANESE),
         ("segtag", "我们/r,，/w,今天/t,,/w,1,000/m\n看/v,1/2/m,书/n\n" + "他/r,来/v\n" * 3, TAGGED + "他/r 来/v\n" * 3),
@@ -85,6 +90,11 @@ def read_text(task, tmp_path, text, **said):
 )
 def test_a_format_gives_the_examples_of_a_clean_file(task, text, clean, tmp_path):
     assert read_text(task, tmp_path, text) == read_text(task, tmp_path, clean)
+
+
+def test_a_feature_of_mecab_may_be_quoted(tmp_path):
+    text = '猫\t名詞,一般,*,"1,0",C3\nが\t助詞,格助詞,*,*,C1\nEOS\n'
+    assert read_text("label", tmp_path, text, layout=Layout(label="6"))["tag"] == [["C3", "C1"]]
 
 
 def test_webanno_has_entities_and_trees(tmp_path):
