@@ -80,6 +80,21 @@ SHAPES = {
         "doc": {"content": text},
         "marks": dict(zip(("start", "end", "label"), map(list, zip(*spans, strict=True)), strict=True)),
     },
+    "lengths": lambda text, spans: {
+        "source": text,
+        "job": {"found": {"names": [{"offset": a, "length": b - a, "category": label} for a, b, label in spans]}},
+    },
+    "points": lambda text, spans: {
+        "content": text,
+        "annotation": [{"label": [label], "points": [{"start": a, "end": b - 1}]} for a, b, label in spans],
+    },
+    "by type": lambda text, spans: {"text": text, "label": {label: [[a, b]] for a, b, label in spans}},
+    "by name": lambda text, spans: {"text": text, "label": {name: {text[a:b]: [[a, b - 1]]} for a, b, name in spans}},
+    "predictions": lambda text, spans: {"text": text, "prediction": [[0, 4, "ORG"]], "mine": spans},
+    "bio": lambda text, spans: {
+        "text": text,
+        "label": [[0, 4, "O"], [5, 8, "B-PER"], [9, 13, "I-PER"], [*spans[1][:2], "B-LOC"]],
+    },
     "json-min": lambda text, spans: {"Body": text, "annotation_id": 1, "ner": regions(text, spans)},
     "ground truth": lambda text, spans: {
         "data": {"text": text},
@@ -225,6 +240,10 @@ def test_disputes_in_every_text_are_learnt_around_and_not_scored(annotators, cap
         ({"tokens": ["Ida", "left"], "spans": [{"start": 0, "end": 1, "label": "PER"}]}, "spans that count tokens"),
         ({"body": "Ida left", "names": [{"text": "Ida", "label": "PER"}]}, "names that have no offsets"),
         ({"data": {"text": "Ida left"}, "annotations": []}, "no text has annotations yet"),
+        ({"text": "Ida left", "ner.suggestion": [[0, 3, "PER"]]}, "a model's.*`span_field='ner.suggestion'`"),
+        ({"text": "Ida left", "marks": [{"start": 0, "end": 3, "kind": "PER"}]}, "unknown layout, in .* 'marks'"),
+        ({"text": "s3://texts/1.txt", "label": [[0, 2, "PER"]]}, "the addresses of texts"),
+        ({"text": "A B C", "label": [[0, 1, "A"], [2, 3, "B"], [4, 5, "C"]]}, "label is its own text"),
     ],
 )
 def test_what_cannot_be_read_is_named(record, kind):

@@ -11,7 +11,8 @@ from typing import NamedTuple
 from shardtag.corpus.detect.sample import Sample
 from shardtag.corpus.exports.fields import Fields, find_fields, unwrapped
 from shardtag.corpus.exports.joint import text_key, verdicts_on
-from shardtag.corpus.exports.marks import Mark, span_at
+from shardtag.corpus.exports.lookalikes import refuse_misread
+from shardtag.corpus.exports.marks import Mark, are_bio, joined_bio, span_at
 from shardtag.corpus.exports.merging import KEPT, Entry, Verdict, verdicts
 from shardtag.corpus.exports.offsets import USUAL, Convention, Evidence
 from shardtag.corpus.exports.unannotated import unannotated_runs
@@ -37,7 +38,9 @@ class Export(Iterator[Block]):
     def __init__(self, sample: Sample, silver: bool) -> None:
         self._source = source = sample.source
         self._takes_unreviewed = silver or source.is_output
-        self.fields = find_fields(sample)
+        self.fields = find_fields(sample, takes_predictions=self._takes_unreviewed)
+        if not source.is_output:
+            refuse_misread(sample, self.fields)
         self.keys: dict[int, int] = {}  # a hash of the text on each line
         self._spool = tempfile.SpooledTemporaryFile(IN_MEMORY)  # noqa: SIM115
         weakref.finalize(self, self._spool.close)
@@ -45,6 +48,7 @@ class Export(Iterator[Block]):
         self._unusual: set[int] = set()  # the lines that have other than one whole annotation
         self._are_blank: list[bool] = []
         is_of_a_tool = _is_of_a_tool(sample, self.fields)
+        self._labels: set[str] = set()
         evidence = Evidence()
         for block in map(without_marks, sample.blocks()):
             self._take(RecordBatch.of(block), evidence)
@@ -52,6 +56,7 @@ class Export(Iterator[Block]):
             self.convention = Convention.named(source.offsets) if source.offsets else evidence.convention(is_of_a_tool)
         except ValueError as error:
             raise sample.fault(str(error)) from None
+        self._has_bio = are_bio(self._labels)
         lines = list(self.keys)
         runs = unannotated_runs(self._are_blank) if is_of_a_tool else []
         self._unannotated = {lines[index] for run in runs for index in run}
@@ -77,7 +82,9 @@ class Export(Iterator[Block]):
                 self._are_blank.append(any(each.is_blank for each in entry.annotations))
                 if len(entry.annotations) != 1 or entry.annotations[0].is_binary:
                     self._unusual.add(entry.line)
-                evidence.add(entry.text, [mark for each in entry.annotations for mark in (*each.marks, *each.rejected)])
+                marks = [mark for each in entry.annotations for mark in (*each.marks, *each.rejected)]
+                self._labels.update(mark.label for mark in marks)
+                evidence.add(entry.text, marks)
         with scratch_errors(tempfile.gettempdir()):
             pickle.dump(_Part(block.first_line, block.file_number, rows), self._spool)
         self._part_count += 1
@@ -108,7 +115,9 @@ class Export(Iterator[Block]):
 
     def _checked(self, entry: Entry) -> Entry | Fault:
         def placed(marks: Sequence[Mark]) -> list[Mark]:
-            return [Mark(*span_at(mark, entry.text)) for mark in self.convention.converted(marks, entry.text)]
+            converted = self.convention.converted(marks, entry.text)
+            spans = [Mark(*span_at(mark, entry.text)) for mark in converted if mark.label != "O"]
+            return joined_bio(spans, entry.text) if self._has_bio else spans
 
         if entry.line in self._unannotated:
             return entry._replace(annotations=[])

@@ -1,5 +1,6 @@
 """Which fields of an export hold the text and the spans, and what annotations a record has."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -13,8 +14,10 @@ from shardtag.corpus.records.fields import Record
 from shardtag.corpus.shapes import mostly
 from shardtag.errors import option
 
-SPAN_FIELDS = ("entities", "spans", "label", "labels", "annotations", "ner", "ents")
-_OTHER_SPANS = ("tokens", "sents", "known", "relations", "predictions", "versions")
+SPAN_FIELDS = ("entities", "spans", "label", "labels", "annotations", "ner", "ents", "annotation")
+OTHER_SPANS = ("tokens", "sents", "known", "relations", "predictions", "versions")
+_PREDICTED = re.compile("predict|suggest", re.IGNORECASE)
+_DEEPEST = 3  # of fields within fields
 _ANNOTATORS = ("annotator", "annotator_id", "user", "username", "completed_by")
 
 
@@ -40,6 +43,8 @@ class Fields(NamedTuple):
             return label_studio.task_annotations(record, self.spans)
         if record.get("known") and not any(name in record for name in (*SPAN_FIELDS, self.spans)):
             raise ValueError(f'it has only "known" slices: give each such file its own {option("partial")}')
+        if self.spans == "annotation" and record.get("annotation", ()) is None:  # in Argilla and Dataturks
+            return []
         items = self._items(record)
         if prodigy.is_answer(record):
             return prodigy.answer_annotations(record, items, self.is_binary)
@@ -78,11 +83,11 @@ def _value(record: Record, name: str) -> Any:
     return _value(record[outer], inner) if inner and isinstance(record.get(outer), Mapping) else None
 
 
-def _flattened(record: Record) -> Iterator[tuple[str, Any]]:
+def _flattened(record: Record, depth: int = _DEEPEST) -> Iterator[tuple[str, Any]]:
     for name, value in record.items():
         yield str(name), value
-        if isinstance(value, dict | Mapping):
-            yield from ((f"{name}.{inner}", each) for inner, each in value.items())
+        if depth > 1 and isinstance(value, dict | Mapping):
+            yield from ((f"{name}.{inner}", each) for inner, each in _flattened(value, depth - 1))
 
 
 def _span_lists(record: Record) -> dict[str, Sequence[Any]]:
@@ -91,7 +96,7 @@ def _span_lists(record: Record) -> dict[str, Sequence[Any]]:
         return dict(controls)
     found = {}
     for name, value in _flattened(record):
-        if value and name not in _OTHER_SPANS and (not isinstance(value, str) or value.startswith("[")):
+        if value and name not in OTHER_SPANS and (not isinstance(value, str) or value.startswith("[")):
             with suppress(ValueError):
                 items = items_in(value)
                 if items and (has_label(items[0]) or (name in SPAN_FIELDS and has_offsets(items[0]))):
@@ -126,11 +131,13 @@ def _has_text(record: Record) -> bool:
     return not _has_words(record) and bool(_span_lists(record))
 
 
-def find_fields(sample: Sample) -> Fields:
+def find_fields(sample: Sample, takes_predictions: bool) -> Fields:
     records = list(map(unwrapped, sample.records))
     if not records:
         return Fields("text", None)
     lists = list(map(_span_lists, records))
+    if not (takes_predictions or sample.source.span_field):
+        lists = _without_predictions(sample, lists)
     has_tasks = any(label_studio.is_task(record) and label_studio.controls_in(record) for record in records)
     spans = _span_field(sample, records, lists, has_tasks)
     items = [next(iter(each.values()), ()) if spans is None else each.get(spans, ()) for each in lists]
@@ -139,6 +146,15 @@ def find_fields(sample: Sample) -> Fields:
     named = {(str(record.get("id")), str(text)) for record, text in zip(records, texts, strict=True) if "id" in record}
     is_binary = prodigy.are_binary(list(zip(records, texts, items, strict=True)))
     return Fields(text, spans, is_binary, has_ids=len(dict(named)) == len(named))
+
+
+def _without_predictions(sample: Sample, lists: list[dict[str, Sequence[Any]]]) -> list[dict[str, Sequence[Any]]]:
+    kept = [{name: items for name, items in each.items() if not _PREDICTED.search(name)} for each in lists]
+    if any(lists) and not any(kept):
+        name = next(name for each in lists for name in each)
+        advice = f"only if people have checked them, give {option('span_field', name)}"
+        raise sample.fault(f"the only spans that can be read are a model's, by the name of their field: {advice}")
+    return kept
 
 
 def _span_field(

@@ -2,18 +2,29 @@
 
 import ast
 import json
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from numbers import Integral
 from typing import Any, NamedTuple
 
 from shardtag.corpus.records.fields import checked_label
 
-_STARTS = ("start", "start_offset", "begin", "start_char", "startOffset", "start_idx", "start_index", "start_pos")
-_ENDS = ("end", "end_offset", "end_char", "endOffset", "end_idx", "end_index", "end_pos", "stop")
-_PAIRS = ("span", "offsets", "offset", "position")
-_LABELS = ("label", "labels", "type", "tag", "entity_type", "entity_group", "category", "entity")
+_STARTS = (
+    *("start", "start_offset", "begin", "start_char", "startOffset", "start_idx", "start_index", "start_pos"),
+    *("start_position", "startPos", "BeginOffset"),
+)
+_ENDS = (
+    *("end", "end_offset", "end_char", "endOffset", "end_idx", "end_index", "end_pos", "stop"),
+    *("end_position", "endPos", "EndOffset"),
+)
+_PAIRS = ("span", "offsets", "offset", "position", "points")
+_LABELS = (
+    *("label", "labels", "type", "tag", "entity_type", "entity_group", "category"),
+    *("class", "Type", "displayName", "obj", "entity"),
+)
 _COPIES = ("text", "name", "mention", "surface")
+_BIO = re.compile(r"[BI]-.+")
 
 
 class Span(NamedTuple):
@@ -44,11 +55,20 @@ def items_in(value: Any) -> Sequence[Any]:
                     return list(parse(value.strip()))
         case {"start": list()} if all(isinstance(column, list) for column in value.values()):  # a list for each key
             return [dict(zip(value, row, strict=True)) for row in zip(*value.values(), strict=True)]
-        case Mapping() if all(isinstance(names, Mapping) for names in value.values()):  # CLUENER's, by type and name
-            with suppress(TypeError):
-                places = ((label, *name) for label, names in value.items() for name in names.items())
-                return [{"span": pair, "label": label, "text": name} for label, name, pairs in places for pair in pairs]
+        case Mapping() if all(map(_are_pairs, value.values())):  # by type
+            return [[*pair, label] for label, pairs in value.items() for pair in pairs]
+        case Mapping() if all(map(_has_pairs, value.values())):  # CLUENER's, by type and name
+            places = ((label, *name) for label, names in value.items() for name in names.items())
+            return [{"span": pair, "label": label, "text": name} for label, name, pairs in places for pair in pairs]
     raise ValueError(f"expected a list of spans, found {value!r:.40}")
+
+
+def _are_pairs(value: Any) -> bool:
+    return isinstance(value, list | tuple) and all(isinstance(pair, list | tuple) and len(pair) == 2 for pair in value)
+
+
+def _has_pairs(value: Any) -> bool:
+    return isinstance(value, Mapping) and all(map(_are_pairs, value.values()))
 
 
 def marks_of(item: Any) -> list[Mark]:
@@ -64,16 +84,29 @@ def marks_of(item: Any) -> list[Mark]:
 
 def _parts(item: Any) -> tuple[Any, ...]:
     if isinstance(item, dict | Mapping):  # an abstract class is slow to test, so the usual one comes first
-        start, end = _first(item, _STARTS), _first(item, _ENDS)
-        if start is None and isinstance(pair := _first(item, _PAIRS), list | tuple) and len(pair) == 2:
-            start, end = pair
-        return start, end, _first(item, _LABELS), _first(item, _COPIES)
+        return *offsets_in(item), _first(item, _LABELS), _first(item, _COPIES)
     match item:
         case [str(label), start, end]:
             return start, end, label, None
         case [start, end, label]:
             return start, end, label, None
+        case [int(start), int(end), str(label), str(copy)]:
+            return start, end, label, copy
     return (item.start, item.end, item.label, None) if hasattr(item, "label") else ()
+
+
+def offsets_in(item: Mapping[str, Any]) -> tuple[Any, Any]:
+    """Return a span's start and end, which may be in a field of their own."""
+    if (start := _first(item, _STARTS)) is not None:
+        return start, _first(item, _ENDS)
+    match _first(item, _PAIRS), item.get("length"):
+        case int(start), int(length):
+            return start, start + length
+        case [Mapping() as inner] | (Mapping() as inner), _:
+            return _first(inner, _STARTS), _first(inner, _ENDS)
+        case [[start, end]] | [start, end], _:
+            return start, end
+    return None, None
 
 
 def _first(item: Mapping[str, Any], names: Sequence[str]) -> Any:
@@ -91,6 +124,21 @@ def has_offsets(item: Any) -> bool:
 
 def has_label(item: Any) -> bool:
     return has_offsets(item) and isinstance(_parts(item)[2], str | list)
+
+
+def are_bio(labels: Collection[str]) -> bool:
+    """Say whether all of a file's labels are those of single words, such as B-PER. One alone may be a type."""
+    return len(labels) > 1 and all(label == "O" or _BIO.fullmatch(label) for label in labels)
+
+
+def joined_bio(marks: Sequence[Mark], text: str) -> list[Mark]:
+    """Return the entities that some marks with labels such as B-PER and I-PER make up."""
+    entities: list[Mark] = []
+    for start, end, label, _ in sorted(marks):
+        last = entities[-1] if entities and label.startswith("I-") else None
+        continues = last and last.label == label[2:] and last.end <= start and not text[last.end : start].strip()
+        entities.append(Mark(entities.pop().start if continues else start, end, label[2:]))
+    return entities
 
 
 def agrees(marked: str, copy: str | None) -> bool:

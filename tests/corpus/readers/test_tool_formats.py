@@ -165,6 +165,10 @@ def test_predict_reads_the_texts_of_brat(tmp_path):
         ("ner", {"a": '<?xml version="1.0"?>\n<xmi:XMI xmlns:cas="c"/>'}, "XMI: export .* WebAnno TSV 3"),
         ("seg", {"a": '<?xml version="1.0"?>\n<collection/>'}, "XML: convert"),
         ("ner", {"a": "<PER>Ann</PER> left .\n"}, "entities in XML tags"),
+        ("ner", {"a": '{\n "classes": ["PER"],\n "annotations": []\n}'}, "one JSON object"),
+        ("ner", {"a": "7|t|Ann left\n7|a|So.\n7\t0\t3\tAnn\tPER\n"}, "PubTator"),
+        ("seg", {"a": "猫 ねこ 猫 名詞 6 普通名詞 1 * 0 * 0 NIL\nEOS\n"}, "JUMAN"),
+        ("seg", {"a": "B\t猫\tネコ\t名詞\n\tが\tガ\t助詞\n"}, "chamame"),
     ],
 )
 def test_an_error_says_what_a_file_is(task, files, message, tmp_path):
