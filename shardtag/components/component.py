@@ -106,6 +106,8 @@ class Component(ABC):
 
     # These count only for a task's last component, whose probabilities are the model's.
     usual_calibration = Calibration(0.27, 0.995)  # for a model that has none of its own
+    tokens_per_answer = 1  # about how many a calibration must read for each answer that it judges
+    pilot_held_out = 0.15  # the share of its examples that a pilot model is calibrated on
     pilot_share = 0.25  # the most of a corpus that a pilot model reads: see training/pilot.py
     pilot_lag = 1.0  # how much faster than its scores the odds of a right answer grow with training
 

@@ -14,7 +14,7 @@ from shardtag.features.arrays import Floats, Map
 from shardtag.tasks.examples import in_batches, with_texts
 from shardtag.tasks.model import StoredModel
 
-MOST_TOKENS = 15_000
+MOST_ANSWERS = 15_000
 BATCH_TOKENS = 1_000
 STEPS = 4  # of the temperature, to a doubling: so coarse that the last bits of a machine's exp() do not show
 
@@ -22,7 +22,7 @@ STEPS = 4  # of the temperature, to a doubling: so coarse that the last bits of 
 def calibrate(model: StoredModel, dev: Batch, map: Map = map) -> Calibration | None:
     """Find the temperature and the ceiling with the least log loss on whether each prediction is right."""
     model.pipeline  # noqa: B018 (made once, before the threads ask for it)
-    every = math.ceil(dev.words.tokens / MOST_TOKENS)
+    every = math.ceil(dev.words.tokens / model.task.steps[-1].tokens_per_answer / MOST_ANSWERS)
     batches = in_batches(dev.where((documents_of(dev) - 1) % every == 0), BATCH_TOKENS)
     corrects, marginals = zip(*map(partial(mark_tokens, model), batches), strict=True)
     right = np.concatenate(corrects)

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from shardtag.components.component import Component
 from shardtag.components.label_set import Calibration
 from shardtag.components.stages import Count
 from shardtag.corpus.batch import Batch
@@ -30,9 +31,8 @@ from shardtag.training.history import Epoch
 from shardtag.training.in_memory import Shard, one_pass, shards_of
 
 BUDGET = 0.08  # of the tokens that the training went through
-FEWEST_TOKENS, MOST_TOKENS = 10_000, 250_000  # that it reads, if the corpus has them
-HELD_OUT_SHARE = 0.15
-MOST_HELD_OUT = 6_000  # tokens
+FEWEST_ANSWERS, MOST_TOKENS = 10_000, 250_000  # that it reads, if the corpus has them
+MOST_HELD_OUT = 6_000  # answers
 HELD_OUT_RUNS = 10
 LEAST_CEILING = 0.5  # a pilot whose surest answers are mostly wrong has learnt too little to stand for the model
 SHARDS = 2
@@ -69,10 +69,11 @@ class Pilot:
 
     def fit(self, sample: Batch) -> PilotFit | None:
         """Return the fit to a corpus's first MOST_TOKENS, or None if it has too few sentences to learn from."""
-        share = min(BUDGET * self.history[-1].number, self.task.steps[-1].pilot_share)
-        tokens = max(share * self.tokens, FEWEST_TOKENS)
+        component = self.task.steps[-1]
+        share = min(BUDGET * self.history[-1].number, component.pilot_share)
+        tokens = max(share * self.tokens, FEWEST_ANSWERS * component.tokens_per_answer)
         examples = sample.where(np.cumsum(sample.sizes()) <= tokens)
-        held_out = _held_out(examples)
+        held_out = _held_out(examples, component)
         if held_out.all() or not held_out.any():
             return None
         pilot = self._trained(examples.where(~held_out))
@@ -111,8 +112,10 @@ def _norm(model: StoredModel, stage_name: str) -> float:
     return math.sqrt(np.einsum("i,i", weights, weights, dtype=np.float64)) + 1  # without a copy in floats
 
 
-def _held_out(examples: Batch) -> NDArray[np.bool_]:
+def _held_out(examples: Batch, component: Component) -> NDArray[np.bool_]:
     """Choose runs of sentences from all over the corpus. Single ones would share names and topics with the rest."""
-    share = min(HELD_OUT_SHARE, MOST_HELD_OUT / max(examples.words.tokens, 1))
-    places = np.arange(examples.words.sentences) * HELD_OUT_RUNS / max(examples.words.sentences, 1)
+    count = examples.words.sentences
+    share = min(component.pilot_held_out, MOST_HELD_OUT * component.tokens_per_answer / max(examples.words.tokens, 1))
+    runs = min(max(int(share * count), 1), HELD_OUT_RUNS)  # so that none is too short to have a sentence
+    places = np.arange(count) * runs / max(count, 1)
     return places % 1 >= 1 - share

@@ -69,6 +69,13 @@ def test_probabilities_are_calibrated_without_dev_data(noise, caplog):
     assert "not calibrated" not in caplog.text
 
 
+@pytest.mark.parametrize("count", [10, 20])
+def test_a_corpus_of_a_few_long_documents_is_calibrated(count):
+    short = entity_sentences(30 * count, noise=0)
+    documents = [[token for sentence in short[start::count] for token in sentence] for start in range(count)]
+    assert shardtag.train("label", documents, epochs=2, cores=1).info()["calibration"]
+
+
 def test_a_model_without_a_calibration_says_so_once(caplog, tmp_path):
     model = shardtag.train("label", sentences(5, 0), tmp_path / "model", epochs=1)
     model.predict("a b")

@@ -74,6 +74,8 @@ class Recogniser(SequenceComponent):
     takes_context = True
     # A character has no affixes or shapes to stand in for the features that dropout hides, so it gets less.
     character_dropout_share = 0.25
+    # Entities are rare, and those of one document are alike, so a calibration needs many documents.
+    tokens_per_answer, pilot_held_out = 10, 0.25
 
     def bound(self, context: Context, earlier: Sequence[Component]) -> Component:
         component = super().bound(context, earlier)
