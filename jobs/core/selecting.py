@@ -9,7 +9,7 @@ from shardtag.corpus.readers.bad_records import Bad
 from shardtag.corpus.writers.tables import Output
 from shardtag.tasks.predictor import Predictor
 from shardtag.tasks.selection.records import header_of
-from shardtag.tasks.selection.shortlist import Shortlist
+from shardtag.tasks.selection.shortlist import Candidate, Shortlist
 from shardtag.tasks.selection.survey import Survey
 
 log = logging.getLogger(__name__)
@@ -28,12 +28,21 @@ def selected(
         for first in itertools.islice(shortlist, 0 if is_tried else 1):
             model.output(first.record, first.reader)
             is_tried = True
-    chosen = shortlist.chosen()
-    if len(chosen) < wanted:
-        log.warning("selected only %s: the input has no more records with words, copies aside", f"{len(chosen):,}")
-    last_header = ""
-    for each in chosen:
+    yield from _answered(model, shortlist.ranked(), wanted)
+
+
+def _answered(model: Predictor, ranked: Iterable[Candidate], wanted: int) -> Iterator[tuple[Output, Bad]]:
+    """A record that the writer skips gives its place to the next."""
+    count, last_header = 0, ""
+    for each in ranked:
+        output, bad = model.output(each.record, each.reader)
+        if bad:
+            yield Output(b""), bad
+            continue
         if (header := header_of(each.record, each.reader)) and header.text != last_header:
             last_header = header.text
             yield model.output(header, each.reader)
-        yield model.output(each.record, each.reader)
+        yield output, []
+        if (count := count + 1) == wanted:
+            return
+    log.warning("selected only %s: the input has no more records with words, copies aside", f"{count:,}")

@@ -97,6 +97,15 @@ def test_a_job_and_python_select_the_same(recogniser, tmp_path):
     assert "--select writes one file" in fail("predict", model, path, "--select", 3, "-o", f"{tmp_path}/parts/")
 
 
+def test_a_record_that_cannot_be_written_gives_its_place_to_the_next(recogniser, tmp_path):
+    records = [{"text": text} for text in TEXTS]
+    path = write_lines(tmp_path / "raw.jsonl", list(map(json.dumps, records)))
+    best, *others = predicted(recogniser, path, select=3).splitlines()
+    records[TEXTS.index(json.loads(best)["text"])]["entities"] = []
+    write_lines(path, list(map(json.dumps, records)))
+    assert predicted(recogniser, path, select=2, max_bad=1).splitlines() == others
+
+
 INPUTS = {
     "raw.txt": ["", *TEXTS, ""],
     "raw.conll": as_columns(SENTENCES),

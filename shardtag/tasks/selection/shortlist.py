@@ -4,6 +4,7 @@ It takes the records one by one in their order, so the choice never depends on w
 """
 
 import heapq
+import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -76,9 +77,12 @@ class Shortlist:
         self._seen += len(scores)
 
     def chosen(self) -> list[Candidate]:
-        """Return the records that are wanted, best first. Each has the most doubt that those before it leave open."""
+        return list(itertools.islice(self.ranked(), min(self._wanted, len(self._candidates))))
+
+    def ranked(self) -> Iterator[Candidate]:
+        """Yield the records, best first. Each has the most doubt that those before it leave open."""
         if not (candidates := list(self)):
-            return []
+            return
         if not self._has_probabilities:
             raise ShardtagError(f"{option('select')} needs probabilities, and this teacher gives none")
         vocabulary = np.unique(np.concatenate([each.words for each in candidates]))
@@ -95,15 +99,13 @@ class Shortlist:
 
         # A gain can only fall, so one that still leads when it is brought up to date is the best (lazy greedy).
         queue = sorted(map(entry, range(len(candidates))))
-        chosen: list[Candidate] = []
-        while queue and len(chosen) < self._wanted:
+        while queue:
             stale = heapq.heappop(queue)
             if (fresh := entry(number := stale[1])) > stale:
                 heapq.heappush(queue, fresh)
                 continue
-            chosen.append(candidates[number])
+            yield candidates[number]
             worth[words[number]] *= DECAY
-        return chosen
 
     def _shorten(self) -> None:
         ranked = sorted(self._candidates, key=lambda number: -self._candidates[number].score)
