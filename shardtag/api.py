@@ -249,19 +249,24 @@ def evaluate_sources(
         use = f"{option('predicted')} with a task's name"
         raise ShardtagError(f"{option('column')} is for {use}: a model knows its own")
 
-    def loaded(given: Model | Path) -> Predictor:
-        if is_teacher(given):
-            return load_predictor(str(given), files, Settings(**settings), task)
-        return checked_task(stored_model(given, files, **settings), task)
-
-    if is_teacher(model) and not predicted and against is None:
-        # Block by block, so that a bad record of the teacher's has a line and can be skipped.
-        return make_runner(RunnerConfig(cores=1)).evaluate(loaded(model), gold)
-    # A teacher does the task of the model beside it.
-    rival = None if against is None or is_teacher(against) else loaded(against)
-    task = task or (rival.task.options.task if rival and is_teacher(model) else None)
-    subject = choose_options(str(model), column=column) if is_task_name else loaded(model)
-    if against is not None and rival is None:
-        task = subject.task if isinstance(subject, Options) else subject.task.options.task
-        rival = loaded(against)
+    names = [each for each in (None if is_task_name else model, against) if each is not None]
+    models = _predictors(names, files, settings, task, str(model) if is_task_name else None)
+    subject = choose_options(str(model), column=column) if is_task_name else models.pop(0)
+    rival = models.pop() if models else None
+    if isinstance(subject, Predictor) and subject.may_answer_badly and not predicted and not rival:
+        # Block by block, so that a bad answer has a line and can be skipped.
+        return make_runner(RunnerConfig(cores=1)).evaluate(subject, gold)
     return compare(subject, gold, predicted, rival, Settings(**settings))
+
+
+def _predictors(
+    given: list[Model | Path], files: Files, settings: dict[str, Any], task: str | None, scored_task: str | None
+) -> list[Predictor]:
+    """Load models to compare. A teacher does the task that is scored or named, or else that of the model beside it."""
+    ours = [None if is_teacher(each) else checked_task(stored_model(each, files, **settings), task) for each in given]
+    task = scored_task or task or next((model.options.task for model in ours if model), None)
+    predictors: list[Predictor] = []
+    for name, model in zip(given, ours, strict=True):
+        predictors.append(model or load_predictor(str(name), files, Settings(**settings), task))
+        task = predictors[-1].task.options.task
+    return predictors

@@ -1,20 +1,28 @@
-"""The errors that a user can mend, and how a message names an option.
+"""The errors that a user can mend, and how a message names an option and quotes the input.
 
 The same option is a flag on the command line and a keyword in Python. So a message marks it with `option`, and
-whoever shows the message spells it. The marks are plain text, and survive the trip from a cluster's node.
+whoever shows the message spells it. Likewise it marks a piece of the input with `quoted`, so that a redaction can leave
+that out of its logs. The marks are plain text, and survive the trip from a cluster's node.
 """
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 # Unicode sets these noncharacters aside for a program's own use.
 _MARKED_OPTION = re.compile("\ufdd1(\\w+) ([^\ufdd2]+)\ufdd2")
+_MARKED_QUOTE = re.compile("\ufdd4([^\ufdd5]*)\ufdd5")
 
 
 def option(name: str, value: object = None) -> str:
     """Return the mark for an option, by its keyword, and perhaps for a value of it."""
     return f"\ufdd1{name} {json.dumps(value, default=str)}\ufdd2"
+
+
+def quoted(text: str) -> str:
+    """Mark the part of a message that shows the input, or that may."""
+    return "\ufdd4" + re.sub("[\ufdd4\ufdd5]", "", text) + "\ufdd5"
 
 
 def _keyword(name: str, value: object) -> str:
@@ -23,7 +31,7 @@ def _keyword(name: str, value: object) -> str:
 
 def spell(message: str, spelling: Callable[[str, object], str] = _keyword) -> str:
     """Return the message with its options written out, by default as Python's keywords."""
-    return _MARKED_OPTION.sub(lambda mark: spelling(mark[1], json.loads(mark[2])), message)
+    return _MARKED_OPTION.sub(lambda mark: spelling(mark[1], json.loads(mark[2])), _MARKED_QUOTE.sub(r"\1", message))
 
 
 class Notice:
@@ -61,3 +69,19 @@ class DataError(LastingError):
 
 class TemplateError(DataError):
     """A fault at one line of a feature template."""
+
+
+@contextmanager
+def without_quotes(advice: str) -> Iterator[None]:
+    """Take the input out of any error, and advise how to see it. The original is not chained, for it would show."""
+
+    def discreet(message: str) -> str:
+        rest, count = _MARKED_QUOTE.subn("...", message)
+        return f"{rest} ({advice})" if count else rest
+
+    try:
+        yield
+    except DataError as error:
+        raise DataError(error.source, error.line, discreet(error.cause)) from None
+    except ShardtagError as error:
+        raise ShardtagError(discreet(error.message)) from None

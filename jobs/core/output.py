@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
-from shardtag.corpus.writers.registry import WRITERS
 from shardtag.corpus.writers.tables import write_table
 from shardtag.storage.streams import compressing
 from shardtag.tasks.predictor import Predictor
@@ -11,8 +10,7 @@ from shardtag.tasks.predictor import Predictor
 
 def framed(model: Predictor, pieces: Iterable[bytes]) -> Iterator[bytes]:
     """Return the blocks' output, with what its format puts around it."""
-    name = model.task.settings.output
-    return WRITERS[name].framed(pieces) if name else iter(pieces)
+    return model.task.settings.writer.framed(pieces)
 
 
 def write_output(pieces: Iterable[bytes], model: Predictor, file: BinaryIO, path: str, scratch: str) -> int:
@@ -20,7 +18,7 @@ def write_output(pieces: Iterable[bytes], model: Predictor, file: BinaryIO, path
     settings = model.task.settings
     with compressing(file, path) as out:
         if settings.table:
-            shapes = {} if settings.redacts else model.answer_shape
+            shapes = model.answer_shape if settings.writer.adds_fields else {}
             shapes = {settings.output_field: shapes} if settings.output_field else shapes
             return write_table(pieces, settings.table, shapes, out, scratch)
         for text in pieces:

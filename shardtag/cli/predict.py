@@ -9,10 +9,13 @@ from shardtag.cli.running import add_runner_flags, chosen_runner, print_request_
 from shardtag.cli.shared import COUNT, TEACHERS, THRESHOLD, add_settings_flags, add_task_flag, find_inputs, settings_of
 from shardtag.components.settings import PackedModel
 from shardtag.corpus.io.formulas import report_formulas
+from shardtag.corpus.io.sources import Source
+from shardtag.corpus.writers.html import HtmlWriter
 from shardtag.corpus.writers.registry import WRITERS
 from shardtag.corpus.writers.tables import TABLE_ENDINGS
 from shardtag.errors import ShardtagError
 from shardtag.jobs.core.output import write_output
+from shardtag.storage.files import Files
 from shardtag.storage.local import refuse_overwriting
 from shardtag.storage.outputs import RESULTS, check_output
 from shardtag.storage.streams import content_ending
@@ -39,43 +42,25 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    if arguments.select and (arguments.resume or (arguments.out or "").endswith("/")):
-        raise ShardtagError("--select writes one file, once it has read everything: it takes no --out DIR/ or --resume")
-    if arguments.resume and not (arguments.out or "").endswith("/"):
-        raise ShardtagError("--resume keeps finished part files, so it needs --out DIR/, with the slash")
     runner = chosen_runner(arguments)
+    path = None if arguments.out in (None, "-") else runner.files.locate(arguments.out)
+    in_parts = path is not None and path.endswith("/")
+    if arguments.select and (arguments.resume or in_parts):
+        raise ShardtagError("--select writes one file, once it has read everything: it takes no --out DIR/ or --resume")
+    if arguments.resume and not in_parts:
+        raise ShardtagError("--resume keeps finished part files, so it needs --out DIR/, with the slash")
     sources = find_inputs(arguments.files or ["-"], runner.files, arguments)
     if arguments.dry_run:
         return print_request_to_apply(runner, arguments.model, sources)
-    path = None if arguments.out in (None, "-") else runner.files.locate(arguments.out)
-    in_parts = path is not None and path.endswith("/")
     if path and not in_parts:
-        if os.path.isdir(path):
-            raise ShardtagError(f"cannot write {path}: it is a directory; for part files in it, end its name with /")
-        lists = [*arguments.dictionary_files, *arguments.hint_files]
-        models = [arguments.model, *arguments.with_]
-        others = filter(None, [*models, arguments.labels, arguments.bundle, *arguments.conf_paths, *lists])
-        refuse_overwriting(path, [*others, *(source.name for source in sources)])
-        check_output(runner.files, path, RESULTS)
-    if arguments.output_field and not arguments.text_field:
-        raise ShardtagError("--output-field is for the records of --text-field")
-    for_tool = arguments.output and WRITERS[arguments.output].pre_annotates
-    if arguments.text_field and not for_tool and arguments.output not in (None, "jsonl", "html", "redacted"):
-        raise ShardtagError(f"--text-field writes records, not --output {arguments.output}")
-    ending = content_ending((path or "").rstrip("/"))
-    table = ending if ending in TABLE_ENDINGS and arguments.output != "html" else None
-    if for_tool and (table or arguments.output_field):
-        flag = f"a {table} file" if table else "--output-field"
-        raise ShardtagError(
-            f"--output {arguments.output} writes JSON with the tool's own fields, so it is not for {flag}"
-        )
-    output = arguments.output or ("html" if ending == ".html" else None)
+        _check_file(path, arguments, sources, runner.files)
+    output, table = _output_and_table(arguments, content_ending((path or "").rstrip("/")))
     added = [PackedModel(name, read_model(name, runner.files), {}) for name in arguments.with_]
     settings = settings_of(arguments, runner.files, table=table, output=output, added=added)
     model = load_predictor(arguments.model, runner.files, settings, arguments.task, runner.cores)
-    if output:
-        WRITERS[output].check(model.output_schema)
-    if arguments.probabilities or arguments.threshold or (for_tool and not model.output_schema.adds_entities):
+    settings.writer.check(model.output_schema)
+    scores_own = settings.pre_annotates and not model.output_schema.adds_entities
+    if settings.probabilities or settings.threshold or scores_own:
         model.announce_calibration()
     if path and in_parts:
         with scratch_space(runner, arguments):
@@ -86,3 +71,28 @@ def run(arguments: Namespace) -> None:
         closing(runner.predict(model, sources)) as pieces,
     ):
         report_formulas(write_output(pieces, model, file, path or "", runner.scratch))
+
+
+def _check_file(path: str, arguments: Namespace, sources: list[Source], files: Files) -> None:
+    """Refuse an output file that cannot be written, or that the command reads."""
+    if os.path.isdir(path):
+        raise ShardtagError(f"cannot write {path}: it is a directory; for part files in it, end its name with /")
+    lists = [*arguments.dictionary_files, *arguments.hint_files]
+    models = [arguments.model, *arguments.with_]
+    others = filter(None, [*models, arguments.labels, arguments.bundle, *arguments.conf_paths, *lists])
+    refuse_overwriting(path, [*others, *(source.name for source in sources)])
+    check_output(files, path, RESULTS)
+
+
+def _output_and_table(arguments: Namespace, ending: str) -> tuple[str | None, str | None]:
+    """Return the writer's name and the table's ending, if the flags or the output's ending give them."""
+    writer = WRITERS.get(arguments.output)
+    if arguments.output_field and not arguments.text_field:
+        raise ShardtagError("--output-field is for the records of --text-field")
+    if arguments.text_field and writer and not writer.keeps_records:
+        raise ShardtagError(f"--text-field writes records, not --output {writer.name}")
+    table = ending if ending in TABLE_ENDINGS and writer is not HtmlWriter else None
+    if writer and writer.pre_annotates and (table or arguments.output_field):
+        flag = f"a {table} file" if table else "--output-field"
+        raise ShardtagError(f"--output {writer.name} writes JSON with the tool's own fields, so it is not for {flag}")
+    return arguments.output or (HtmlWriter.name if ending == ".html" else None), table

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from shardtag.errors import ShardtagError, option
+from shardtag.errors import ShardtagError, option, quoted
 from shardtag.text.cells import Cells
 
 SEARCH_BYTES = 4 * 10**9
@@ -17,7 +17,7 @@ def check_pre_tokens(texts: list[str], starts: NDArray[np.int64]) -> None:
         counts = np.diff(np.searchsorted(starts, np.cumsum([0, *map(len, texts)])))
         if counts.max() > MOST_PRE_TOKENS:
             cause = f"has {counts.max():,} words and punctuation marks, and the limit is {MOST_PRE_TOKENS:,}"
-            raise ShardtagError(f"the text that starts {texts[counts.argmax()][:40]!r} {cause}")
+            raise ShardtagError(f"the text that starts {quoted(repr(texts[counts.argmax()][:40]))} {cause}")
 
 
 def check_fits(cells: Cells, bytes_per_token: int, condition: str = "") -> None:
@@ -25,7 +25,7 @@ def check_fits(cells: Cells, bytes_per_token: int, condition: str = "") -> None:
     if cells.tokens > longest and (sizes := cells.sizes()).max() > longest:
         start = " ".join(cells.where(sizes > longest).column(0)[0][:8])[:40]
         cause = f"has {sizes[sizes > longest][0]:,} tokens, and the limit for this model{condition} is {longest:,}"
-        raise ShardtagError(f"the sentence that starts {start!r} {cause}")
+        raise ShardtagError(f"the sentence that starts {quoted(repr(start))} {cause}")
 
 
 def check_nbest_fits(cells: Cells, n: int, search_bytes: int) -> None:

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from shardtag.corpus.lines import LINES
 from shardtag.corpus.resources.word_lists import WordList
+from shardtag.corpus.writers.base import Writer
 from shardtag.corpus.writers.registry import WRITERS
 from shardtag.errors import ShardtagError, option
 from shardtag.text.folding.line_breaks import Lines
@@ -51,11 +52,9 @@ class Settings:
             object.__setattr__(self, "threshold", checked_threshold(self.threshold))
             if self.nbest:
                 raise ShardtagError(f"{option('nbest')} ranks whole outputs, so it takes no {option('threshold')}")
-        if self.redacts and self.select:
-            raise ShardtagError(f"{option('select')} gives records whole, to annotate, so they cannot be redacted")
-        if self.redacts and self.output_field:
-            cause = f"{option('output', self.output)} replaces the text where it stands"
-            raise ShardtagError(f"{cause}, so it takes no {option('output_field')}")
+        for name, reason in self.writer.refused_settings.items():
+            if getattr(self, name):
+                raise ShardtagError(f"{option('output', self.output)} takes no {option(name)}: {reason}")
         if self.max_bad < 0:
             raise ShardtagError(f"{option('max_bad')} must be at least 0, not {self.max_bad}")
         if self.nbest is not None:
@@ -65,8 +64,9 @@ class Settings:
             raise ShardtagError(f"{extras} write {option('output', 'jsonl')}, not {self.output}")
 
     @property
-    def redacts(self) -> bool:
-        return self.output == "redacted"
+    def writer(self) -> type[Writer]:
+        """The writer that the user has named. Any that is chosen for an input has the base class's ways."""
+        return WRITERS.get(self.output or "", Writer)
 
     @property
     def output_name(self) -> str | None:
@@ -76,7 +76,7 @@ class Settings:
     @property
     def pre_annotates(self) -> bool:
         """Whether the output is an annotation tool's tasks, whose entities have their probabilities."""
-        return self.output in WRITERS and WRITERS[self.output].pre_annotates
+        return self.writer.pre_annotates
 
 
 def check_lines(lines: Lines | None) -> None:

@@ -19,10 +19,8 @@ from shardtag.corpus.writers.answers import answer_shape
 from shardtag.corpus.writers.jsonl import JsonlWriter
 from shardtag.corpus.writers.registry import choose_writer
 from shardtag.corpus.writers.tables import Output, block_output
-from shardtag.errors import ShardtagError, option
 from shardtag.storage.local import Bytes
 from shardtag.tasks.reading import examples_in, open_for, skipping_bad
-from shardtag.tasks.redaction import discreetly, quoting_nothing, redactable
 from shardtag.tasks.selection.survey import Assessed, Survey, survey
 from shardtag.tasks.tag_sets import check_tag_set, count_tags, model_tags
 from shardtag.tasks.task import Task
@@ -39,6 +37,8 @@ class Shipment(NamedTuple):
 
 class Predictor(ABC):
     """A subclass annotates sentences. This class reads its input, writes its output and scores it."""
+
+    may_answer_badly = False  # whether its answer to a good record can be a bad one
 
     @property
     @abstractmethod
@@ -93,23 +93,14 @@ class Predictor(ABC):
 
     def open(self, source: Source, gold: bool) -> tuple[Reader, Iterator[Block]]:
         """Open a file as the task does. Only a model can say where running text may be cut."""
-        if not self.task.settings.redacts:
-            return self._open(source, gold)
-        if not self.output_schema.has_entities:
-            raise ShardtagError(
-                f"{option('output', 'redacted')} is for models that find entities, such as those of ner"
-            )
-        with quoting_nothing():
-            reader, blocks = self._open(source, gold)
-        return reader, redactable(source, reader, blocks)
-
-    def _open(self, source: Source, gold: bool) -> tuple[Reader, Iterator[Block]]:
-        reader, blocks = open_for(self.task, source, gold)
+        writer = self.task.settings.writer
+        with writer.guard():
+            reader, blocks = open_for(self.task, source, gold)
         if isinstance(reader, SentencesReader) and self.task.settings.pre_annotates:
             reader = ToolTasksReader(stored_as=reader.stored_as)  # a tool shows the text, so its tokens are not read
         if isinstance(reader, ProseReader):
             blocks = whole_paragraphs(blocks, source, self.sentence_starts)
-        return reader, blocks
+        return reader, writer.screened(source, reader, blocks)
 
     def apply(self, block: Block, reader: Reader, gold: bool) -> tuple[Output | Survey | Counts, Bad]:
         """Return a block's output, its survey for `select` or a gold block's counts, and the skipped records."""
@@ -148,5 +139,6 @@ class Predictor(ABC):
         writer = choose_writer(reader, schema, settings.output_name, settings.output_field)
         if settings.table == ".parquet" and not isinstance(writer, JsonlWriter):
             writer = choose_writer(reader, schema, "jsonl")
-        batches = self.annotated(block, reader)
-        return block_output(discreetly(batches) if settings.redacts else batches, block, writer, settings.table)
+        with writer.guard():
+            writer.check_block(block)
+            return block_output(self.annotated(block, reader), block, writer, settings.table)

@@ -26,7 +26,7 @@ from shardtag.corpus.spacing import without_texts
 from shardtag.corpus.writers.answers import answer_shape
 from shardtag.corpus.writers.tables import Output
 from shardtag.decoding.interrupts import Stopped, stop_events
-from shardtag.errors import ShardtagError, option
+from shardtag.errors import ShardtagError, option, quoted
 from shardtag.tasks.container import pack
 from shardtag.tasks.examples import with_texts
 from shardtag.tasks.predictor import Predictor, Shipment
@@ -54,6 +54,7 @@ class Teacher(Predictor):
     """Only a name that the user has typed may come here, since it runs code."""
 
     slowness = 64
+    may_answer_badly = True
 
     def __init__(self, name: str, settings: Settings, task: str | None = None, cores: int | None = None) -> None:
         """Without a `task`, it does the likeliest. The `cores` are for libraries that start threads."""
@@ -179,7 +180,7 @@ class Teacher(Predictor):
             try:
                 answers.append(self._sentences(text, None if given is None else given[index]))
             except ValueError as error:
-                cause = f"the teacher {self.name} gave a bad record for {text!r:.40}: {error}"
+                cause = f"the teacher {self.name} gave a bad record for " + quoted(f"{text!r:.40}: {error}")
                 raise _Fault(cause, index, is_bad_record=True) from None
         return self._with_answers(batch, answers)
 
@@ -191,7 +192,7 @@ class Teacher(Predictor):
             self._backend.load()
 
         def failure(cause: str) -> _Fault:
-            cause = f"the teacher {self.name} failed on {call[0]!r:.40}: {cause}"
+            cause = f"the teacher {self.name} failed on " + quoted(f"{call[0]!r:.40}: {cause}")
             return _Fault(cause, texts.index(call[0]), is_bad_record=False)
 
         try:

@@ -19,7 +19,7 @@ from shardtag.corpus.annotations import Entity
 from shardtag.corpus.batch import Batch, Division
 from shardtag.corpus.entity_labels import entity_labels
 from shardtag.corpus.labels.schemes import Scheme
-from shardtag.errors import ShardtagError
+from shardtag.errors import ShardtagError, quoted, without_quotes
 from shardtag.jobs.core.output import write_output
 from shardtag.jobs.runners.base import RunnerConfig
 from shardtag.jobs.runners.registry import make_runner
@@ -57,13 +57,13 @@ def redact(path, tmp_path):
     return redact
 
 
-def chosen(threshold, rows, shares_token=()):
+def chosen(threshold, rows, shares_token=(), words="abcde"):
     """Each row has a word's best label, that span's probability, and those of a start, of LOC and of PER."""
     scheme = Scheme("BIO", ["O", "B-LOC", "B-PER", "I-PER"])
     labels = scheme.segment_labels
     starts = 2 * np.cumsum([place not in shares_token for place in range(len(rows))])
     division = Division(np.array([1]), starts, starts + 1)
-    batch = Batch(["x " * 9], {"word": Cells.of_columns([["x"] * len(rows)])}, division=division)
+    batch = Batch(["x " * 9], {"word": Cells.of_columns([list(words[: len(rows)])])}, division=division)
     best = np.array([labels.names.index(row[0]) for row in rows], np.uint16)
     marginals = np.array([row[1:] for row in rows], [("segment", float), ("opens", float), ("kinds", float, (2,))])
     answers = SpanChooser(batch, labels, FREE, best, marginals, Calibration(1, 1), False).answers(
@@ -87,14 +87,15 @@ def test_a_probability_that_is_split_among_types_counts_whole():
 
 def test_a_name_elsewhere_in_the_text_makes_a_word_doubtful():
     rows = [("S--PER", 0.8, 0.8, (0, 0.8)), ("S-=O", 1, 1e-9, (0, 1e-9))]
-    assert chosen(0.03, rows)[0] == "B-PER O"
-    assert chosen(0.01, rows) == ("B-PER B-PER", [0.8, 0.02])
+    assert chosen(0.13, rows, words="aA")[0] == "B-PER O"
+    assert chosen(0.1, rows, words="aA") == ("B-PER B-PER", [0.8, 0.12])
 
 
-def test_a_token_between_two_names_is_likelier():
-    sure = ("S--PER", 0.9, 0.9, (0, 0.9))
-    rows = [sure, ("S-=O", 0.98, 0.02, (0.02, 0)), sure, ("S-=O", 0.98, 0.02, (0.02, 0))]
-    assert chosen(0.1, rows)[0] == "B-PER B-LOC B-PER O"
+def test_a_token_beside_a_name_is_likelier_and_between_two_more_so():
+    sure, doubtful = ("S--PER", 0.9, 0.9, (0, 0.9)), ("S-=O", 0.98, 0.02, (0.02, 0))
+    rows = [sure, doubtful, sure, doubtful, doubtful]
+    assert chosen(0.1, rows)[0] == "B-PER B-LOC B-PER O O"
+    assert chosen(0.05, rows)[0] == "B-PER B-LOC B-PER B-LOC O"
 
 
 def test_the_words_of_one_token_are_never_in_two_entities():
@@ -169,18 +170,17 @@ def test_text_keeps_its_lines(redact):
 
 
 def test_a_record_keeps_no_other_spelling_of_its_text(redact):
-    records = '{"b\\u006fdy": "Bob Day", "n": 1.50, "body": "\\u0041nn met Bob Day."}\n{"body": "Ann", "body": null}\n'
-    expected = f'{{"n": 1.50, "body": "{REDACTED}"}}\n{{"body": null}}\n{{"n": 2}}\n'
-    assert redact(records + '{"n": 2}\n', text_field="body") == expected
+    records = '{"b\\u006fdy": "Bob Day", "n": 1.50, "body": "\\u0041nn met Bob Day."}\n{"body": "Ann", "body": ""}\n'
+    assert redact(records, text_field="body") == f'{{"n": 1.50, "body": "{REDACTED}"}}\n{{"body": ""}}\n'
     assert redact(f'{{"text": "{TEXT}"}}\n\n') == f'{{"text": "{REDACTED}"}}\n'
 
 
 def test_tables_keep_their_columns_and_no_trace_of_the_text(redact, tmp_path):
     assert redact(f"body,id\n{TEXT},7\n", "in.csv", "body", table=".csv") == f"body,id\r\n{REDACTED},7\r\n"
-    table = pa.table({"body": pa.array([TEXT, None]).dictionary_encode(), "id": pa.array([7, 8], pa.int8())})
+    table = pa.table({"body": pa.array([TEXT, ""]).dictionary_encode(), "id": pa.array([7, 8], pa.int8())})
     pq.write_table(table, tmp_path / "in.parquet")
     out = redact(None, "in.parquet", "body", table=".parquet")
-    assert pq.read_table(out) == table.set_column(0, "body", pa.array([REDACTED, None]))
+    assert pq.read_table(out) == table.set_column(0, "body", pa.array([REDACTED, ""]))
     assert b"Bob" not in out.read_bytes()
     assert pq.read_table(redact(TEXT, "in.txt", table=".parquet")).to_pylist() == [{"text": REDACTED}]
     pq.write_table(pa.table({"body": [TEXT.encode()]}), tmp_path / "in.parquet")
@@ -193,18 +193,29 @@ def test_tables_keep_their_columns_and_no_trace_of_the_text(redact, tmp_path):
     [
         ('{"body": {"name": "Ann"}}', {"text_field": "body"}, "the field 'body' must hold a text"),
         ('{"body": ["Ann", "met"]}', {"text_field": "body"}, "it has tokens"),
-        ('{"body": ["Ann\\tmet"]}', {"text_field": "body"}, "this input cannot be read"),
+        ('{"body": ["Ann\\tmet"]}', {"text_field": "body"}, "it has tokens"),
+        ('{"body": ""}\n{"text": "Ann"}', {"text_field": "body"}, "in:2: .* it has no field 'body'"),
+        ('{"body": null, "text": "Ann"}', {"text_field": "body"}, "must hold a text"),
+        ('{"body": NaN, "text": "Ann"}', {"text_field": "body"}, "must hold a text"),
+        ('{"body": "", "BODY": "Ann"}', {"text_field": "body"}, "in another case"),
+        ("id,body\n1,we met\nAnn too\n", {"text_field": "body"}, "in:3: .* too few cells"),
+        ("body,Ann,Ann\n1,2,3\n", {"text_field": "body"}, "two columns are named"),
+        ('{"body": "x", "known": [{"start": "Ann"}]}', {"text_field": "body"}, "a known token is"),
+        ('{"text": "x", "known": "Ann"}', {}, "expected a list of known"),
+        ('{"text": "x", "known": [[0, 1, "Ann\\t"]]}', {}, "holds a tab"),
+        ('{"data": {"Ann": "x"}}', {"text_field": "body"}, "no task has a field"),
+        ('{"features": ["Ann"]}', {}, "it has tokens"),
         ('{"body": ""}\n{"Body": "Ann"}', {"text_field": "body"}, "in another case"),
         ('{"Ann": 1}', {"text_field": "body"}, "no record has a field 'body'"),
         ('{"text": "Ann"}', {"text_field": "body", "live": True}, "has no field 'body'"),
         ("Ann,met\n", {"text_field": "body"}, "no header names a column 'body'"),
-        ('{"Ann": 1}', {}, 'expected a "text"'),
+        ('{"Ann": 1}', {}, "it has no field 'text'"),
         ('{"text": "Ann met", "tokens": ["Ann", "met"]}', {}, "it has tokens"),
         (f'{{"text": "{TEXT}", "entities": [{{"text": "Ann"}}]}}', {}, "'entities' repeats the hidden text"),
         (f'{{"text": "{TEXT}", "Ann": [{{"start": 0, "text": "Ann"}}]}}', {}, "a field with spans repeats"),
         ("1\tAnn" + "\t_" * 8 + "\n\n", {"name": "in.conllu"}, "this file has tokens"),
         (TEXT, {"probabilities": True}, "not redacted"),
-        (TEXT, {"select": 1}, "cannot be redacted"),
+        (TEXT, {"select": 1}, "takes no `select`"),
         (TEXT, {"output_field": "ours"}, "takes no `output_field`"),
     ],
 )
@@ -214,9 +225,27 @@ def test_what_cannot_be_redacted_is_refused_without_a_quote(redact, content, key
     assert "Ann" not in str(error.value)
 
 
+@pytest.mark.parametrize("name", ["in.jsonl", "in.json", "in.csv", "in.parquet"])
+def test_a_skipped_record_is_left_out_whole(redact, tmp_path, name):
+    records = [{"id": "Ann", "body": None}, {"id": "7", "body": TEXT}]
+    lines = "".join(f"{json.dumps(record)}\n" for record in records)
+    content = {"in.jsonl": lines + "Ann\n", "in.json": json.dumps(records), "in.csv": f"id,body\nAnn\n7,{TEXT}\n"}
+    pq.write_table(pa.Table.from_pylist(records), tmp_path / "in.parquet")
+    out = redact(content.get(name), name, "body", max_bad=2, table=".parquet")
+    assert pq.read_table(out).to_pylist() == [{"id": "7", "body": REDACTED}]
+    assert b"Ann" not in out.read_bytes()
+
+
+def test_a_quote_is_left_out_only_on_request():
+    message = f"found {quoted('Ann ' + quoted('and') + ' Bob')} here"
+    assert str(ShardtagError(message)) == "found Ann and Bob here"
+    with pytest.raises(ShardtagError, match=r"^found \.\.\. here \(advice\)$"), without_quotes("advice"):
+        raise ShardtagError(message)
+
+
 def test_a_job_redacts_at_a_threshold_and_skips_without_a_quote(path, tmp_path):
     (file := tmp_path / "in.jsonl").write_text(f'{{"body": "{TEXT}"}}\n{{"body": 5551234}}\n')
     flags = "--text-field", "body", "--output", "redacted", "--threshold", 0.3, "--max-bad", 1, "-r", "inline"
     result = succeed("predict", path, file, *flags)
     assert result.stdout == f'{{"body": "{REDACTED}"}}\n'
-    assert "in.jsonl:2: the field 'body' must hold a text" in result.stderr and "5551234" not in result.stderr
+    assert "in.jsonl:2: cannot redact this record" in result.stderr and "5551234" not in result.stderr

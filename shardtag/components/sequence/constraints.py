@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from shardtag.corpus.batch import Batch, Known
 from shardtag.decoding.chains.chain import FORBIDDEN
+from shardtag.errors import quoted
 from shardtag.features.arrays import Integers, Labels
 
 
@@ -58,7 +59,7 @@ def known_tags(batch: Batch, tags: Collection[str]) -> Iterator[tuple[int, str]]
         if end - first != 1:
             raise batch.fault(f"the slice {known.start}:{known.end} is not one token", sentence)
         if known.tag and known.tag not in tags:
-            raise batch.fault(f"the model has no label {known.tag!r}", sentence)
+            raise batch.fault(f"the model has no label {quoted(repr(known.tag))}", sentence)
         if known.tag:
             yield first, known.tag
 

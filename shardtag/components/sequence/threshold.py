@@ -3,8 +3,8 @@
 A span of the best path stays if its bounds and its type together are likely enough. That rule would miss many names at
 a low threshold, since a doubtful name's probability is split among its possible types and bounds. So below one half,
 every other token that is likely enough to be in any span is put in one too. For that rule, the probability is
-raised where the model is known to be too sure: for a word that is in spans elsewhere in its document, and between two
-tokens that are in spans, as in "Gulf of Mexico" and "J. Day".
+raised where the model is known to be too sure: for a word that is in spans elsewhere in its document, between two
+tokens that are in spans, as in "Gulf of Mexico" and "J. Day", and beside one, as in "Ray's" and "Acme Inc.".
 """
 
 from collections.abc import Callable
@@ -27,8 +27,10 @@ from shardtag.text.numbering import numbered
 
 ADDS_BELOW = 0.5  # a threshold from here up asks for precision, so it only drops spans
 # These were chosen on the dev data of two corpora.
-DOCUMENT_SHARE = 0.05  # a word has at least this much of its mean probability in its document
+COOLING = 3  # the temperature for single tokens is so many times lower
+DOCUMENT_SHARE = 0.3  # a word has at least this much of its mean probability in its document
 GAP_FACTOR, GAP_SHARE = 10, 0.3  # a token's probability is multiplied so, up to this much of its lesser neighbour's
+EDGE_FACTOR, EDGE_SHARE = 30, 0.1  # and then so, up to this much of its greater neighbour's
 
 SpanMarginals = NDArray[Any]  # a record for each token: see `span_marginals`
 
@@ -37,7 +39,8 @@ def span_marginals(decoder: Decoder, cells: Cells, masks: Masks, best: Labels, t
     """Return three probabilities for each token.
 
     `segment` is that of its segment on the best path, `opens` that a span starts with it, and `kinds` that it is in a
-    span of each kind.
+    span of each kind. The temperature was fitted to the best path's spans. At that, the countless unlikely spans would
+    add up to some doubt at every token, so the last two have a lower one.
     """
     labels = decoder.model.labels
     marginals, onward = decoder.posterior(cells, masks, best, temperature)
@@ -45,6 +48,7 @@ def span_marginals(decoder: Decoder, cells: Cells, masks: Masks, best: Labels, t
     onward[opens] = marginals[opens, best[opens]]
     found = np.empty(len(best), [("segment", float), ("opens", float), ("kinds", float, (len(labels.long_kinds),))])
     found["segment"] = np.multiply.reduceat(onward, np.flatnonzero(opens))[np.cumsum(opens) - 1]
+    marginals, _ = decoder.posterior(cells, masks, best, temperature / COOLING)
     found["opens"] = marginals[:, labels.starts_segment & _in_span(labels)].sum(1)
     for number, kind in enumerate(labels.long_kinds):
         found["kinds"][:, number] = marginals[:, labels.having("BMES", kind)].sum(1)
@@ -72,7 +76,7 @@ class SpanChooser:
         self._outside = labels.names.index(OUTSIDE)
         inside = self._kinds.sum(1)
         self._segment = _calibrated(marginals["segment"], calibration)
-        raised = _with_gaps_raised(_with_document_share(inside, batch, reads_context), batch)
+        raised = _with_neighbours(_with_document_share(inside, batch, reads_context), batch)
         self._inside = _calibrated(raised, calibration)
         self._is_best = _in_span(labels)[best]
         self._is_forced = _whole(self._forced(masks), labels.starts_segment[best])
@@ -124,12 +128,15 @@ def _with_document_share(inside: Floats, batch: Batch, reads_context: bool) -> F
     return np.maximum(inside, DOCUMENT_SHARE * means)
 
 
-def _with_gaps_raised(inside: Floats, batch: Batch) -> Floats:
+def _with_neighbours(inside: Floats, batch: Batch) -> Floats:
     """Look across the ends of sentences too, since the full stop of an abbreviation may have been taken for one."""
     texts = batch.text_numbers()
-    lesser = np.zeros_like(inside)
-    lesser[1:-1] = np.minimum(inside[:-2], inside[2:]) * (texts[:-2] == texts[2:])
-    return np.maximum(inside, np.minimum(GAP_FACTOR * inside, GAP_SHARE * lesser))
+    are_joined = texts[:-1] == texts[1:]
+    for which, factor, share in ((np.minimum, GAP_FACTOR, GAP_SHARE), (np.maximum, EDGE_FACTOR, EDGE_SHARE)):
+        before, after = np.zeros_like(inside), np.zeros_like(inside)
+        before[1:], after[:-1] = inside[:-1] * are_joined, inside[1:] * are_joined
+        inside = np.maximum(inside, np.minimum(factor * inside, share * which(before, after)))
+    return inside
 
 
 def _calibrated(probabilities: Floats, calibration: Calibration) -> Floats:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shardtag.corpus.batch import Batch
+from shardtag.errors import quoted
 from shardtag.text.cells import Cells
 from shardtag.text.pre_tokens import PUNCTUATION, SEVERAL, UNSPACED, kind_of
 from shardtag.text.tokenization import is_tokenized
@@ -31,7 +32,7 @@ def refuse_unsegmented(batch: Batch, chunks: Cells, kinds: NDArray[np.uint8], ha
     is_odd = (chunks.lengths() > LONGEST_IDEOGRAPHIC) | (kinds & 1 << PUNCTUATION > 0) | (sizes[owners] == 1)
     for owner in np.unique(owners[is_unspaced & is_odd]).tolist():
         if _is_unsegmented(text := batch.texts[owner], has_word):
-            cause = f"{text.strip()[:20]!r} is in a script without spaces, and the model reads words"
+            cause = f"{quoted(repr(text.strip()[:20]))} is in a script without spaces, and the model reads words"
             advice = "put spaces between them, give them as tokens, or train the task segtag, ner or ud"
             raise batch.fault(f"{cause}: {advice}", owner)
 

@@ -13,7 +13,7 @@ from shardtag.corpus.detect.sample import Sample
 from shardtag.corpus.io.csv_cells import SPACES, split_cells
 from shardtag.corpus.schema import Schema
 from shardtag.corpus.shapes import commonest, is_number, is_wordy, mostly
-from shardtag.errors import option
+from shardtag.errors import option, quoted
 
 DELIMITERS = "\t,;|"
 MOST_TITLE_LINES = 20
@@ -138,7 +138,7 @@ def text_table(sample: Sample, name: str) -> Table:
     dialect = _guess_dialect(lines, delimiters, find_header)
     if not dialect or dialect.header is None:
         cause = f"the file is not JSON Lines or Parquet, and no header names a column {name!r}"
-        raise sample.fault(f"{option('text_field')}: {cause}; it starts {first[:80]!r}")
+        raise sample.fault(f"{option('text_field')}: {cause}; it starts {quoted(repr(first[:80]))}")
     return Table(sample, dialect)
 
 

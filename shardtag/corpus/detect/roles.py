@@ -13,7 +13,7 @@ from shardtag.corpus.detect.sample import Sample
 from shardtag.corpus.io.layout import USUAL, Layout
 from shardtag.corpus.schema import Schema
 from shardtag.corpus.shapes import mostly
-from shardtag.errors import DataError, option
+from shardtag.errors import DataError, option, quoted
 
 _ARC_NAMES = {HEAD: ("head",), DEPREL: ("deprel", "dep", "relation", "rel")}
 
@@ -54,7 +54,7 @@ class RoleFinder:
             word = None
         word = word or self._word(besides=label)
         if word is label:
-            raise self._sample.fault(f"{word} cannot hold both the words and the labels")
+            raise self._sample.fault(f"{quoted(str(word))} cannot hold both the words and the labels")
         self._validate(word, label)
         inputs = self._inputs(word, label)
         layers = dict(zip(column_layers(len(inputs)), inputs, strict=True)) | ({TAG: label} if label else {})
@@ -95,7 +95,7 @@ class RoleFinder:
             return None
         if not (column := self._find(reference)) and (self._schema.gold or flag == WORD_FLAG):
             names = ", ".join(column.reference for column in self._columns)
-            raise self._sample.fault(f"{flag}: there is no column {reference!r}; the file has {names}")
+            raise self._sample.fault(f"{flag}: there is no column {reference!r}; the file has {quoted(names)}")
         return column
 
     def _remembered(self, reference: str | None) -> ColumnProfile | None:
@@ -200,7 +200,7 @@ class RoleFinder:
         return [word, *later]
 
     def _ambiguity(self, cause: str, flag: str) -> DataError:
-        return self._sample.fault(f"{cause}: say which is meant with {flag}")
+        return self._sample.fault(f"{quoted(cause)}: say which is meant with {flag}")
 
 
 def _restarts(column: ColumnProfile) -> bool:

@@ -28,7 +28,7 @@ from shardtag.corpus.records.csv_records import csv_records
 from shardtag.corpus.records.fields import checked_label
 from shardtag.corpus.schema import ENTITY, TEXT, Schema
 from shardtag.corpus.shapes import mostly
-from shardtag.errors import option
+from shardtag.errors import option, quoted
 from shardtag.text.cells import Cells
 
 Row = tuple[int, list[str]]  # the index of its line, and its cells
@@ -196,7 +196,7 @@ def _as_records(sample: Sample, table: Table, schema: Schema) -> tuple[Reader, I
     while len(names) > 1 and not names[-1]:
         names.pop()
     if twice := [name for name, count in Counter(names).items() if count > 1]:
-        raise sample.fault(f"two columns are named {twice[0]!r}")
+        raise sample.fault(f"two columns are named {quoted(repr(twice[0]))}")
     lines = map(without_marks, sample.blocks())
     blocks = csv_records(lines, table.delimiter, names, table.first_row, schema.gold)
     records = Sample(sample.source, blocks, sample.wait)

@@ -14,7 +14,7 @@ from shardtag.corpus.readers.sentences import Input, batches_to_predict, input_o
 from shardtag.corpus.records.batch import BLANK, read_records
 from shardtag.corpus.records.fields import Record, check_encodable
 from shardtag.corpus.schema import Schema
-from shardtag.errors import option
+from shardtag.errors import option, quoted
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class DocumentsReader(RecordReader):
         alike = [name for name in names if name.casefold() == wanted.casefold()]
         # Many writers leave out a field that is null, so only a field that no record has is an error.
         if names and not alike and sample.wait is Wait.SAMPLE:
-            cause = f"no record has a field {wanted!r}; they have {', '.join(names):.200}"
+            cause = f"no record has a field {wanted!r}; they have {quoted(', '.join(names)[:200])}"
             raise sample.fault(f"{option('text_field')}: {cause}")
         found = alike[0] if alike and wanted not in names else wanted
         check_untagged(sample, found)
@@ -46,7 +46,7 @@ class DocumentsReader(RecordReader):
         if text is None or text != text:  # pandas writes NaN for a missing text
             text = "" if len(schema.layers()) == 1 and not schema.reads(FEATURES) else []
         if not isinstance(text, str | list):
-            raise ValueError(f"the field {self.text_field!r} must hold a text, not {text!r:.40}")
+            raise ValueError(f"the field {self.text_field!r} must hold a text, not {quoted(repr(text)[:40])}")
         if isinstance(text, str):
             check_encodable(text)
         return input_of({"text" if isinstance(text, str) else "tokens": text, "known": _known(record)}, schema)

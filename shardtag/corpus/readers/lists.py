@@ -19,7 +19,7 @@ from shardtag.corpus.records.batch import BLANK, read_records
 from shardtag.corpus.records.fields import Record, cell_of, checked_label, rows_in
 from shardtag.corpus.schema import ENTITY, Schema
 from shardtag.corpus.shapes import is_span, mostly
-from shardtag.errors import option
+from shardtag.errors import option, quoted
 
 # Python, numpy and JSON all write a list so, with or without commas.
 _ITEM = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[^\s,'"]+""")
@@ -93,14 +93,16 @@ def _word_field(records: list[dict[str, Sequence[Any]]], sample: Sample, schema:
         by_number = names[int(wanted) - 1] if wanted.isdecimal() and 0 < int(wanted) <= len(names) else None
         if found := by_name.get(wanted) or by_name.get(wanted.casefold()) or by_number:
             return found
-        raise sample.fault(f"{option('word_column')}: there is no field {wanted!r}; records have {', '.join(names)}")
+        cause = f"there is no field {wanted!r}; records have {quoted(', '.join(names))}"
+        raise sample.fault(f"{option('word_column')}: {cause}")
     if schema.layout.word in names:
         return schema.layout.word
     usual = [name for wanted in WORD_NAMES for name in names if plain_name(name) == wanted]
     if usual or "1" in names:  # a table with no header
         return usual[0] if usual else names[0]
     advice = f"name one with {option('word_column')}" if schema.gold else f"name a text with {option('text_field')}"
-    raise sample.fault(f"no field seems to hold the words: {advice}; records have {', '.join(names) or 'no lists'}")
+    lists = quoted(", ".join(names)) if names else "no lists"
+    raise sample.fault(f"no field seems to hold the words: {advice}; records have {lists}")
 
 
 def _parallel_columns(records: list[dict[str, Sequence[Any]]], words: str, label: str | None) -> list[ColumnProfile]:
@@ -125,7 +127,7 @@ def _names(sample: Sample, schema: Schema, field: str) -> list[str]:
         if names := label_names(sample.arrow, field):
             return names
     if not (sample.source.layout.names or schema.layout.names or "0" in schema.labels or "1" in schema.labels):
-        cause = f"the labels in {field!r} are numbers"
+        cause = f"the labels in {quoted(repr(field))} are numbers"
         if schema.predicts(ENTITY):
             raise sample.fault(f"{cause}, which mark no entities: give their names with {option('labels')}")
         if not sample.source.layout.label:

@@ -11,7 +11,7 @@ from shardtag.corpus.readers.sentences import Input, input_of
 from shardtag.corpus.records.batch import BLANK
 from shardtag.corpus.records.fields import Record
 from shardtag.corpus.schema import ENTITY, Schema
-from shardtag.errors import option
+from shardtag.errors import option, quoted
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class ToolTasksReader(DocumentsReader):
         reader = replace(self, text_field=field)
         names = list(dict.fromkeys(name for record in sample.records for name in reader.data_of(record)))
         if named and field not in names:
-            cause = f"no task has a field {field!r}; they have {', '.join(names):.200}"
+            cause = f"no task has a field {field!r}; they have {quoted(', '.join(names)[:200])}"
             raise sample.fault(f"{option('text_field')}: {cause}")
         from_name, to_name = reader.tag_names(sample.records)
         return replace(reader, from_name=from_name, to_name=to_name)

@@ -13,6 +13,10 @@ _LINE = re.compile(rf"[^\r\n]*(?:{LINE_END.pattern})")
 CsvRow = list[str] | Fault
 
 
+class ShortRow(dict[str, str]):
+    """The record of a row with too few cells. The last values are empty, and the others may be in the wrong columns."""
+
+
 def csv_records(
     blocks: Iterable[Block], delimiter: str, names: Sequence[str], first_row: int, gold: bool
 ) -> Iterator[Block]:
@@ -95,4 +99,5 @@ def _record(row: CsvRow, names: Sequence[str], gold: bool) -> Row:
     is_blank_line = len(row) <= 1 < len(names) and not content
     if is_blank_line or (gold and (not content or row[: len(names)] == list(names))):
         return None
-    return dict(zip(names, [*row, *[""] * len(names)], strict=False))
+    cells = zip(names, [*row, *[""] * len(names)], strict=False)
+    return ShortRow(cells) if 0 < len(row) < len(names) else dict(cells)

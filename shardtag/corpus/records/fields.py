@@ -9,6 +9,7 @@ from typing import Any
 
 from shardtag.corpus.batch import Known
 from shardtag.corpus.tokens import Token
+from shardtag.errors import quoted
 
 Record = Mapping[str, Any]
 
@@ -25,7 +26,7 @@ def check_encodable(text: str) -> None:
 def list_in(record: Record, name: str) -> Sequence[Any]:
     items = record.get(name)
     if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
-        raise ValueError(f"expected a list of {name}, found {items!r:.40}")
+        raise ValueError(f"expected a list of {name}, found {quoted(repr(items)[:40])}")
     return items if isinstance(items, list) else list(items)
 
 
@@ -62,7 +63,7 @@ def cell_of(value: Any) -> str:
 
 def checked_label(label: str) -> str:
     if not label.isprintable() and any(c in "\t\n\r" or "\ud800" <= c <= "\udfff" for c in label):
-        raise ValueError(f"the label {label[:40]!r} holds a tab, a line break or a surrogate")
+        raise ValueError(f"the label {quoted(repr(label[:40]))} holds a tab, a line break or a surrogate")
     if not label.strip():
         raise ValueError("a label is empty")
     return label
@@ -78,7 +79,7 @@ def known_in(record: Record, other_tag: str = "tag") -> list[Known]:
             item = Known(*item)
         offsets = isinstance(item, Known) and isinstance(item.start, Integral) and isinstance(item.end, Integral)
         if not offsets or not isinstance(item.tag, str | None):
-            raise ValueError(f"a known token is a start, an end and perhaps a tag, not {item!r:.60}")
+            raise ValueError(f"a known token is a start, an end and perhaps a tag, not {quoted(repr(item)[:60])}")
         spans.append(Known(int(item.start), int(item.end), item.tag and checked_label(item.tag)))
     return spans
 

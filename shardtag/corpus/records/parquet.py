@@ -12,7 +12,7 @@ from typing import Any, BinaryIO
 
 from shardtag.corpus.io.sources import Source
 from shardtag.corpus.records.batch import RecordBatch
-from shardtag.errors import ShardtagError
+from shardtag.errors import ShardtagError, quoted
 from shardtag.storage.temporary import scratch_errors
 
 try:
@@ -56,7 +56,7 @@ def read_parquet(stream: Any, source: Source) -> Iterator[RecordBatch]:
         except MemoryError:  # Arrow's own is an ArrowException too
             raise
         except (pa.ArrowException, ValueError) as error:
-            raise OSError(f"it is a damaged Parquet file: {error}") from None
+            raise OSError(f"it is a damaged Parquet file: {quoted(str(error))}") from None
 
 
 def _tables(stream: Any) -> Iterator[Any]:

@@ -3,10 +3,12 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import ClassVar
 
 from shardtag.corpus.batch import Batch
+from shardtag.corpus.io.sources import Block, Source
 from shardtag.corpus.readers.base import Reader
 from shardtag.corpus.schema import Schema
 from shardtag.errors import ShardtagError, option
@@ -24,6 +26,9 @@ class Writer(ABC):
     preamble: ClassVar[str] = ""  # the start of an output file
     holds_added_entities: ClassVar[bool] = False  # whether it has a place for those of a second model
     pre_annotates: ClassVar[bool] = False  # whether it writes an annotation tool's tasks, which have scores
+    keeps_records: ClassVar[bool] = False  # whether it can answer the records of `text_field`
+    adds_fields: ClassVar[bool] = True  # whether a record gets the model's fields
+    refused_settings: ClassVar[dict[str, str]] = {}  # with the reasons
 
     schema: Schema
     reader: Reader  # of the input, for a writer that keeps the rest of that file
@@ -39,6 +44,19 @@ class Writer(ABC):
         if cls.pre_annotates and not schema.has_entities:
             advice = f"use a model of ner, or of label with spans, or add one with {option('with_')}"
             raise ShardtagError(f"{option('output', cls.name)} marks entities, and this model finds none: {advice}")
+
+    @classmethod
+    def guard(cls) -> AbstractContextManager[None]:
+        """Return the context in which its input is read and answered, which may reword errors."""
+        return nullcontext()
+
+    @classmethod
+    def screened(cls, source: Source, reader: Reader, blocks: Iterator[Block]) -> Iterator[Block]:
+        """Pass on a file's blocks, unless it cannot answer such a file."""
+        return blocks
+
+    def check_block(self, block: Block) -> None:  # noqa: B027
+        """Raise the fault of a record that it cannot answer, before the model reads any."""
 
     @classmethod
     def framed(cls, pieces: Iterable[bytes]) -> Iterator[bytes]:

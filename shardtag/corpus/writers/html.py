@@ -33,6 +33,7 @@ MARGIN = 14  # between two words
 
 class HtmlWriter(Writer):
     name = "html"
+    keeps_records = True
     holds_added_entities = True
     preamble = f'<!DOCTYPE html>\n<meta charset="utf-8">\n<title>shardtag</title>\n{STYLE}'
 

@@ -47,7 +47,7 @@ class JsonlWriter(Writer):
     """This writer also gives its records as values, for a CSV or Parquet file."""
 
     name = "jsonl"
-    holds_added_entities = True
+    holds_added_entities = keeps_records = True
 
     def write(self, batch: Batch) -> str:
         return on_one_line("".join([f"{answer.json()}\n" for answer in self._answers(batch)]))

@@ -46,7 +46,7 @@ class Prediction(NamedTuple):
 
 class ToolWriter(Writer):
     holds_added_entities = True
-    pre_annotates = True
+    pre_annotates = keeps_records = True
 
     def write(self, batch: Batch) -> str:
         lines = []
