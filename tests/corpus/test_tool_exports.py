@@ -90,6 +90,10 @@ SHAPES = {
     },
     "by type": lambda text, spans: {"text": text, "label": {label: [[a, b]] for a, b, label in spans}},
     "by name": lambda text, spans: {"text": text, "label": {name: {text[a:b]: [[a, b - 1]]} for a, b, name in spans}},
+    "numbers": lambda text, spans: {
+        "text": text,
+        "spans": [{"start": str(start), "end": float(end), "label": label} for start, end, label in spans],
+    },
     "predictions": lambda text, spans: {"text": text, "prediction": [[0, 4, "ORG"]], "mine": spans},
     "bio": lambda text, spans: {
         "text": text,

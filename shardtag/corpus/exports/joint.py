@@ -36,11 +36,11 @@ def joint_verdicts(files: Mapping[int, Texts]) -> dict[int, dict[int, Verdict]]:
     groups: dict[int, list[tuple[int, Entry]]] = defaultdict(list)
     for file, texts in files.items():
         for entry in () if shared.isdisjoint(texts.keys.values()) else texts.entries(shared):
-            groups[texts.keys[entry.line]].append((file, _with_curation(entry._replace(text=""))))
+            groups[texts.keys[entry.line]].append((file, entry._replace(text="")))
     annotators = _annotators(files)
     idle = _idle([[(annotators[file], entry) for file, entry in group] for group in groups.values()])
     found: dict[int, dict[int, Verdict]] = {file: {} for file in files}
-    for group in groups.values():
+    for group in map(_with_curation, groups.values()):
         seen = [(annotators[file], _without_blanks(each) if annotators[file] in idle else each) for file, each in group]
         for (file, entry), verdict in zip(group, verdicts(seen), strict=True):
             found[file][entry.line] = verdict
@@ -60,9 +60,14 @@ def _annotators(files: Mapping[int, Texts]) -> dict[int, int]:
     return annotators
 
 
-def _with_curation(entry: Entry) -> Entry:
-    if not is_curated(entry.file):
-        return entry
+def _with_curation(group: list[tuple[int, Entry]]) -> list[tuple[int, Entry]]:
+    """Take the curated files of a text for its ground truth, unless a record says what that is."""
+    if any(each.is_ground_truth for _, entry in group for each in entry.annotations):
+        return group
+    return [(file, _as_ground_truth(entry) if is_curated(entry.file) else entry) for file, entry in group]
+
+
+def _as_ground_truth(entry: Entry) -> Entry:
     return entry._replace(annotations=[each._replace(is_ground_truth=not each.is_blank) for each in entry.annotations])
 
 

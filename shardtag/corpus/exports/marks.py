@@ -24,6 +24,7 @@ _LABELS = (
     *("class", "Type", "displayName", "obj", "entity"),
 )
 _COPIES = ("text", "name", "mention", "surface")
+_DIGITS = re.compile(r"[0-9]{1,12}")
 _BIO = re.compile(r"[BI]-.+")
 
 
@@ -84,12 +85,12 @@ def marks_of(item: Any) -> list[Mark]:
 
 def _parts(item: Any) -> tuple[Any, ...]:
     if isinstance(item, dict | Mapping):  # an abstract class is slow to test, so the usual one comes first
-        return *offsets_in(item), _first(item, _LABELS), _first(item, _COPIES)
+        return *map(_whole, offsets_in(item)), _first(item, _LABELS), _first(item, _COPIES)
     match item:
         case [str(label), start, end]:
             return start, end, label, None
         case [start, end, label]:
-            return start, end, label, None
+            return _whole(start), _whole(end), label, None
         case [int(start), int(end), str(label), str(copy)]:
             return start, end, label, copy
     return (item.start, item.end, item.label, None) if hasattr(item, "label") else ()
@@ -107,6 +108,12 @@ def offsets_in(item: Mapping[str, Any]) -> tuple[Any, Any]:
         case [[start, end]] | [start, end], _:
             return start, end
     return None, None
+
+
+def _whole(offset: Any) -> Any:
+    """Data frames and spreadsheets write 5 as 5.0 or "5"."""
+    is_whole = (type(offset) is float and offset.is_integer()) or (type(offset) is str and _DIGITS.fullmatch(offset))
+    return int(offset) if is_whole else offset
 
 
 def _first(item: Mapping[str, Any], names: Sequence[str]) -> Any:

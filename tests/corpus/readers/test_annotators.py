@@ -83,6 +83,12 @@ def test_copies_are_merged_and_placed_at_the_nearest_annotation(write, files, le
     assert (Path(file).parent.name, line) == (origin, 8 if write is webanno else 1)
 
 
+def test_a_record_that_is_the_ground_truth_outranks_a_folders_name(tmp_path):
+    saved(tmp_path, jsonl, {"gold/ana": WRONG})
+    (tmp_path / "gold/ben.jsonl").write_text(json.dumps({"text": TEXT, "spans": spans(RIGHT), "ground_truth": True}))
+    assert tags(saved(tmp_path, jsonl, {})) == ["B-PER O B-LOC"]
+
+
 def test_a_text_that_one_corpus_has_twice_stays_two(tmp_path):
     saved(tmp_path, brat, {"1": RIGHT}, text="Bo saw Oslo")
     assert len(tags(saved(tmp_path, brat, {"2": RIGHT, "3": RIGHT}))) == 3
