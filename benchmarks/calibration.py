@@ -4,11 +4,13 @@ python benchmarks/calibration.py [dev]
 """
 
 import sys
+import tempfile
 import time
 from pathlib import Path
 from unittest import mock
 
 import numpy as np
+from annotated_documents import CORPORA, annotated_and_further, documents_in, write_documents
 from measure import DATA, print_table, split
 from numpy.typing import NDArray
 
@@ -72,6 +74,16 @@ def measured(task: str, corpus: str) -> list[str]:
     return [f"`{task}`, {corpus}", *(f"{error:.2f}" for error in errors), f"{share:.0%}"]
 
 
+def of_few_documents(corpus: str) -> list[str]:
+    """Those who have 200 annotated documents have no dev data."""
+    _, dev, test = split(DATA / corpus)
+    with tempfile.TemporaryDirectory() as folder:
+        model, share = without_dev("ner", write_documents(annotated_and_further(corpus)[0], Path(folder, "few.jsonl")))
+        scored = documents_in(dev if "dev" in sys.argv and dev else test)
+        error = error_of(model, write_documents(scored, Path(folder, "scored.jsonl")))
+    return [f"`ner`, 200 documents of {corpus}", "", f"{error:.2f}", f"{share:.0%}"]
+
+
 if __name__ == "__main__":
     header = ["Model", "Error with `--dev`", "Without", "Time that it adds"]
-    print_table(header, [measured(*case) for case in CASES])
+    print_table(header, [*(measured(*case) for case in CASES), *map(of_few_documents, CORPORA)])
