@@ -1,6 +1,5 @@
 """Training and scoring, for Python programs and for the commands."""
 
-import logging
 import math
 import os
 import time
@@ -12,9 +11,8 @@ from typing import Any
 
 from shardtag.components.options import Options
 from shardtag.components.settings import Settings
-from shardtag.corpus.io.layout import USUAL
 from shardtag.corpus.io.sources import Source
-from shardtag.errors import DataError, Notice, ShardtagError, TemplateError, option
+from shardtag.errors import ShardtagError, option
 from shardtag.evaluation.comparison import compare
 from shardtag.inputs import (
     ColumnName,
@@ -24,12 +22,9 @@ from shardtag.inputs import (
     Words,
     as_exports,
     layout_of,
-    mrjob_lists,
     partial_sources,
-    read_text,
     sources_of,
     whole_number,
-    word_classes,
     word_lists,
 )
 from shardtag.jobs.runners.base import RunnerConfig
@@ -38,15 +33,11 @@ from shardtag.model import Model, stored_model
 from shardtag.storage.files import Files
 from shardtag.storage.local import refuse_overwriting
 from shardtag.storage.temporary import temporary_folder
-from shardtag.tasks.model import StoredModel
 from shardtag.tasks.predictor import Predictor
-from shardtag.tasks.registry import TASKS, check_template, choose_options, task_class
+from shardtag.tasks.registry import TASKS, choose_options, task_class
 from shardtag.teachers.backend import is_teacher
 from shardtag.teachers.loading import checked_task, load_predictor
-from shardtag.training.stopping import Limits
-from shardtag.training.training import Training
-
-log = logging.getLogger(__name__)
+from shardtag.training_builder import TrainingBuilder
 
 
 def train(
@@ -100,59 +91,69 @@ def train(
     """
     if not isinstance(out, str | os.PathLike | None):
         raise ShardtagError(f"out is the path to save to, not {out!r:.40}: the labels belong in the sentences")
-    counts = {"shards": shards, "epochs": epochs, "cores": cores, "reducers": reducers}
-    shards, epochs, cores, reducers = (None if n is None else whole_number(name, n) for name, n in counts.items())
     if not isinstance(max_time, Real):
         raise ShardtagError(f"max_time is a number of seconds, not {max_time!r}")
-    paths, arguments = mrjob_lists(conf_paths, mrjob_args)
-    config = RunnerConfig(runner, cores, reducers, paths, arguments, queue, bundle, cluster_id, spark_master)
-    engine = make_runner(config)
-    initial_model = None if init is None else stored_model(init, engine.files)
-    chosen = checked_options(task, preset, initial_model, template, engine.files, options)
-    layout = layout_of(word_column, label_column, labels, engine.files)
-    export = text_field, span_field, offsets
-    sources = as_exports(sources_of(data, "sentences", engine.files, encoding, format, layout), *export)
-    marked = partial_sources(partial, engine.files, encoding)
+    deadline = time.monotonic() + float(max_time)
+    builder = TrainingBuilder(
+        task,
+        init=init,
+        preset=preset,
+        template=template,
+        hints=hints,
+        dict_encoding=dict_encoding,
+        classes=classes,
+        shards=shards,
+        epochs=epochs,
+        max_epochs=max_epochs,
+        work_dir=work_dir,
+        max_bad=max_bad,
+        format=format,
+        encoding=encoding,
+        word_column=word_column,
+        label_column=label_column,
+        labels=labels,
+        text_field=text_field,
+        span_field=span_field,
+        offsets=offsets,
+        runner=runner,
+        cores=cores,
+        reducers=reducers,
+        conf_paths=conf_paths,
+        mrjob_args=mrjob_args,
+        queue=queue,
+        bundle=bundle,
+        cluster_id=cluster_id,
+        spark_master=spark_master,
+        **options,
+    )
+    files = builder.runner.files
+    sources = builder.sources(data, "sentences")
+    marked = partial_sources(partial, files, encoding)
+    silver = None if isinstance(silver, list | tuple) and not silver else silver
     # What the user says of files is of the gold data, if there is any.
-    reading = (None, None, USUAL) if sources else (encoding, format, layout)
-    is_empty = isinstance(silver, list | tuple) and not silver
-    taught = sources_of(None if is_empty else silver, "silver sentences", engine.files, *reading)
-    taught = taught if sources else as_exports(taught, *export)
+    name = "silver sentences"
+    taught = sources_of(silver, name, files, None, None) if sources else builder.sources(silver, name)
     if taught and preset:
         raise ShardtagError(f"{option('preset')} learns from gold data alone: leave out {option('silver')}")
-    dev_sources = as_exports(sources_of(dev, "dev sentences", engine.files, encoding, format, layout), *export)
-    if hints is not None and "hints" not in task_class(task).own_settings:
-        raise ShardtagError(f"{option('hints')} is not for a {task} model")
+    dev_sources = builder.sources(dev, "dev sentences")
     if marked:
-        _check_partial(chosen, has_full=bool(sources) or init is not None)
+        _check_partial(builder.options, has_full=bool(sources) or init is not None)
     for written, read in ((out, template), (history, template), (history, init)):
         if written is not None and read is not None and not isinstance(read, Model):
             refuse_overwriting(os.fspath(written), [os.fspath(read)])
-    with temporary_folder() if out is None else nullcontext("") as scratch:
-        training = Training(
-            chosen,
+    with (
+        temporary_folder() if out is None else nullcontext("") as scratch,
+        builder.training(
             [*sources, *marked],
-            os.path.join(scratch, "model") if out is None else os.fspath(out),
+            output=os.path.join(scratch, "model") if out is None else os.fspath(out),
             dev=[source.rereadable() for source in dev_sources] if taught else dev_sources,
             silver=taught,
-            shards=shards,
-            silver_shards=shards,
-            limits=Limits(epochs, whole_number("max_epochs", max_epochs), time.monotonic() + float(max_time)),
-            work_dir=None if work_dir is None else os.fspath(work_dir),
+            limits=replace(builder.limits, deadline=deadline),
             resume=resume,
             history=None if history is None else os.fspath(history),
-            init=initial_model,
-            max_bad=whole_number("max_bad", max_bad, least=0),
-            given={name for name, value in options.items() if value is not None},
-            hints=word_lists(hints, engine.files, dict_encoding),
-            preset=preset,
-            classes=word_classes(classes, engine.files),
-        )
-        try:
-            return Model(training.run(engine))
-        except TemplateError as error:
-            # The options keep the template's text, but not its path.
-            raise DataError(os.fspath(template or error.source), error.line, error.cause) from None
+        ) as training,
+    ):
+        return Model(training.run(builder.runner))
 
 
 def _check_partial(options: Options, has_full: bool) -> None:
@@ -162,31 +163,6 @@ def _check_partial(options: Options, has_full: bool) -> None:
         raise ShardtagError(f"{option('partial')} needs {option('search', 'exact')}")
     if not has_full:
         raise ShardtagError(f"{option('partial')} needs a fully annotated corpus beside it, or {option('init')}")
-
-
-def checked_options(
-    task: str,
-    preset: str | None,
-    init: StoredModel | None,
-    template: Path | None,
-    files: Files,
-    options: dict[str, Any],
-) -> Options:
-    """Return a training's options, validated as far as they can be without the data."""
-    if template is not None:
-        options["template"] = read_text(files, template)
-        check_template(task, options["template"], os.fspath(template))
-    inherited = replace(init.options, column=init.labels.column) if init else None
-    chosen = choose_options(task, preset, inherited, **options)
-    if chosen.search == "exact" and (options.get("update") or options.get("beam")):
-        advice = f"add {option('search', 'beam')}"
-        log.warning(Notice(f"{option('update')} and {option('beam')} have no effect on exact search: {advice}"))
-    if chosen.learner == "perceptron" and options.get("C") not in (None, Options.C):
-        log.warning(Notice(f"{option('C')} has no effect on the perceptron"))
-    if task != "label" and options.get("spans") is not None:
-        either = f"{option('spans', True)} and {option('spans', False)}"
-        log.warning(Notice(f"{either} have no effect but on the task label"))
-    return chosen
 
 
 def evaluate(

@@ -52,6 +52,8 @@ def _scores(result: dict[str, Any]) -> Iterator[str]:
 
 def _curve(result: dict[str, Any]) -> Iterator[str]:
     if "curve" not in result:
+        learnt = 1 - 1 / len(result["folds"])
+        yield f"Each fold learnt {learnt:.0%} of the data. All of it would likely score higher: --curve says how much."
         return
     headline, expected = result["headline"], result["expected"]
     rows = {f"{point['tokens']:,} tokens": {headline: point["score"]} for point in result["curve"]}

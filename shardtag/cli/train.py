@@ -5,7 +5,7 @@ import re
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from dataclasses import fields
 
-from shardtag.api import checked_options, train
+from shardtag.api import train
 from shardtag.cli.running import add_runner_flags, chosen_runner, print_request
 from shardtag.cli.shared import (
     COLUMN,
@@ -23,6 +23,7 @@ from shardtag.inputs import NamedFile
 from shardtag.jobs.core.sharding import guess_shards
 from shardtag.learning.mixing import RULES
 from shardtag.tasks.registry import PRESETS, TASKS
+from shardtag.training_builder import checked_options
 
 
 def add_flags(parser: ArgumentParser) -> None:

@@ -29,7 +29,7 @@ class Folds:
 
     @staticmethod
     def of(corpus: LocatedCorpus, count: int, seed: int) -> "Folds":
-        words = corpus.examples().words
+        words = corpus.scored(range(len(corpus))).words
         texts = ["".join("".join(sentence).split()).encode(errors="surrogatepass") for sentence in words.column(0)]
         marks = corpus.marks
         groups = _groups(texts, marks, corpus.file_numbers, count, seed)
@@ -44,6 +44,14 @@ class Folds:
 
     def held_out(self, fold: int) -> Marks:
         return np.equal(self.numbers, fold)
+
+    def parts(self, fold: int, most: int) -> list[Offsets]:
+        """Return the numbers of the examples in each group of a fold, or in several groups if it has too many."""
+        examples = np.flatnonzero(self.held_out(fold))
+        groups, ranks = np.unique(self.groups[examples], return_inverse=True)
+        count = min(len(groups), most)
+        parts = ranks * count // len(groups)
+        return [examples[parts == part] for part in range(count)]
 
     def learnt(self, fold: int, share: float) -> Marks:
         """Choose whole groups of the other folds, with about this share of their tokens, and those of any lower."""

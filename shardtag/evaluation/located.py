@@ -1,9 +1,8 @@
 """A corpus in memory, whose examples know their documents and their lines."""
 
 import bisect
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ from shardtag.corpus.documents import UNMARKED, renumbered
 from shardtag.corpus.feature_columns import count_values
 from shardtag.corpus.io.sources import Block, Source
 from shardtag.corpus.packed import pack, unpack
+from shardtag.corpus.readers.annotators import with_annotators_merged
 from shardtag.corpus.readers.bad_records import Bad, check_count
 from shardtag.corpus.readers.base import Reader
 from shardtag.corpus.readers.document_marks import marked_documents, whole_documents
@@ -20,7 +20,8 @@ from shardtag.corpus.readers.opening import read_gold
 from shardtag.corpus.stats import CorpusStats, FileStats
 from shardtag.errors import DataError
 from shardtag.tasks.examples import example_token, file_stats
-from shardtag.tasks.reading import as_examples, open_for, skipping_bad
+from shardtag.tasks.reading import as_examples, examples_in, open_for, skipping_bad
+from shardtag.tasks.registry import make_task
 from shardtag.tasks.task import Task
 
 
@@ -28,51 +29,58 @@ class _Part(NamedTuple):
     """The examples of one block."""
 
     first: int  # the number of the first one in the corpus
-    file: int
-    examples: Batch
+    examples: Batch  # to learn
     as_read: Batch  # with its origin, and with the empty sentences that are no examples
 
 
 class LocatedCorpus:
+    """It has each example as a model learns it, and as a model is scored on it.
+
+    The second form has more, such as line breaks and the spans that overlap others.
+    """
+
     def __init__(self, task: Task, sources: Sequence[Source]) -> None:
         self._task = task
+        self._scoring = make_task(task.options, settings=replace(task.settings, scoring=True))
+        self._scored: list[bytes] = []
         self._parts: list[_Part] = []
         self._files: list[FileStats] = []
-        self._size = 0
         self.bad: Bad = []
         marks = [np.empty(0, np.int64)]
-        for source in sources:
+        for source in with_annotators_merged(sources, task.schema):
             marks += self._read(source)
         self.marks: Offsets = np.concatenate(marks)  # for each example, a number of its document, or UNMARKED
         self.file_numbers: Offsets = np.repeat(np.arange(len(sources)), [file.examples for file in self._files])
-        self._packed = [example for part in self._parts for example in pack(part.examples)]
 
     def __len__(self) -> int:
-        return self._size
+        return len(self._scored)
 
     def _read(self, source: Source) -> Iterator[Offsets]:
         """Add a file's examples, and yield their marks."""
-        task, before, token = self._task, self._size, ""
+        task, before, token = self._task, len(self), ""
         reader, blocks = open_for(task, source, gold=True)
         for block in blocks if task.keeps_documents else whole_documents(blocks, reader):
-            (as_read, examples), bad = skipping_bad(task, partial(_read_block, task), block, reader)
+            (as_read, learnt, scored), bad = skipping_bad(task, self._read_block, block, reader)
             self.bad += bad
             check_count(self.bad, task.settings.max_bad)
-            if examples.words.sentences:
-                yield _marks(as_read, reader, self._size)
-                self._parts.append(_Part(self._size, len(self._files), examples, as_read))
-                self._size += examples.words.sentences
-                token = token or example_token(examples)
-        self._files.append(file_stats(source, reader, self._size - before, token))
+            if learnt.words.sentences:
+                yield _marks(as_read, reader, len(self))
+                self._parts.append(_Part(len(self), learnt, as_read))
+                self._scored += pack(scored)
+                token = token or example_token(learnt)
+        self._files.append(file_stats(source, reader, len(self) - before, token))
 
-    def examples(self, chosen: Marks | None = None) -> Batch:
-        """Return all the examples, or some of them."""
-        packed = self._packed if chosen is None else [self._packed[number] for number in np.flatnonzero(chosen)]
+    def _read_block(self, block: Block, reader: Reader) -> tuple[Batch, Batch, Batch]:
+        as_read = read_gold(block, reader, self._task.schema)
+        return as_read, as_examples(self._task, as_read, reader), examples_in(self._scoring, block, reader)
+
+    def scored(self, numbers: Iterable[int]) -> Batch:
+        """Return the examples with these numbers, to score a model on."""
         offered = next(file.inputs for file in self._files if file.examples)
-        return renumbered(unpack(packed, self._task.gold_layers(offered)))
+        return renumbered(unpack([self._scored[number] for number in numbers], self._scoring.gold_layers(offered)))
 
     def selection(self, chosen: Marks) -> tuple[list[bytes], CorpusStats]:
-        """Return some examples, packed and counted as if the files had no others."""
+        """Return some examples to learn, packed and counted as if the files had no others."""
         selected: list[bytes] = []
         stats = CorpusStats()
         for part in self._parts:
@@ -95,11 +103,6 @@ class LocatedCorpus:
         fault = part.as_read.fault("", sentence, min(word, int(sizes[sentence]) - 1))
         assert isinstance(fault, DataError), "a reader gives its batches an origin"
         return fault.source, fault.line
-
-
-def _read_block(task: Task, block: Block, reader: Reader) -> tuple[Batch, Batch]:
-    as_read = read_gold(block, reader, task.schema)
-    return as_read, as_examples(task, as_read, reader)
 
 
 def _marks(as_read: Batch, reader: Reader, first: int) -> Offsets:

@@ -15,7 +15,7 @@ def crossval_section(source: Source) -> dict[str, Any]:
     text = "".join(block.text for block in source.blocks())
     try:
         return _section(json.loads(text))
-    except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError):
+    except (ValueError, KeyError, TypeError, AttributeError, ArithmeticError, RecursionError):
         raise ShardtagError(f"{source.name}: this is not what crossval prints with {option('json', True)}") from None
 
 
@@ -31,6 +31,7 @@ def _section(result: dict[str, Any]) -> dict[str, Any]:
             for name, interval in result["interval"].items()
         },
         "folds": [float(fold[headline]) for fold in result["folds"]],
+        "learnt": 1 - 1 / len(result["folds"]),
         "labels": sorted(
             (
                 (label, {name: float(row[name]) for name in _MEASURES})

@@ -21,7 +21,7 @@ from shardtag.jobs.core.pool import Pool
 from shardtag.jobs.core.sharding import Deal, default_batch, guess_shards
 from shardtag.jobs.runners.base import Runner
 from shardtag.learning.mixing import RULES
-from shardtag.learning.own_rules import find_rule, rule_fingerprint
+from shardtag.learning.own_rules import rule_fingerprint
 from shardtag.storage.files import Files
 from shardtag.storage.local import refuse_overwriting
 from shardtag.storage.outputs import HISTORY, MODEL, check_output
@@ -75,7 +75,6 @@ class Training:
     calibrates: ClassVar[bool] = True
 
     def run(self, runner: Runner) -> StoredModel:
-        find_rule(self.options.mixing)  # fails now if it cannot be found
         self._check_outputs(runner.files)
         with open_work_dir(self.work_dir or runner.default_work_dir(self.output), runner.files) as work:
             with runner.begun(os.path.basename(self.output), work.scratch, work.remote_scratch):
@@ -178,15 +177,12 @@ class Training:
             return SilverOnly(runner, reader, self.silver, self.dev, self.silver_shards)
         return SilverAndGold(runner, reader, gold, self.silver, self.dev, self.silver_shards)
 
-    def _labels(self, reader: Task, stats: CorpusStats, earlier: LabelSet | None) -> LabelSet:
-        return reader.collect_labels(stats, earlier)
-
     def _task(self, reader: Task, options: Options, stats: CorpusStats, resumed: Identity | None) -> Task:
         """Return the task with its labels, its resources and the tables of any initial model."""
         earlier = self.init.labels if self.init else None
 
         def collect(known: LabelSet | None) -> LabelSet:
-            found = self._labels(reader, stats, known)
+            found = reader.collect_labels(stats, known)
             if self.preset:  # the paper's models never change
                 return found.with_text_fields_of(NO_LABELS)
             return with_sealed_edits(found, stats, known)

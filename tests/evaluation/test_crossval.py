@@ -59,6 +59,19 @@ def test_a_planted_error_comes_first_with_its_line_whatever_the_cores(tmp_path, 
     assert one["interval"]["f1"]["low"] < one["f1"] == 97.5 < one["interval"]["f1"]["high"]
 
 
+def test_a_fold_scores_as_train_and_eval_would(tmp_path):
+    """With line breaks and an overlapping span, which only scoring reads, and a text for the caseless weights."""
+    texts = [f"Ann left Rome.\nShe is {n}." for n in range(7)] + ["ann left rome."]
+    spans = [[0, 3, "PER"], [9, 13, "LOC"], [9, 11, "PER"]]
+    records = np.array([json.dumps({"text": text, "entities": spans}) for text in texts])
+    folds = folds_of(tmp_path / "all.jsonl", records, 2, "ner")
+    result = shardtag.crossval("ner", tmp_path / "all.jsonl", folds=2, epochs=2, label_errors=0)
+    fold = folds.numbers[-1]
+    model = shardtag.train("ner", write_lines(tmp_path / "t.jsonl", records[folds.numbers != fold]), epochs=2)
+    expected = shardtag.evaluate(model, write_lines(tmp_path / "h.jsonl", records[folds.numbers == fold]))
+    assert result["folds"][fold] == expected and result["support"] == 24
+
+
 def test_no_fold_learns_what_it_is_scored_on():
     sentences = [[(chr(0x4E00 + n), f"tag{n}")] for n in range(6)] * 2
     assert shardtag.crossval("label", sentences, folds=2, epochs=2)["accuracy"] == 0
@@ -70,6 +83,7 @@ def test_a_record_keeps_its_line_after_blank_and_bad_ones(tmp_path):
     gold = write_lines(tmp_path / "gold.jsonl", [*records[:5], "", "{", *records[5:]])
     printed = succeed("crossval", "ner", gold, "--folds", 2, "--epochs", 3, "--max-bad", 1, "--label-errors", 1)
     assert printed.stdout.endswith(f"{gold}:14: labelled PER, predicted Ann/PER: [Ann left] Rome, 11\n")
+    assert "Each fold learnt 50% of the data" in printed.stdout
 
 
 def test_too_few_texts_are_refused(tmp_path):

@@ -1,13 +1,14 @@
-"""The training of one fold. Its model is scored and thrown away, so it leaves out what no score needs."""
+"""The training of one fold. It gives the weights that `train` would, but neither calibrates nor saves them."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from shardtag.components.label_set import LabelSet
 from shardtag.corpus.io.sources import Source
 from shardtag.corpus.stats import CorpusStats
 from shardtag.jobs.core.shards import SpooledCorpus
 from shardtag.jobs.runners.base import Runner
+from shardtag.storage.temporary import temporary_folder
 from shardtag.tasks.model import StoredModel
 from shardtag.tasks.task import Task
 from shardtag.training.data import GoldData
@@ -27,25 +28,35 @@ class _Selection(GoldData):
 
 @dataclass(frozen=True)
 class FoldTraining(Training):
-    """It learns from packed examples in place of sources. Its `output` only names the work, and is never written."""
+    """It learns from packed examples in place of sources."""
 
     examples: list[bytes] = field(default_factory=list)
     stats: CorpusStats = field(default_factory=CorpusStats)
-    needs_caseless: bool = True
 
     calibrates = False
 
+    @staticmethod
+    def of(whole: Training, examples: list[bytes], stats: CorpusStats) -> "FoldTraining":
+        """Return the training on a part of another's data. It gets its own list of classes, since it empties that."""
+        shared = replace(whole, sources=(), classes=list(whole.classes))
+        return FoldTraining(**vars(shared), examples=examples, stats=stats)
+
     def run(self, runner: Runner) -> StoredModel:
-        with open_work_dir(self.work_dir or runner.default_work_dir(self.output), runner.files) as work:
+        with (
+            temporary_folder() as scratch,
+            open_work_dir(self._own_work_dir(runner, scratch), runner.files) as work,
+        ):
             try:
                 with runner.begun("crossval", work.scratch, work.remote_scratch):
                     return self._train(runner, work, None)
             finally:
                 work.remove_checkpoint()  # no later run could find it
 
+    def _own_work_dir(self, runner: Runner, scratch: str) -> str:
+        """Name it after a temporary folder, so that folds and runs may share the user's directory."""
+        if self.work_dir:
+            return f"{self.work_dir.rstrip('/')}/{os.path.basename(scratch)}"
+        return runner.default_work_dir(f"{scratch}/fold")
+
     def _data(self, runner: Runner, reader: Task, gold: Sequence[Source]) -> GoldData:
         return _Selection(runner, self.examples, self.stats)
-
-    def _labels(self, reader: Task, stats: CorpusStats, earlier: LabelSet | None) -> LabelSet:
-        labels = super()._labels(reader, stats, earlier)
-        return labels if self.needs_caseless or earlier else replace(labels, caseless=None)
