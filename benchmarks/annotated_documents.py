@@ -5,7 +5,7 @@ import random
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from measure import DATA, sentences_in, split
 
@@ -16,6 +16,8 @@ ANNOTATED = 200
 DATELINE = re.compile(r"\( EFE\w* \)( \.)?( -)?$")
 MARK = "# newdoc"
 TEXT = re.compile(r"(?m)^# text = (.*)")
+
+Item = TypeVar("Item")
 
 
 class Entity(NamedTuple):
@@ -38,9 +40,13 @@ class Sentence(NamedTuple):
 
 def annotated_and_further(corpus: str, draw: int = 0, count: int = ANNOTATED) -> tuple[list[Document], list[Document]]:
     """Return `count` random documents of a corpus's training file, and its others, in random order too."""
-    documents = documents_in(split(DATA / corpus)[0])
-    random.Random(draw).shuffle(documents)
-    return documents[:count], documents[count:]
+    return drawn(documents_in(split(DATA / corpus)[0]), draw, count)
+
+
+def drawn(items: list[Item], draw: int, count: int = ANNOTATED) -> tuple[list[Item], list[Item]]:
+    shuffled = items.copy()
+    random.Random(draw).shuffle(shuffled)
+    return shuffled[:count], shuffled[count:]
 
 
 def documents_in(path: Path) -> list[Document]:

@@ -1,20 +1,32 @@
 """`crossval` on 200 documents: its time, how well it foretells the score on further ones, and the errors that it finds.
 
-python benchmarks/crossval.py [time | scores | errors] [DRAW]
+python benchmarks/crossval.py [time | scores | chance | curve | errors] [DRAW]
 """
 
 import json
 import random
 import re
+import statistics
 import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from annotated_documents import ANNOTATED, CORPORA, Document, Entity, annotated_and_further, write_documents
-from measure import median_run, print_table, scores, shardtag
+from annotated_documents import (
+    ANNOTATED,
+    CORPORA,
+    Document,
+    Entity,
+    annotated_and_further,
+    documents_in,
+    drawn,
+    write_documents,
+)
+from measure import DATA, median_run, print_table, scores, shardtag, split
 
+TOLERANCE = 3  # points
+DRAWS = 2000
 PLANTED = 100
 KINDS = ("wrong type", "missed entity", "wrong boundary", "spurious entity")
 WORD = re.compile(r"\w+")
@@ -39,18 +51,46 @@ def timing(corpus: str, draw: int, scratch: Path) -> dict[str, object]:
 
 
 def foretelling(corpus: str, draw: int, scratch: Path) -> dict[str, object]:
+    annotated, further = annotated_and_further(corpus, draw)
+    result = crossval(path := write_documents(annotated, scratch / "annotated.jsonl"))
+    shardtag("train", "ner", path, "-o", model := scratch / "model")
+    return {
+        "crossval F1": "{f1:.1f} ({low:.1f} to {high:.1f})".format(f1=result["f1"], **result["interval"]["f1"]),
+        "F1 on further documents": f"{scores(model, write_documents(further, scratch / 'further.jsonl'))['f1']:.1f}",
+    }
+
+
+def sampling(corpus: str, draw: int, scratch: Path) -> dict[str, object]:
+    """Score one model, of the dev file, on both sides of many draws. Only their documents can make them differ."""
+    documents, dev = map(documents_in, split(DATA / corpus)[:2])
+    shardtag("train", "ner", write_documents(dev, scratch / "dev.jsonl"), "-o", model := scratch / "model")
+    texts = write_documents(documents, scratch / "texts.jsonl", with_entities=False)
+    counts = []
+    for document, line in zip(documents, shardtag("predict", model, texts).output.splitlines(), strict=True):
+        found = {Entity(each["start"], each["end"], each["label"]) for each in json.loads(line)["entities"]}
+        counts.append((len(found.intersection(document.entities)), len(found) + len(document.entities)))
+
+    def f1(sample: list[tuple[int, int]]) -> float:
+        return 100 * 2 * sum(correct for correct, _ in sample) / sum(found_and_gold for _, found_and_gold in sample)
+
+    gaps = [f1(annotated) - f1(further) for annotated, further in (drawn(counts, each) for each in range(DRAWS))]
+    return {
+        "gap in three draws": ", ".join(f"{gap:+.1f}" for gap in gaps[draw : draw + 3]),
+        f"in {DRAWS}": f"{statistics.mean(gaps):+.1f} ± {statistics.stdev(gaps):.1f}",
+        f"within {TOLERANCE} points": f"{statistics.mean(abs(gap) <= TOLERANCE for gap in gaps):.0%}",
+    }
+
+
+def extrapolating(corpus: str, draw: int, scratch: Path) -> dict[str, object]:
     """Twice the data takes the first of the further documents, so both of its sides are scored on the others."""
     annotated, further = annotated_and_further(corpus, draw)
-    result = crossval(path := write_documents(annotated, scratch / "annotated.jsonl"), "--curve")
+    expected = crossval(path := write_documents(annotated, scratch / "annotated.jsonl"), "--curve")["expected"]
     shardtag("train", "ner", path, "-o", once := scratch / "once")
     doubled = write_documents(annotated + further[:ANNOTATED], scratch / "doubled.jsonl")
     shardtag("train", "ner", doubled, "-o", twice := scratch / "twice")
     rest = write_documents(further[ANNOTATED:], scratch / "rest.jsonl")
-    interval, expected = result["interval"]["f1"], result["expected"]
     return {
-        "crossval F1": f"{result['f1']:.1f} ({interval['low']:.1f} to {interval['high']:.1f})",
         "expected of all the data": f"{expected['all_data']:.1f}",
-        "F1 on further documents": f"{scores(once, write_documents(further, scratch / 'further.jsonl'))['f1']:.1f}",
         "expected gain of twice the data": f"{expected['twice_the_data'] - expected['all_data']:.1f}",
         "its gain": f"{scores(twice, rest)['f1'] - scores(once, rest)['f1']:.1f}",
     }
@@ -113,7 +153,7 @@ def is_at(error: dict[str, Any], planted: Planted, documents: list[Document]) ->
     return any(first < end and start < first + len(marked) for first in starts)
 
 
-PARTS = {"time": timing, "scores": foretelling, "errors": finding}
+PARTS = {"time": timing, "scores": foretelling, "chance": sampling, "curve": extrapolating, "errors": finding}
 
 if __name__ == "__main__":
     for part in sys.argv[1:2] or PARTS:
