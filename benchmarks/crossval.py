@@ -62,8 +62,11 @@ def foretelling(corpus: str, draw: int, scratch: Path) -> dict[str, object]:
 
 def sampling(corpus: str, draw: int, scratch: Path) -> dict[str, object]:
     """Score one model, of the dev file, on both sides of many draws. Only their documents can make them differ."""
-    documents, dev = map(documents_in, split(DATA / corpus)[:2])
-    shardtag("train", "ner", write_documents(dev, scratch / "dev.jsonl"), "-o", model := scratch / "model")
+    train, dev, _ = split(DATA / corpus)
+    assert dev, "both corpora have a dev file"
+    documents = documents_in(train)
+    learnt = write_documents(documents_in(dev), scratch / "dev.jsonl")
+    shardtag("train", "ner", learnt, "-o", model := scratch / "model")
     texts = write_documents(documents, scratch / "texts.jsonl", with_entities=False)
     counts = []
     for document, line in zip(documents, shardtag("predict", model, texts).output.splitlines(), strict=True):
