@@ -110,7 +110,9 @@ class TrainedTagger(Annotator):
 
         def probabilities_at(temperature: float) -> Floats:
             marginals, _ = self.decoder.posterior(cells, masks, labels, temperature)
-            return np.asarray(marginals.sum(1, np.float64, where=spellings == spellings[labels, None]))
+            is_alike = spellings == spellings[labels, None]
+            totals = marginals.sum(1, np.float64, where=is_alike)  # nested, these calls take mypy half a minute
+            return np.asarray(totals)
 
         return self._tagged(batch, labels), probabilities_at
 
