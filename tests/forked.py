@@ -11,7 +11,8 @@ from shardtag.cli import main
 
 _FORKS = multiprocessing.get_context("forkserver")
 # Each fork imports the program that started the tests, which is pytest.
-_FORKS.set_forkserver_preload(["pytest", *(f"shardtag.cli.{name}" for name in ("train", "predict", "eval"))])
+_COMMANDS = [f"shardtag.cli.{name}" for name in ("train", "predict", "eval", "check", "explain", "info")]
+_FORKS.set_forkserver_preload(["pytest", *_COMMANDS, "shardtag.jobs.runners.simulated"])
 
 
 def _read_at_start():
@@ -26,10 +27,11 @@ def can_fork():
     return _read_at_start() == _USUAL
 
 
-def run_forked(arguments, stdin, timeout):
+def run_forked(arguments, stdin, cwd, timeout):
     (their_in, our_in), (our_out, their_out), (our_err, their_err) = (_FORKS.Pipe(duplex=False) for _ in range(3))
     with their_in, their_out, their_err:
-        process = _FORKS.Process(target=_start, args=(arguments, dict(os.environ), [their_in, their_out, their_err]))
+        pipes = [their_in, their_out, their_err]
+        process = _FORKS.Process(target=_start, args=(arguments, dict(os.environ), cwd or os.getcwd(), pipes))
         process.start()
     with ThreadPoolExecutor(3) as pool:
         written, out, err = pool.submit(_write, our_in, stdin), pool.submit(_read, our_out), pool.submit(_read, our_err)
@@ -41,7 +43,8 @@ def run_forked(arguments, stdin, timeout):
     return subprocess.CompletedProcess(arguments, process.exitcode, out.result(), err.result())
 
 
-def _start(arguments, environment, pipes):
+def _start(arguments, environment, cwd, pipes):
+    os.chdir(cwd)
     os.environ.clear()
     os.environ.update(environment)
     for descriptor, pipe in enumerate(pipes):

@@ -57,9 +57,9 @@ def command(*arguments):
 
 
 def run(*arguments, stdin="", env=None, cwd=None):
-    """With `env` or `cwd`, in a Python of its own."""
-    if env is None and cwd is None and can_fork():
-        return run_forked(list(map(str, arguments)), stdin, timeout=600)
+    """With `env`, in a Python of its own."""
+    if env is None and can_fork():
+        return run_forked(list(map(str, arguments)), stdin, cwd, timeout=600)
     environment = {**os.environ, **(env or {})}
     return subprocess.run(
         command(*arguments),

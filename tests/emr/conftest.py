@@ -1,11 +1,27 @@
 import os
+import shutil
 from contextlib import closing
+from functools import cache, partial
 
 import pytest
 
+from shardtag.jobs.bundle.source_archive import write_source_archive
+
+
+@pytest.fixture(scope="session")
+def shared_work(tmp_path_factory):
+    """Commands in this process would each pack the source and parse boto3's models, which is most of a short test."""
+    from botocore.loaders import create_loader
+
+    write_source_archive(archive := str(tmp_path_factory.mktemp("source") / "source.tar.gz"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("shardtag.emr.runner.write_source_archive", partial(shutil.copy, archive))
+        patch.setattr("botocore.session.create_loader", cache(create_loader))
+        yield
+
 
 @pytest.fixture
-def aws(tmp_path_factory, monkeypatch):
+def aws(shared_work, tmp_path_factory, monkeypatch):
     """None of the developer's own AWS settings reaches a test."""
     from harness import Aws
 
