@@ -29,7 +29,7 @@ def marks(sentence, task):
 
 
 @pytest.fixture(scope="module")
-def spanish(data):
+def spanish(slow, data):
     """Sentences to train on, to go on with, and to score on."""
     blocks = re.split(r"\n\n+", (data / "conll2002-es" / "train.txt").read_text("utf-8").strip())
     sentences = [[(line.split()[0], line.split()[-1]) for line in block.split("\n")] for block in blocks]
