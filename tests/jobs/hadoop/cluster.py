@@ -5,6 +5,7 @@ DIRECTORY gets the data, the logs, bin/hadoop, and an mrjob.conf whose tasks run
 """
 
 import fcntl
+import getpass
 import hashlib
 import json
 import os
@@ -59,6 +60,17 @@ shift
 exec {root}/bin/java $HADOOP_OPTS $HADOOP_CLIENT_OPTS "$main" "$@"
 """
 
+# Hands `hadoop fs` to ResidentShell.java. A test that depends on the command's own JVM sets OWN_JVM.
+RESIDENT_HADOOP = r"""#!/bin/bash
+[[ $1 = fs && ! $OWN_JVM ]] || exec {root}/bin/own-jvm "$@"
+shift
+exec </dev/tcp/{host}/{port} || exit
+printf '%s\0' "${{HADOOP_USER_NAME:-{user}}}" $# "$@" >&0
+IFS= read -rd '' status && IFS= read -rd '' errors && cat || exit
+printf %s "$errors" >&2
+exit "$status"
+"""
+
 LOG4J = """log4j.rootLogger=${hadoop.root.logger}
 log4j.appender.console=org.apache.log4j.ConsoleAppender
 log4j.appender.console.target=System.err
@@ -99,8 +111,20 @@ class Cluster:
             raise
 
     def start_daemons(self, *names):
-        self.daemons.update({name: self._spawn(name) for name in names})
+        self.daemons.update({name: self._spawn(name, DAEMONS[name]) for name in names})
         self._wait_until_ready(self.daemons)
+
+    def keep_shell_resident(self):
+        """Serve `hadoop fs` from one JVM, which takes local paths only if they are absolute."""
+        port = self.ports["shell"]
+        shell = self._spawn("shell", HERE / "ResidentShell.java", str(port))
+        while not _is_served(port):
+            if shell.poll() is not None:
+                raise RuntimeError(f"the shell stopped: see {self.root}/logs/shell.log")
+            time.sleep(0.1)
+        self.hadoop.rename(self.root / "bin/own-jvm")
+        self.hadoop.write_text(RESIDENT_HADOOP.format(root=self.root, host=HOST, port=port, user=getpass.getuser()))
+        self.hadoop.chmod(0o755)
 
     def stop(self):
         # Containers have sessions of their own, and outlive the node manager.
@@ -183,10 +207,10 @@ class Cluster:
         }
         self.conf.write_text(json.dumps({"runners": {"hadoop": options}}, indent=2, default=str) + "\n")
 
-    def _spawn(self, name):
+    def _spawn(self, name, *arguments):
         with open(self.root / f"logs/{name}.log", "w") as log:
             return subprocess.Popen(
-                [self.root / "bin/java", "-Xmx512m", f"-Ddaemon={name}", DAEMONS[name]],
+                [self.root / "bin/java", "-Xmx512m", f"-Ddaemon={name}", *arguments],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -235,13 +259,19 @@ def _run(*command):
 
 def _free_ports():
     """From below the range that the kernel hands out, where a daemon that asks for any port could take one first."""
-    names = ["hdfs", "namenode", "yarn", "submission", "scheduler", "tracker"]
+    names = ["hdfs", "namenode", "yarn", "submission", "scheduler", "tracker", "shell"]
     candidates = random.sample(range(20_000, 32_000), 100)
     return dict(zip(names, filter(_is_free, candidates), strict=False))
 
 
 def _is_free(port):
     with suppress(OSError), socket.create_server((HOST, port)):
+        return True
+    return False
+
+
+def _is_served(port):
+    with suppress(OSError), socket.create_connection((HOST, port)):
         return True
     return False
 

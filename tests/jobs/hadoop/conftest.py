@@ -12,5 +12,8 @@ def hadoop(request, tmp_path_factory):
         (pytest.fail if asked and os.environ.get("CI") == "true" else pytest.skip)(f"no Hadoop tests: {reason}")
     cluster = Cluster(tmp_path_factory.mktemp("hadoop"))
     cluster.start()
-    yield cluster
-    cluster.stop()
+    try:
+        cluster.keep_shell_resident()
+        yield cluster
+    finally:
+        cluster.stop()

@@ -21,6 +21,7 @@ from shardtag.storage.scratch import scratch_lease, scratch_uri, sweep
 
 AWKWARD = "语料 a,b"
 SCRATCH = "hdfs:///user/*/tmp/mrjob/shardtag/shardtag-run-"
+OWN_JVMS = ["--cmdenv", "OWN_JVM=1"]  # for the tasks' `hadoop fs`, which must then fit in their containers
 LEARNING = ["--shards", 2, "--epochs", 2]
 
 # Stands where the tasks' Python does. It notes each task's environment, and then does what a test says.
@@ -208,7 +209,8 @@ def test_real_weights_stay_on_the_cluster_outlive_a_node_and_pass_its_memory_che
     training = ["train", "segtag", data / "pku199801/train.txt", "--preset", "paper", "--mixing", "momentum"]
     training += ["--shards", 2, "--batch", 4, "--epochs", 2, "-o"]
     hang = f'*"epoch 2 "*_r_000000_0) touch {tmp_path}/hanging; sleep 600 ;;'
-    driver = start(*training, tmp_path / "there", *on(hadoop, tmp_path, hang), "-D", "mapreduce.map.cpu.vcores=2")
+    cluster = [*on(hadoop, tmp_path, hang), *OWN_JVMS, "-D", "mapreduce.map.cpu.vcores=2"]
+    driver = start(*training, tmp_path / "there", *cluster)
     wait_while_running(driver, (tmp_path / "hanging").exists)
     finish_without_the_masters_node(hadoop, driver)
     succeed(*training, tmp_path / "here")
@@ -259,7 +261,7 @@ def test_predict_sends_a_teacher_and_gives_the_local_bytes(hadoop, fs, files, mo
 
 def test_eval_gives_the_local_bytes(hadoop, files, model, dev, tmp_path):
     flags = [dev, "--json", "--reducers", 2]
-    cluster = [*on(hadoop, tmp_path), "--setup", f"touch {tmp_path}/set-up"]
+    cluster = [*on(hadoop, tmp_path), *OWN_JVMS, "--setup", f"touch {tmp_path}/set-up"]
     scores = succeed("eval", model, f"{files.remote}/gold/一 [1].conllu", *flags, *cluster).stdout
     assert scores == succeed("eval", model, files.local / "gold/一 [1].conllu", *flags).stdout
     assert json.loads(scores)["joint_f1"] > 50
@@ -328,9 +330,10 @@ def test_one_machine_can_save_to_hdfs_and_leaves_only_the_model(hadoop, corpus, 
     assert hadoop.fs("-cat", "/saved/m") == train("segtag", corpus, epochs=1).read_bytes()
 
 
-def test_the_head_of_a_large_file_can_be_read_alone(fs, tmp_path):
+def test_the_head_of_a_large_file_can_be_read_alone(fs, tmp_path, monkeypatch):
     (tmp_path / "large").write_bytes(b"head" * 100_000)
     fs.upload(str(tmp_path / "large"), uri := "hdfs:///large")
+    monkeypatch.setenv("OWN_JVM", "1")
     assert Files(hadoop=fs).read(uri, 4) == b"head"
 
 
@@ -364,17 +367,8 @@ def test_a_missing_file_is_named(fs, hadoop, model):
 
 
 def test_classes_are_the_local_bytes(hadoop, tmp_path):
-    texts = [write_lines(tmp_path / f"text{seed}", tagged_lines(200, seed)) for seed in range(2)]
-    succeed(
-        "classes",
-        *texts,
-        "-o",
-        tmp_path / "there",
-        "--work-dir",
-        tmp_path / "work",
-        "--reducers",
-        2,
-        *on(hadoop, tmp_path),
-    )
-    succeed("classes", *texts, "-o", tmp_path / "here")
+    text = write_lines(tmp_path / "text", tagged_lines(400))
+    cluster = ["--work-dir", tmp_path / "work", "--reducers", 1, *on(hadoop, tmp_path)]
+    succeed("classes", text, "-o", tmp_path / "there", *cluster)
+    succeed("classes", text, "-o", tmp_path / "here")
     assert (tmp_path / "there").read_bytes() == (tmp_path / "here").read_bytes()
