@@ -11,7 +11,10 @@ import psutil
 from helpers import kill_tree
 
 HOST = "127.0.0.1"
-QUICK_START = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+QUICK_START = (
+    "-XX:TieredStopAtLevel=1 -XX:CompileThresholdScaling=5 -XX:+UseSerialGC -XX:-UsePerfData"
+    " -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
+)
 DEFAULTS = f"""
 spark.ui.enabled false
 spark.master.rest.enabled false

@@ -39,8 +39,9 @@ def data_for(corpus, tmp_path_factory):
     }
 
 
-@pytest.mark.parametrize("task", ["seg", "segtag", "label", "ner", "parse", "ud"])
-def test_every_task_gives_the_bytes_of_threads(spark, data_for, task, tmp_path, monkeypatch):
+# The other tasks send Spark no other kind of step, and their own tests run them as jobs.
+@pytest.mark.parametrize("task", ["seg", "label", "ud"])
+def test_a_training_gives_the_bytes_of_threads(spark, data_for, task, tmp_path, monkeypatch):
     # The earlier stages of a pipeline would take dozens of epochs, each like the second.
     monkeypatch.setattr("shardtag.training.driver.reason_to_stop", lambda epochs, *_: "enough" * (len(epochs) == 2))
     silver = [[("Zoe", "B-PER"), ("left", "O")]] * 4 if task == "label" else None
