@@ -1,7 +1,7 @@
 """A corpus in memory, whose examples know their documents and their lines."""
 
 import bisect
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from shardtag.corpus.packed import pack, unpack
 from shardtag.corpus.readers.annotators import with_annotators_merged
 from shardtag.corpus.readers.bad_records import Bad, check_count
 from shardtag.corpus.readers.base import Reader
-from shardtag.corpus.readers.document_marks import marked_documents, whole_documents
+from shardtag.corpus.readers.document_marks import documents_at, mark_lines
 from shardtag.corpus.readers.opening import read_gold
 from shardtag.corpus.stats import CorpusStats, FileStats
 from shardtag.errors import DataError
@@ -48,27 +48,31 @@ class LocatedCorpus:
         self.bad: Bad = []
         marks = [np.empty(0, np.int64)]
         for source in with_annotators_merged(sources, task.schema):
-            marks += self._read(source)
+            marks.append(self._read(source))
         self.marks: Offsets = np.concatenate(marks)  # for each example, a number of its document, or UNMARKED
         self.file_numbers: Offsets = np.repeat(np.arange(len(sources)), [file.examples for file in self._files])
 
     def __len__(self) -> int:
         return len(self._scored)
 
-    def _read(self, source: Source) -> Iterator[Offsets]:
-        """Add a file's examples, and yield their marks."""
+    def _read(self, source: Source) -> Offsets:
+        """Add a file's examples, and return their marks."""
         task, before, token = self._task, len(self), ""
         reader, blocks = open_for(task, source, gold=True)
-        for block in blocks if task.keeps_documents else whole_documents(blocks, reader):
+        parts: list[_Part] = []
+        marks: list[int] = []
+        for block in blocks:
+            marks.extend(mark_lines(block, reader))
             (as_read, learnt, scored), bad = skipping_bad(task, self._read_block, block, reader)
             self.bad += bad
             check_count(self.bad, task.settings.max_bad)
             if learnt.words.sentences:
-                yield _marks(as_read, reader, len(self))
-                self._parts.append(_Part(len(self), learnt, as_read))
+                parts.append(_Part(len(self), learnt, as_read))
                 self._scored += pack(scored)
                 token = token or example_token(learnt)
         self._files.append(file_stats(source, reader, len(self) - before, token))
+        self._parts += parts
+        return _documents(parts, reader, marks)
 
     def _read_block(self, block: Block, reader: Reader) -> tuple[Batch, Batch, Batch]:
         as_read = read_gold(block, reader, self._task.schema)
@@ -105,11 +109,20 @@ class LocatedCorpus:
         return fault.source, fault.line
 
 
-def _marks(as_read: Batch, reader: Reader, first: int) -> Offsets:
-    """Number each example's document by its first example."""
-    is_filled = as_read.sizes() > 0
-    documents = np.arange(len(is_filled)) if reader.record_is_document else marked_documents(as_read)
-    if documents is None:
-        return np.full(is_filled.sum(), UNMARKED)
-    documents = documents[is_filled]
-    return np.where(documents == UNMARKED, UNMARKED, first + np.searchsorted(documents, documents))
+def _documents(parts: list[_Part], reader: Reader, marks: list[int]) -> Offsets:
+    """Number the document of each example of a file by its first example. The `marks` are lines of that file."""
+    if not parts:
+        return np.empty(0, np.int64)
+    numbers = parts[0].first + np.arange(sum(part.examples.words.sentences for part in parts))
+    if reader.record_is_document:
+        return numbers
+    if not marks:
+        return np.full(len(numbers), UNMARKED)
+    documents = documents_at(np.concatenate([_last_lines(part.as_read) for part in parts]), marks)
+    return np.where(documents == UNMARKED, UNMARKED, numbers[np.searchsorted(documents, documents)])
+
+
+def _last_lines(as_read: Batch) -> Offsets:
+    """Return the line of each example's last token."""
+    assert as_read.origin, "a reader gives its batches an origin"
+    return (as_read.origin.block.first_line + as_read.origin.last_lines())[as_read.sizes() > 0]

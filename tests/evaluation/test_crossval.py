@@ -6,9 +6,11 @@ import pytest
 from helpers import as_conllu, fail, local_source, succeed, tagged_lines, tree_sentences, write_lines
 
 import shardtag
+from shardtag.corpus.stats import CorpusStats
 from shardtag.evaluation.curve import Point, extrapolated
 from shardtag.evaluation.folds import Folds
 from shardtag.evaluation.located import LocatedCorpus
+from shardtag.tasks.examples import read_packed
 from shardtag.tasks.registry import choose_options, training_task
 
 MARK = ["-DOCSTART- O", ""]
@@ -37,6 +39,20 @@ def test_a_document_and_its_copy_are_in_one_fold(tmp_path):
 def test_sentences_without_documents_stay_beside_their_neighbours(tmp_path, head):
     folds = folds_of(tmp_path / "gold", head + [line for n in [*range(60), 7] for line in sentence(n)], 2)
     assert np.count_nonzero(np.diff(folds.groups[:60])) == 9 and folds.numbers[60] == folds.numbers[7]
+
+
+def test_a_treebank_of_many_blocks_is_read_as_train_reads_it(tmp_path):
+    def document(number):
+        word = "\t".join(["1", f"w{number}", "w", "X", "_", "_", "0", "root", "_", "_"])
+        return ["# newdoc", *["# " + "a long comment " * 200, word, ""] * 3]
+
+    source = local_source(write_lines(tmp_path / "gold.conllu", [line for n in range(40) for line in document(n)]))
+    task = training_task(choose_options("ud"))
+    corpus = LocatedCorpus(task, [source])
+    blocks = list(read_packed(task, [source], CorpusStats()))
+    assert len(blocks) > 2 and corpus.selection(np.ones(120, bool))[0] == [each for block in blocks for each in block]
+    assert corpus.marks.tolist() == [n // 3 * 3 for n in range(120)]
+    assert [corpus.place(n, 0)[1] for n in range(0, 120, 3)] == list(range(3, 400, 10))
 
 
 def test_the_curve_of_a_power_law_goes_on():

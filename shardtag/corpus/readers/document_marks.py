@@ -4,7 +4,7 @@ A very long one is read in parts, counted in lines from its mark. So no part dep
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -21,7 +21,11 @@ def marked_documents(batch: Batch) -> Offsets | None:
     """Return the number of each sentence's document, or None without marks. One before the first mark has -1."""
     if not batch.origin or not (marks := batch.origin.block.document_lines):
         return None
-    lines = batch.origin.block.first_line + batch.origin.last_lines()
+    return documents_at(batch.origin.block.first_line + batch.origin.last_lines(), marks)
+
+
+def documents_at(lines: Offsets, marks: Sequence[int]) -> Offsets:
+    """Return the number of the document at each of some lines, given those of the marks. There must be a mark."""
     numbers = np.searchsorted(marks, lines, "right") - 1
     parts = (lines - np.array(marks)[numbers]) // PART_LINES
     opens = (np.diff(numbers, prepend=-1) != 0) | (np.diff(parts, prepend=0) != 0)
@@ -35,7 +39,7 @@ def whole_documents(blocks: Iterable[Block], reader: Reader) -> Iterator[Block]:
     """
     held = None
     for block in blocks:
-        marks = list(_marks(block, reader))
+        marks = list(mark_lines(block, reader))
         if held is not None:
             marks = [*held.document_lines, *marks]
             block = replace(held, text=held.text + block.text, padded=block.padded)
@@ -50,7 +54,7 @@ def whole_documents(blocks: Iterable[Block], reader: Reader) -> Iterator[Block]:
         yield held
 
 
-def _marks(block: Block, reader: Reader) -> Iterator[int]:
+def mark_lines(block: Block, reader: Reader) -> Iterator[int]:
     """Yield the number of each line that starts a document."""
     if not reader.has_document_marks:
         return
