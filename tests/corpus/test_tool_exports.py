@@ -88,6 +88,10 @@ SHAPES = {
         "content": text,
         "annotation": [{"label": [label], "points": [{"start": a, "end": b - 1}]} for a, b, label in spans],
     },
+    "a kind of item": lambda text, spans: {
+        "text": text,
+        "spans": [{"type": "span", "start": a, "end": b, "tag": label} for a, b, label in spans],
+    },
     "by type": lambda text, spans: {"text": text, "label": {label: [[a, b]] for a, b, label in spans}},
     "by name": lambda text, spans: {"text": text, "label": {name: {text[a:b]: [[a, b - 1]]} for a, b, name in spans}},
     "numbers": lambda text, spans: {
@@ -267,3 +271,11 @@ def test_a_runner_scores_the_merged_files(slow, annotators, tmp_path):
     here, there = (run("eval", model, annotators, "--json", "-r", runner).stdout for runner in ("threads", "inline"))
     assert json.loads(here) == json.loads(there)
     assert json.loads(there)["labels"]["PER"]["support"] == 13
+
+
+@pytest.mark.parametrize("variant", ["RE\u0301GION", "\uff32\u00c9GION"])
+def test_a_type_in_another_unicode_form_is_the_same_type(variant):
+    usual = [(text, [person, [*place[:2], "R\u00c9GION"]]) for text, (person, place) in DOCUMENTS]
+    (text, (person, place)), *rest = usual
+    mixed = [(text, [person, [*place[:2], variant]]), *rest]
+    assert shardtag.train("ner", clean(mixed), epochs=1).info() == shardtag.train("ner", clean(usual), epochs=1).info()

@@ -23,6 +23,7 @@ _LABELS = (
     *("label", "labels", "type", "tag", "entity_type", "entity_group", "category"),
     *("class", "Type", "displayName", "obj", "entity"),
 )
+_KINDS_OF_ITEM = ("span", "entity", "annotation")  # as a type, they say what an item is, and not its label
 _COPIES = ("text", "name", "mention", "surface")
 _DIGITS = re.compile(r"[0-9]{1,12}")
 _BIO = re.compile(r"[BI]-.+")
@@ -85,7 +86,7 @@ def marks_of(item: Any) -> list[Mark]:
 
 def _parts(item: Any) -> tuple[Any, ...]:
     if isinstance(item, dict | Mapping):  # an abstract class is slow to test, so the usual one comes first
-        return *map(_whole, offsets_in(item)), _first(item, _LABELS), _first(item, _COPIES)
+        return *map(_whole, offsets_in(item)), _label_in(item), _first(item, _COPIES)
     match item:
         case [str(label), start, end]:
             return start, end, label, None
@@ -94,6 +95,13 @@ def _parts(item: Any) -> tuple[Any, ...]:
         case [int(start), int(end), str(label), str(copy)]:
             return start, end, label, copy
     return (item.start, item.end, item.label, None) if hasattr(item, "label") else ()
+
+
+def _label_in(item: Mapping[str, Any]) -> Any:
+    label = _first(item, _LABELS)
+    if label is item.get("type") and str(label).lower() in _KINDS_OF_ITEM:
+        return _first(item, [name for name in _LABELS if name not in ("type", "entity")]) or label
+    return label
 
 
 def offsets_in(item: Mapping[str, Any]) -> tuple[Any, Any]:

@@ -1,6 +1,7 @@
-"""Labels that differ only in case or in the spaces around them, such as B-PER, b-per and "B- PER", are one label."""
+"""Labels that differ only in case, Unicode form or spaces around them, such as B-PER and "b- per", are one label."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 
@@ -24,7 +25,7 @@ def type_key(name: str) -> str:
     """Return the key that a type's variants share. Short names keep their case, as P and p may differ."""
     name = name.strip() or name
     is_short = len(name) == 1 or (len(name) == 2 and name.istitle())
-    return name if is_short and name != "o" else name.upper()
+    return name if is_short and name != "o" else unicodedata.normalize("NFKC", name).upper()
 
 
 def tag_key(tag: str) -> str:
