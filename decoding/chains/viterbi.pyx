@@ -1,12 +1,17 @@
 """Viterbi is the exact first-order decoder, for transitions that are the same at every token (viterbi_kernels.h)."""
 
 from libc.stdint cimport int32_t, int64_t, uint16_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from shardtag.text.buffer cimport Buffer
+from shardtag.text.cells cimport Cells
 from shardtag.decoding.chains.exact cimport IMPOSSIBLE, Exact
 from shardtag.decoding.interrupts cimport poll
+from shardtag.features.source cimport FeatureSource
+from shardtag.features.templates.word_scorer cimport WordScorer
 from shardtag.features.weights.base cimport Row, padded
+
+import numpy as np
 
 cdef extern from *:
     """
@@ -116,6 +121,37 @@ cdef class Viterbi(Exact):
             self.score_token(token)
             shift = forward_step(&self.t, self.scores + token * self.t.width, shift)
         return 0
+
+    def decode_words(self, WordScorer scorer not None, Cells cells not None, const int32_t[::1] masks=None):
+        """Return what `decode` does for these cells' features, with the scores of a scorer of the same weights."""
+        if scorer.weights is not self.weights:
+            raise ValueError("the scorer has other weights")
+        scorer.check(cells)
+        cdef FeatureSource extent = FeatureSource()
+        extent.tokens = cells.tokens
+        cdef const int32_t* numbers = self.checked_masks(extent, masks)
+        cdef uint16_t[::1] labels = np.empty(cells.tokens, np.uint16)
+        cdef Py_ssize_t sentence, token, first, length, width = self.t.width, row_bytes = width * sizeof(int32_t)
+        cdef int32_t mask, shift
+        with nogil:
+            for sentence in range(cells.sentences):
+                first = cells.first_tokens[sentence]
+                length = self.features.length = cells.first_tokens[sentence + 1] - first
+                if not length:
+                    continue
+                self.scores = <int32_t*>self.score_memory.reserve(length * row_bytes)
+                for token in range(length):
+                    mask = numbers[first + token] if numbers else 0
+                    memcpy(self.scores + token * width, &self.masks[mask, 0], row_bytes)
+                scorer.add_scores(cells, sentence, self.scores)
+                forward_start(&self.t)
+                shift = 0
+                for token in range(length):
+                    if token % 32 == 0:
+                        poll()
+                    shift = forward_step(&self.t, self.scores + token * width, shift)
+                self.trace(&labels[first], length)
+        return labels.base
 
     cdef inline int best_closer(self, Py_ssize_t token, const int32_t* onward) noexcept nogil:
         cdef int skipped = 0 if token else self.inner  # the first token has no E label

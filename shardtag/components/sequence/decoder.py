@@ -63,7 +63,9 @@ class Decoder:
     def _search(self, masks: Masks, cells: Cells, numbers: Integers | None) -> Labels:
         if self._boundaries:
             return self._boundaries.decode(self.model.features(cells), numbers, masks.rows)
-        return self.model.decode(self._chain(masks), cells, numbers)
+        if not hasattr(self._thread, "scorer"):
+            self._thread.scorer = self.model.scorer(self.weights)
+        return self.model.decode(self._chain(masks), cells, numbers, self._thread.scorer)
 
     def nbest(self, cells: Cells, masks: Masks, n: int) -> tuple[Labels, Floats]:
         """Return the tokens' labels and the sentences' scores, by rank."""

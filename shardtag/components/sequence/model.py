@@ -33,6 +33,7 @@ from shardtag.features.stored import StoredFeatures, hash_attributes
 from shardtag.features.templates.extraction import Extractor, TemplateFeatures
 from shardtag.features.templates.lexicon import Lexicon
 from shardtag.features.templates.template import parse_template
+from shardtag.features.templates.word_scorer import WordScorer, can_score
 from shardtag.features.weights.weights import Weights
 from shardtag.text.cells import Cells
 from shardtag.text.packing import unpack_sentences
@@ -50,6 +51,7 @@ class SequenceModel:
         self.size = len(labels.names)
         self.lexicon: Lexicon | None = None  # for its owner to set, if the template reads one
         self.template = parse_template(options.template, columns, lexicon=True)
+        self._salt = salt
         self._extractor = Extractor(self.template, salt, resources)
         self._chain_class = self._choose_search()
         self._token_bytes = self._search_bytes()
@@ -107,6 +109,12 @@ class SequenceModel:
         """Return one thread's workspace for searching under some weights."""
         return self._chain_class(weights, self.structure)
 
+    def scorer(self, weights: Weights) -> WordScorer | None:
+        """Return one thread's means to decode without most features, if there is one for this model and weights."""
+        if self._chain_class is Viterbi and self.template.rules and can_score(self.template, weights):
+            return WordScorer(self.template, self._salt, self.resources, self.lexicon, weights)
+        return None
+
     def search(
         self,
         chain: Chain,
@@ -127,8 +135,13 @@ class SequenceModel:
             return ChainSearch(chain, features, gold)
         return BeamSearch(LabelMoves(chain, features), self.options.beam, UPDATES[self.options.update], gold)
 
-    def decode(self, chain: Chain, cells: Cells, masks: Integers | None = None) -> Labels:
+    def decode(
+        self, chain: Chain, cells: Cells, masks: Integers | None = None, scorer: WordScorer | None = None
+    ) -> Labels:
         """Return the best label of each token."""
+        if scorer and isinstance(chain, Viterbi):
+            check_fits(cells, self._token_bytes)
+            return chain.decode_words(scorer, cells, masks)
         return self.best_labels(chain, self.features(cells), masks)
 
     def best_labels(self, chain: Chain, features: FeatureSource, masks: Integers | None) -> Labels:
