@@ -3,18 +3,18 @@
 Its results equal those of viterbi.pyx, including ties. With so few labels, the scores stay in registers.
 """
 
-from libc.stdint cimport int32_t, int64_t, uint16_t
+cimport cython
+from libc.stdint cimport uint32_t
 
+from shardtag.text.buffer cimport Buffer
 from shardtag.features.weights.base cimport ONE
-from shardtag.features.weights.frozen cimport AHEAD, Frozen, Packed, sum_narrow
+from shardtag.features.weights.frozen cimport AHEAD, sum_narrow
 from shardtag.features.index cimport fetch_bucket
-from shardtag.features.source cimport Features, FeatureSource
+from shardtag.features.lists.gazetteer cimport Sentence, sentence_of
+from shardtag.features.source cimport FeatureSource
+from shardtag.features.templates.ngrams cimport NgramRows
 
 import numpy as np
-
-cdef enum:
-    M = 0, E = 1, S = 2, B = 3, LABELS = 4
-    RUN = 256  # tokens that are scored together
 
 cdef int64_t NEVER = -(1LL << 60)
 
@@ -25,12 +25,9 @@ def fits(weights, structure, int rules):
     return plain and isinstance(weights, Frozen) and rules * weights.largest < 1 << 15
 
 
+@cython.final
 cdef class BoundarySearch:
     """A Viterbi decoder for word boundaries. It is immutable, so threads can share it."""
-
-    cdef Frozen weights
-    cdef int64_t[LABELS][LABELS] after  # by a label, and then the next
-    cdef const int32_t[:, ::1] own_masks
 
     def __cinit__(self, Frozen weights not None, structure):
         if not fits(weights, structure, 0):
@@ -41,60 +38,110 @@ cdef class BoundarySearch:
     def decode(self, FeatureSource source not None, const int32_t[::1] numbers=None, rows=None):
         """Return every token's best label. `numbers` has each token's mask among the `rows`, or the model's own."""
         cdef const int32_t[:, ::1] masks = self.own_masks if rows is None else rows
+        cdef const int32_t* all_numbers = checked_numbers(numbers, masks, source.tokens)
         result = np.empty(source.tokens, np.uint16)
         cdef uint16_t[::1] labels = result
+        cdef Buffer memory = Buffer()
         cdef Py_ssize_t i
-        cdef Features features
-        if masks.shape[1] != LABELS or (numbers is not None and numbers.shape[0] != source.tokens):
-            raise ValueError("every token needs one mask")
-        for i in range(0 if numbers is None else source.tokens):
-            if not 0 <= numbers[i] < masks.shape[0]:
-                raise ValueError("a mask's number is out of range")
-        cdef const int32_t* all_numbers = NULL if numbers is None else &numbers[0]
+        cdef Features f
+        cdef Packed* sums
         with nogil:
             for i in range(source.sentences):
-                source.load(i, &features)
-                if features.length:
-                    self.search(&features, &masks[0, 0], all_numbers, &labels[features.first_token])
+                source.load(i, &f)
+                if f.length:
+                    sums = <Packed*>memory.reserve(f.length * sizeof(Packed))
+                    self.add_up(&f, sums)
+                    self.search(sums, f.first_token, f.length, &masks[0, 0], all_numbers, &labels[0])
         return result
 
+    cdef void add_up(self, const Features* f, Packed* sums) noexcept nogil:
+        cdef Py_ssize_t i, keys = f.starts[f.length]
+        for i in range(min(keys, <Py_ssize_t>AHEAD)):
+            fetch_bucket(self.weights.rows.index, f.keys[i])
+        sum_narrow(self.weights.rows.index, f.keys, f.keys + keys, f.starts[1], f.length, sums)
+
     cdef void search(
-        self, const Features* f, const int32_t* masks, const int32_t* numbers, uint16_t* path
+        self, const Packed* sums, Py_ssize_t first, Py_ssize_t length, const int32_t* masks, const int32_t* numbers,
+        uint16_t* labels,
     ) noexcept nogil:
-        """Decode one sentence. Until the backtrace, `path` has a bit for each label: which predecessor is better."""
-        cdef Packed[RUN] sums
-        cdef Py_ssize_t token, run, rules = f.starts[1], keys = f.starts[f.length]
+        """Decode the sentence that starts at the token `first` of `numbers` and `labels`."""
+        cdef uint16_t* path = labels + first  # until the backtrace, a bit for each label: which predecessor is better
+        cdef Py_ssize_t token
         cdef int64_t m = NEVER, e = NEVER, s = 0, b = 0  # the best scores of arriving at each label
-        cdef int64_t[LABELS] at
+        cdef int64_t at_m = 0, at_e = 0, at_s = 0, at_b = 0  # and with its own weight
         cdef const int32_t* mask = masks
         cdef int64_t[LABELS][LABELS] after = self.after
         cdef int label, shift = self.weights.rows.shift
-        for token in range(min(keys, <Py_ssize_t>AHEAD)):
-            fetch_bucket(self.weights.rows.index, f.keys[token])
-        for token in range(f.length):
-            if token % RUN == 0:
-                run = min(f.length - token, <Py_ssize_t>RUN)
-                sum_narrow(self.weights.rows.index, f.keys + token * rules, f.keys + keys, rules, run, sums)
+        for token in range(length):
             if numbers:
-                mask = masks + LABELS * numbers[f.first_token + token]
-            at[M], at[E], at[S], at[B] = m, e, s, b
-            for label in range(LABELS):
-                at[label] += mask[label] + (<int64_t>sums[token % RUN].narrow[label] << shift)
-            m = max(at[M] + after[M][M], at[B] + after[B][M])
-            e = max(at[M] + after[M][E], at[B] + after[B][E])
-            s = max(at[E] + after[E][S], at[S] + after[S][S])
-            b = max(at[E] + after[E][B], at[S] + after[S][B])
+                mask = masks + LABELS * numbers[first + token]
+            at_m = m + (mask[M] + (<int64_t>sums[token].narrow[M] << shift))
+            at_e = e + (mask[E] + (<int64_t>sums[token].narrow[E] << shift))
+            at_s = s + (mask[S] + (<int64_t>sums[token].narrow[S] << shift))
+            at_b = b + (mask[B] + (<int64_t>sums[token].narrow[B] << shift))
+            m = max(at_m + after[M][M], at_b + after[B][M])
+            e = max(at_m + after[M][E], at_b + after[B][E])
+            s = max(at_e + after[E][S], at_s + after[S][S])
+            b = max(at_e + after[E][B], at_s + after[S][B])
             path[token] = (
-                (m > at[M] + after[M][M]) << M
-                | (e > at[M] + after[M][E]) << E
-                | (s > at[E] + after[E][S]) << S
-                | (b > at[E] + after[E][B]) << B
+                (m > at_m + after[M][M]) << M
+                | (e > at_m + after[M][E]) << E
+                | (s > at_e + after[E][S]) << S
+                | (b > at_e + after[E][B]) << B
             )
-        label = S if at[S] > at[E] else E
-        for token in range(f.length - 1, 0, -1):
+        label = S if at_s > at_e else E
+        for token in range(length - 1, 0, -1):
             path[token] = label
             label = label_before(label, path[token - 1] >> label & 1)
         path[0] = label
+
+
+@cython.final
+cdef class NgramSearch:
+    """The same search for grapheme clusters, with the sums of NgramRows. Threads can share it.
+
+    `new_rows` makes those. Each call borrows one that is idle, so there is no lock to hold across a fork.
+    """
+
+    def __cinit__(self, BoundarySearch search not None, new_rows):
+        self.search, self.new_rows, self.idle = search, new_rows, []
+
+    def decode(self, Cells clusters not None, const int32_t[::1] numbers=None, rows=None):
+        """Return what `BoundarySearch.decode` does for the clusters' features."""
+        cdef const int32_t[:, ::1] masks = self.search.own_masks if rows is None else rows
+        result = np.empty(clusters.tokens, np.uint16)
+        cdef uint16_t[::1] labels = result
+        self.label(clusters, &masks[0, 0], checked_numbers(numbers, masks, clusters.tokens), &labels[0])
+        return result
+
+    cdef int label(self, Cells clusters, const int32_t* masks, const int32_t* numbers, uint16_t* labels) except -1:
+        cdef NgramRows rows = self.idle.pop() if self.idle else self.new_rows()
+        cdef Buffer scratch = Buffer()
+        cdef Py_ssize_t i, first
+        cdef Sentence sentence
+        with nogil:
+            for i in range(clusters.sentences):
+                first, sentence = clusters.first_tokens[i], sentence_of(clusters, i)
+                if sentence.length:
+                    self.search.search(rows.sums(sentence, scratch), first, sentence.length, masks, numbers, labels)
+        self.idle.append(rows)
+        return 0
+
+
+cdef const int32_t* checked_numbers(
+    const int32_t[::1] numbers, const int32_t[:, ::1] masks, Py_ssize_t tokens
+) except? NULL:
+    cdef Py_ssize_t i
+    cdef bint is_outside = False
+    if masks.shape[1] != LABELS or (numbers is not None and numbers.shape[0] != tokens):
+        raise ValueError("every token needs one mask")
+    if numbers is None:
+        return NULL
+    for i in range(tokens):
+        is_outside |= <uint32_t>numbers[i] >= <uint32_t>masks.shape[0]
+    if is_outside:
+        raise ValueError("a mask's number is out of range")
+    return &numbers[0]
 
 
 cdef inline int label_before(int label, int higher) noexcept nogil:

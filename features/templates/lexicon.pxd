@@ -5,6 +5,9 @@ from shardtag.text.buffer cimport Buffer
 from shardtag.features.lists.gazetteer cimport Gazetteer, Sentence
 from shardtag.features.index cimport Index
 
+cdef enum:
+    ROOT = 7  # the key of the empty word
+
 
 @cython.final
 cdef class Lexicon:

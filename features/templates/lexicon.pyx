@@ -22,7 +22,6 @@ import numpy as np
 
 cdef enum:
     FOLDS = 6  # times the most kinds, this must fit a 16-bit label
-    ROOT = 7  # the key of the empty word
     MOST_CLUSTERS = 12  # longer words are not found
 
 NO_WORD = -2  # in place of a kind, for a cluster that is in no known word

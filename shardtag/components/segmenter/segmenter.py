@@ -13,11 +13,13 @@ from shardtag.components.explanation import Decision
 from shardtag.components.hints import fused_entries, unlearnt
 from shardtag.components.label_set import Calibration, LabelSet
 from shardtag.components.segmenter.constraints import Constraints, constrain
+from shardtag.components.segmenter.cutter import Cutter
 from shardtag.components.segmenter.dictionary import Dictionary
 from shardtag.components.segmenter.general import set_general_apart
 from shardtag.components.segmenter.hints import WordListReader, trusted, with_model_tags
 from shardtag.components.sequence.component import SequenceComponent
 from shardtag.components.sequence.decoder import Decoder
+from shardtag.components.sequence.windows import LONGEST_WHOLE
 from shardtag.components.stages import Chunk, Tables, packed
 from shardtag.corpus.batch import KNOWN, TAG, WORD, Batch, constant_layer
 from shardtag.corpus.labels.fitting import has_tag, knowing_only
@@ -167,6 +169,9 @@ class TrainedSegmenter(Annotator):
         self._runs = RunRules(conventions, bool(self._labels.long_kinds)) if segmenter.options.normalise else None
         self._dictionary = dictionary
         self._joiner = WordJoiner(self._labels.kinds, self._labels.closing_kinds())
+        search = decoder.search_by_ngrams()
+        junctions = self._runs.junctions if self._runs and not fused else self._junctions
+        self._cutter = Cutter(search, self._variants.table, junctions) if search and not dictionary else None
 
     def annotate(self, batch: Batch) -> Batch:
         text = self._prepare(batch)
@@ -174,6 +179,8 @@ class TrainedSegmenter(Annotator):
 
     def cut(self, text: str) -> list[str]:
         """Return the words that `annotate` finds in one text, by the shortest way."""
+        if self._cutter and len(text) <= LONGEST_WHOLE:
+            return self._cutter.cut(text)
         if self._dictionary:
             return self.annotate(Batch([text])).layers[WORD].column(0)[0]
         clusters = Cells.of_text([text])

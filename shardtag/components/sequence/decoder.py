@@ -23,6 +23,7 @@ from shardtag.decoding.chains.ranking import rank_beam, rank_exactly
 from shardtag.errors import ShardtagError
 from shardtag.features.arrays import Floats, Integers, Labels
 from shardtag.features.table import Table
+from shardtag.features.templates import ngrams
 from shardtag.features.weights.frozen import for_prediction
 from shardtag.text.cells import Cells
 
@@ -36,6 +37,15 @@ class Decoder:
         self._thread = threading.local()
         is_plain = model.is_plain and boundaries.fits(self.weights, model.structure, len(model.template.rules))
         self._boundaries = boundaries.BoundarySearch(self.weights, model.structure) if is_plain else None
+        self._ngrams: boundaries.NgramSearch | None = None
+
+    def search_by_ngrams(self) -> boundaries.NgramSearch | None:
+        """Switch to that search if the model allows it. Its tokens must be grapheme clusters, and its lexicon final."""
+        model = self.model
+        if self._boundaries and len(model.labels.kinds) == 1 and ngrams.fits(model.template):
+            new_rows = partial(ngrams.NgramRows, model.template, model.salt, self.weights, model.lexicon)
+            self._ngrams = boundaries.NgramSearch(self._boundaries, new_rows)
+        return self._ngrams
 
     def _chain(self, masks: Masks) -> Chain:
         mine = self._thread
@@ -61,6 +71,9 @@ class Decoder:
         return self.decode(cells, Masks(numbers))
 
     def _search(self, masks: Masks, cells: Cells, numbers: Integers | None) -> Labels:
+        if self._ngrams:
+            self.model.check_lengths(cells)
+            return self._ngrams.decode(cells, numbers, masks.rows)
         if self._boundaries:
             return self._boundaries.decode(self.model.features(cells), numbers, masks.rows)
         if not hasattr(self._thread, "scorer"):

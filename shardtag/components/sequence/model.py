@@ -48,6 +48,7 @@ class SequenceModel:
         self.options = options
         self.resources = resources
         self.labels = labels
+        self.salt = salt
         self.size = len(labels.names)
         self.lexicon: Lexicon | None = None  # for its owner to set, if the template reads one
         self.template = parse_template(options.template, columns, lexicon=True)
@@ -84,8 +85,11 @@ class SequenceModel:
         rules = len(self.template.rules + self.template.pair_rules)
         return 4 * score_rows * (self.size + 7) + 64 * beam_items + 32 * rules
 
-    def features(self, cells: Cells) -> FeatureSource:
+    def check_lengths(self, cells: Cells) -> None:
         check_fits(cells, self._token_bytes)
+
+    def features(self, cells: Cells) -> FeatureSource:
+        self.check_lengths(cells)
         return TemplateFeatures(self._extractor, cells, self.lexicon)
 
     def encode(self, cells: Cells) -> Chunk:
@@ -94,7 +98,7 @@ class SequenceModel:
 
     def features_in(self, arrays: Chunk) -> FeatureSource:
         cells = unpack_sentences(arrays["cells"])
-        check_fits(cells, self._token_bytes)
+        self.check_lengths(cells)
         return TemplateFeatures(self._extractor, cells, self.lexicon, arrays.get("folds"))
 
     def feature_names(self, cells: Cells) -> Iterator[tuple[str, list[str], list[str]]]:
@@ -161,7 +165,7 @@ class ReadyMadeModel(SequenceModel):
         return self.features_in(self.encode(cells))
 
     def encode(self, cells: Cells) -> Chunk:
-        check_fits(cells, self._token_bytes)
+        self.check_lengths(cells)
         return hash_attributes(cells)
 
     def features_in(self, arrays: Chunk) -> FeatureSource:

@@ -52,11 +52,11 @@ class Variants:
 
     def __init__(self, forms: Sequence[str] | None) -> None:
         old, new = (np.frombuffer(form.encode("utf-32-le"), "<u4") for form in forms or ("", ""))
-        self._table = np.arange(old.max() + 1 if len(old) else 0, dtype=np.uint32)
-        self._table[old] = new
+        self.table = np.arange(old.max() + 1 if len(old) else 0, dtype=np.uint32)
+        self.table[old] = new
 
     def cells(self, cells: Cells) -> Cells:
-        return cells.translated(self._table) if len(self._table) else cells
+        return cells.translated(self.table) if len(self.table) else cells
 
     def text(self, text: str) -> str:
         return self.cells(Cells.of_strings([text])).column(0)[0][0]

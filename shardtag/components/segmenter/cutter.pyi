@@ -1,0 +1,15 @@
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+from typing_extensions import Self
+
+from shardtag.decoding.chains.boundaries import NgramSearch
+from shardtag.features.arrays import Integers
+from shardtag.text.cells import Cells
+
+class Cutter:
+    def __new__(
+        cls, search: NgramSearch, variants: NDArray[np.uint32], junctions: Callable[[Cells], Integers | None]
+    ) -> Self: ...
+    def cut(self, text: str) -> list[str]: ...
