@@ -20,7 +20,6 @@ from shardtag.corpus.records.fields import Record
 from shardtag.corpus.records.sources import memory_source
 from shardtag.corpus.resources.word_lists import WordList
 from shardtag.corpus.tokens import Candidate, Token
-from shardtag.errors import ShardtagError
 from shardtag.inputs import Path, Words, is_missing, record_of, refuse_frame, whole_number, word_lists
 from shardtag.jobs.core.pool import Pool
 from shardtag.storage.files import Files
@@ -92,18 +91,19 @@ class Model:
         self._added += [(each, bool(hints)) for each in lists]
 
     def cut(self, text: str, search: bool = False) -> list[str]:
-        """Return the text's words. With `search`, the known words inside each come before it."""
+        """Return the text's words. With `search`, each comes after the further terms for an index that start in it."""
         if not isinstance(text, str):
             raise TypeError(f"expected a text, found {text!r:.40}")
         pipeline = self._stored.pipeline
         first, folding = pipeline.annotators[0], pipeline.folding
-        if search or not isinstance(first, TrainedSegmenter):
+        if not isinstance(first, TrainedSegmenter):
             return [token.text for token in self.predict(text, search=search)]
         if folding and folding.scanner.flags(text):
             folded = fold(typed := Batch([text]), folding, None)
             if folded.batch is not typed:
-                return folded.restored(first.annotate(folded.batch)).words.column(0)[0]
-        return first.cut(text)
+                words = first.annotate(folded.batch)
+                return folded.restored(first.with_terms(words) if search else words).words.column(0)[0]
+        return first.terms(text, first.cut(text)) if search else first.cut(text)
 
     def annotate(
         self,
@@ -131,11 +131,9 @@ class Model:
         lines: Lines | None = None,
         threshold: float | None = None,
     ) -> list[Token]:
-        """Return the tokens, with their tags and offsets. `search` is as for `cut`; its words have no tags."""
+        """Return the tokens, with their tags and offsets. `search` is as for `cut`; its further terms have no tags."""
         if search:
-            return self._with_words_inside(
-                self.predict(sentence, known=known, probabilities=probabilities, lines=lines, threshold=threshold)
-            )
+            return self._terms(sentence, known, probabilities, lines, threshold)
         if (
             type(sentence) is str
             and type(known) is tuple
@@ -148,17 +146,21 @@ class Model:
             [sentence], known=[known], probabilities=probabilities, lines=lines, threshold=threshold
         )[0]
 
-    def _with_words_inside(self, tokens: list[Token]) -> list[Token]:
-        segmenter = self._stored.pipeline.annotators[0]
-        if not isinstance(segmenter, TrainedSegmenter):
-            raise ShardtagError(f"search is for seg and segtag models, and this is a {self._stored.options.task} model")
-        found = []
-        for token, slices in zip(tokens, segmenter.known_inside([token.text for token in tokens]), strict=True):
-            found += [
-                Token(token.text[start:end], None, token.start + start, token.start + end) for start, end in slices
-            ]
-            found.append(token)
-        return found
+    def _terms(
+        self, sentence: Sentence, known: KnownTokens, probabilities: bool, lines: Lines | None, threshold: float | None
+    ) -> list[Token]:
+        stored = self._stored
+        stored.task.check_setting("search")
+        check_lines(lines)
+        refuse_frame(sentence, "give one text")
+        (batch,) = stored.pipeline.read(_one_record(sentence, known))
+        terms = stored.pipeline.search(batch, lines).tokens()[0]
+        if not (probabilities or stored.task.settings.added) and threshold is None:
+            return terms
+        # Only the words have those answers.
+        words = self.predict(sentence, known=known, probabilities=probabilities, lines=lines, threshold=threshold)
+        by_slice = {(word.start, word.end): word for word in words}
+        return [by_slice.get((term.start, term.end), term) for term in terms]
 
     def predict_batch(
         self,

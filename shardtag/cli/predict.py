@@ -33,6 +33,7 @@ def add_flags(parser: ArgumentParser) -> None:
     add("--output-field", metavar="NAME", help="nest the model's fields in each record under this name")
     add("--nbest", **COUNT, help="the best N outputs too, with their scores, as JSON Lines")
     add("--probabilities", action="store_true", help="each token's probability too, as JSON Lines")
+    add("--search", action="store_true", help="a segmenter's words with further terms, for a search index")
     add("--select", **COUNT, help="only the N records most worth annotating, best first")
     add("--threshold", **THRESHOLD)
     add("--with", action="append", default=[], metavar="MODEL", dest="with_", help="add its layers over the words")

@@ -13,6 +13,7 @@ from shardtag.errors import ShardtagError, option
 from shardtag.text.folding.line_breaks import Lines
 
 MOST_BEST = 1000
+_NOT_WITH_SEARCH = {"nbest": "nbest", "probabilities": "probabilities", "select": "select", "added": "with_"}
 
 
 class PackedModel(NamedTuple):
@@ -25,7 +26,7 @@ class PackedModel(NamedTuple):
 
 @dataclass(frozen=True)
 class Settings:
-    OF_SOME_TASKS: ClassVar[tuple[str, ...]] = ("gold_tags", "no_punct", "dictionary", "hints", "vocabulary")
+    OF_SOME_TASKS: ClassVar[tuple[str, ...]] = ("gold_tags", "no_punct", "dictionary", "hints", "vocabulary", "search")
 
     output: str | None = None
     gold_tags: bool = False
@@ -43,6 +44,7 @@ class Settings:
     lines: Lines | None = None  # what a line of text is, unless that is left to the model
     added: Sequence[PackedModel] = ()  # further models: see tasks/added.py
     threshold: float | None = None  # the least probability of an entity, in place of the best path
+    search: bool = False  # whether a segmenter gives the terms for an index, in place of its words
 
     def __post_init__(self) -> None:
         for name in ("dictionary", "hints", "vocabulary"):  # a job or a pickle brings each list as its plain fields
@@ -52,6 +54,9 @@ class Settings:
             object.__setattr__(self, "threshold", checked_threshold(self.threshold))
             if self.nbest:
                 raise ShardtagError(f"{option('nbest')} ranks whole outputs, so it takes no {option('threshold')}")
+        for name, keyword in _NOT_WITH_SEARCH.items():
+            if self.search and getattr(self, name):
+                raise ShardtagError(f"the terms of {option('search', True)} overlap, so it takes no {option(keyword)}")
         for name, reason in self.writer.refused_settings.items():
             if getattr(self, name):
                 raise ShardtagError(f"{option('output', self.output)} takes no {option(name)}: {reason}")

@@ -94,6 +94,8 @@ class StoredModel(Predictor):
 
     def annotated(self, block: Block, reader: Reader) -> Iterator[Batch]:
         settings = self.task.settings
+        if settings.search:
+            return map(self.pipeline.search, self.pipeline.read(block, reader))
         scores_own = settings.pre_annotates and not self.output_schema.adds_entities
         return self.pipeline.apply(
             block, reader, probabilities=settings.probabilities or scores_own, nbest=settings.nbest

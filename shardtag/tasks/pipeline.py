@@ -8,6 +8,7 @@ import numpy as np
 from shardtag.components.component import Marginals, Thresholded
 from shardtag.components.explanation import Decision
 from shardtag.components.label_set import LabelSet
+from shardtag.components.segmenter.segmenter import TrainedSegmenter
 from shardtag.components.settings import checked_threshold
 from shardtag.components.stages import Tables
 from shardtag.components.tokenizer.rule_tokenizer import RuleTokenizer
@@ -119,6 +120,13 @@ class Pipeline:
         for added in self._added:
             annotated = added.added_to(annotated, self._schema, lines, threshold)
         return annotated
+
+    def search(self, batch: Batch, lines: Lines | None = None) -> Batch:
+        """Return the batch with a segmenter's terms for a search index in place of its words."""
+        (segmenter,) = self.annotators
+        assert isinstance(segmenter, TrainedSegmenter)
+        folded, segmented = self._through(1, batch, lines)
+        return folded.restored(segmenter.with_terms(segmented))
 
     def thresholded(self, batch: Batch, lines: Lines | None = None) -> Thresholded:
         folded, before_last = self._through(len(self.annotators) - 1, batch, lines)

@@ -19,6 +19,7 @@ from shardtag.corpus.writers.answers import answer_shape
 from shardtag.corpus.writers.jsonl import JsonlWriter
 from shardtag.corpus.writers.registry import choose_writer
 from shardtag.corpus.writers.tables import Output, block_output
+from shardtag.corpus.writers.terms import for_terms
 from shardtag.storage.local import Bytes
 from shardtag.tasks.reading import examples_in, open_for, skipping_bad
 from shardtag.tasks.selection.survey import Assessed, Survey, survey
@@ -139,6 +140,8 @@ class Predictor(ABC):
         writer = choose_writer(reader, schema, settings.output_name, settings.output_field)
         if settings.table == ".parquet" and not isinstance(writer, JsonlWriter):
             writer = choose_writer(reader, schema, "jsonl")
+        if settings.search:
+            writer = for_terms(writer)
         with writer.guard():
             writer.check_block(block)
             return block_output(self.annotated(block, reader), block, writer, settings.table)

@@ -34,7 +34,7 @@ class SegTag(Task):
     batch_tokens = 500
     hint_template = "segtag-hints.txt"
     class_templates = ("segtag-classes.txt",)
-    own_settings = ("dictionary", "hints", "vocabulary")
+    own_settings = ("dictionary", "hints", "vocabulary", "search")
 
     @cached_property
     def schema(self) -> Schema:

@@ -45,7 +45,7 @@ MOST_CHARACTERS = 1 << 14  # which ends with the text that reaches this size
 
 _ANALYSIS = (WORD, LEMMA, TAG, XPOS, FEATS, HEAD, DEPREL)
 # The settings that a teacher cannot follow, with their keywords.
-_OF_OUR_MODELS = {name: name for name in ("nbest", "gold_tags", "dictionary", "hints", "threshold")}
+_OF_OUR_MODELS = {name: name for name in ("nbest", "gold_tags", "dictionary", "hints", "threshold", "search")}
 _OF_OUR_MODELS["added"] = "with_"
 _LABELS = LabelSet([], scheme="tags", columns=1)  # it reads words alone, and nobody knows its labels in advance
 

@@ -70,7 +70,7 @@ def test_neither_a_dictionary_nor_search_cuts_a_number_or_a_latin_word(model):
     assert "8.5" in listed.cut("打8.5折")
     assert listed.cut("Python 1381", search=True) == ["Python", "1381"]
     assert "Rust" in listed.cut("Java-Rust")
-    assert shardtag.load(model, hints=["Rust"]).cut("Java-Rust", search=True) == ["Rust", "Java-Rust"]
+    assert shardtag.load(model, hints=["Rust"]).cut("Java-Rust", search=True) == ["Java", "Rust", "Java-Rust"]
 
 
 def test_the_conventions_of_the_corpus_win():

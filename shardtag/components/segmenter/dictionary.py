@@ -38,14 +38,14 @@ class Dictionary:
         kinds = np.full(words.tokens, -1, np.int32)
         kinds[np.cumsum(sizes, dtype=np.int64) - 1] = [numbers[tag or ""] for _, tag in latest]
         count_lexicon(words, kinds, counts, longest := int(sizes.max(initial=1)))
-        self._lexicon = Lexicon(counts.take(), self._tags, longest=longest)
+        self.lexicon = Lexicon(counts.take(), self._tags, longest=longest)
         # Forcing these apart would break up every longer word that has them.
         singles = zip(word_keys(words).tolist(), latest, sizes, strict=True)
         self._single_tags = {key: tag for key, (_, tag), size in singles if size == 1 and tag}
         self.has_single_tags = bool(self._single_tags)
 
     def matches(self, cells: Cells) -> list[Match]:
-        return self._lexicon.matches(cells)
+        return self.lexicon.matches(cells)
 
     def single_tags(self, words: Iterable[str]) -> dict[str, str]:
         """Return the tags of those that are entries of one character."""

@@ -17,6 +17,7 @@ from shardtag.components.segmenter.cutter import Cutter
 from shardtag.components.segmenter.dictionary import Dictionary
 from shardtag.components.segmenter.general import set_general_apart
 from shardtag.components.segmenter.hints import WordListReader, trusted, with_model_tags
+from shardtag.components.segmenter.terms import TermFinder
 from shardtag.components.sequence.component import SequenceComponent
 from shardtag.components.sequence.decoder import Decoder
 from shardtag.components.sequence.windows import LONGEST_WHOLE
@@ -32,11 +33,12 @@ from shardtag.corpus.tokens import Candidate, best_candidates
 from shardtag.corpus.words import WordJoiner
 from shardtag.features.arrays import Integers, Labels
 from shardtag.features.lists.gazetteer import Gazetteer
+from shardtag.features.table import Table
 from shardtag.text.cells import Cells
 from shardtag.text.folding.variants import Variants, count_han, forms_for
 from shardtag.text.numbering import numbered
 from shardtag.text.packing import contiguous
-from shardtag.text.runs import Junction, RunRules, conventions_of, count_junctions, hashed_conventions, uncuttable
+from shardtag.text.runs import Junction, RunRules, conventions_of, count_junctions, hashed_conventions
 
 _SYLLABLES = re.compile(r"[^\W\d_][\s_][^\W\d_]")  # Vietnamese corpora often write the space as _
 
@@ -146,7 +148,8 @@ class Segmenter(SequenceComponent):
             joining = [*taken, *(with_model_tags(own, decoder, model.lexicon) if own else ())]
             model.lexicon = self.hinted_lexicon(tables, joining)
         given, stored = fused_entries(more_hints + joining), self.resources["fused_hints"]
-        return TrainedSegmenter(self, decoder, dictionary, Gazetteer(given, stored) if given or stored else None)
+        fused = Gazetteer(given, stored) if given or stored else None
+        return TrainedSegmenter(self, decoder, dictionary, fused, lexicon)
 
 
 def _without_spaces(words: Cells) -> Cells:
@@ -159,8 +162,14 @@ def _without_spaces(words: Cells) -> Cells:
 
 class TrainedSegmenter(Annotator):
     def __init__(
-        self, segmenter: Segmenter, decoder: Decoder, dictionary: Dictionary | None, fused: Gazetteer | None
+        self,
+        segmenter: Segmenter,
+        decoder: Decoder,
+        dictionary: Dictionary | None,
+        fused: Gazetteer | None,
+        counts: Table | None,
     ) -> None:
+        self._counts = counts  # of the corpus's words
         self._fused = fused
         self.decoder = decoder
         self._variants = segmenter.variants
@@ -188,21 +197,20 @@ class TrainedSegmenter(Annotator):
         labels = self.decoder.decode_plainly(read, self._junctions(read))
         return self._joiner.words(clusters, labels)
 
-    def known_inside(self, words: list[str]) -> list[list[tuple[int, int]]]:
-        """Return, for each word, the slices that are shorter words of the lexicon or of a list, in order."""
-        clusters = self._variants.cells(Cells.of_text(words))
-        lists = (self.decoder.model.lexicon, self.decoder.model.resources.hints, self._dictionary)
-        matches = {match[:2] for each in lists if each for match in each.matches(clusters)}
-        owners = np.repeat(np.arange(len(words)), clusters.sizes()).tolist()
-        starts, ends = (offsets.tolist() for offsets in Batch(words, {WORD: clusters}).offsets())
-        unbreakable = uncuttable(clusters)
-        inside: list[list[tuple[int, int]]] = [[] for _ in words]
-        for first, length in sorted(matches):
-            start, end = starts[first], ends[first + length - 1]
-            is_shorter = end - start < len(words[owners[first]])
-            if length > 1 and is_shorter and unbreakable.isdisjoint((first, first + length)):
-                inside[owners[first]].append((start, end))
-        return inside
+    def terms(self, text: str, words: list[str]) -> list[str]:
+        """Return the words of one text, among its other terms for a search index."""
+        return self._term_finder.strings(text, self._variants.cells(Cells.of_text([text])), words)
+
+    def with_terms(self, segmented: Batch) -> Batch:
+        """Do likewise for what `annotate` has returned."""
+        read = self._variants.cells(Cells.of_text(segmented.texts or []))
+        terms, tags = self._term_finder.cells(read, segmented.words, segmented.layers[TAG])
+        return segmented.with_layers(word=terms, tag=tags)
+
+    @cached_property
+    def _term_finder(self) -> TermFinder:
+        model, dictionary = self.decoder.model, self._dictionary.lexicon if self._dictionary else None
+        return TermFinder(self._counts, model.lexicon, dictionary, model.resources.hints)
 
     def nbest(self, batch: Batch, n: int) -> list[list[Candidate]]:
         text = self._prepare(batch)

@@ -1,0 +1,18 @@
+from typing import final
+
+from typing_extensions import Self
+
+from shardtag.features.lists.gazetteer import Gazetteer
+from shardtag.features.table import Table
+from shardtag.features.templates.lexicon import Lexicon
+from shardtag.text.cells import Cells
+
+LEAST_SHARES: tuple[float, float]
+
+@final
+class TermFinder:
+    def __new__(
+        cls, counts: Table | None, lexicon: Lexicon | None, dictionary: Lexicon | None, hints: Gazetteer | None
+    ) -> Self: ...
+    def strings(self, text: str, read: Cells, words: list[str]) -> list[str]: ...
+    def cells(self, read: Cells, words: Cells, tags: Cells) -> tuple[Cells, Cells]: ...
