@@ -43,6 +43,9 @@ class DocumentsReader(RecordReader):
 
     def _input(self, record: Record, schema: Schema) -> Input:
         text = None if record is BLANK else record.get(self.text_field)
+        if isinstance(text, str) and "known" not in record:  # as nearly all are
+            check_encodable(text)
+            return text, []
         if text is None or text != text:  # pandas writes NaN for a missing text
             text = "" if len(schema.layers()) == 1 and not schema.reads(FEATURES) else []
         if not isinstance(text, str | list):

@@ -29,18 +29,25 @@ def csv_records(
     def lines() -> Iterator[str]:
         nonlocal origin
         for origin in blocks:
-            yield from _LINE.findall(origin.text)[max(first_row - origin.first_line, 0) :]
+            yield from _lines_with_ends(origin)[max(first_row - origin.first_line, 0) :]
 
     first_line, size = first_row, 0
     rows: list[Row] = []
     for cells, height in _rows(lines(), delimiter, len(names)):
-        rows += [_record(cells, names, gold), *[None] * (height - 1)]
+        rows.append(_record(cells, names, gold))
+        if height > 1:
+            rows += [None] * (height - 1)
         size += sum(map(len, cells)) + len(names)
         if size >= READ_SIZE:
             yield RecordBatch(origin.source, first_line, file_number=origin.file_number, values=rows)
             first_line, size, rows = first_line + len(rows), 0, []
     if rows:
         yield RecordBatch(origin.source, first_line, file_number=origin.file_number, values=rows)
+
+
+def _lines_with_ends(block: Block) -> list[str]:
+    # The pattern is several times slower.
+    return _LINE.findall(block.text) if "\r" in block.text else [f"{line}\n" for line in block.lines]
 
 
 def _rows(lines: Iterator[str], delimiter: str, width: int) -> Iterator[tuple[CsvRow, int]]:
@@ -90,6 +97,8 @@ def _has_stray_quote(row: CsvRow, lines: list[str], width: int) -> bool:
 def _record(row: CsvRow, names: Sequence[str], gold: bool) -> Row:
     if isinstance(row, Fault):
         return row
+    if len(row) == len(names) > 1 and not gold and UNDECODABLE not in "".join(row):  # as nearly all are
+        return dict(zip(names, row, strict=True))
     if any(row[len(names) :]):
         return Fault(f"expected {len(names)} cells, found {len(row)}: a cell with the delimiter in it needs quotes")
     content = "".join(row).strip()

@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 from shardtag.corpus.io.sources import Source
 from shardtag.corpus.records.batch import RecordBatch
@@ -24,6 +24,7 @@ except ImportError:
         " A cluster's nodes need it too, and a bundle has none: on Hadoop, name an installed copy with python_bin"
     ) from None
 
+from shardtag.corpus.records.arrow_answers import unpacked_array
 from shardtag.corpus.records.arrow_leaves import leaves
 from shardtag.corpus.records.parquet_footer import HUGGING_FACE, columns_in, footer_for
 from shardtag.corpus.records.parquet_times import calendar_of, from_int96, gregorian
@@ -33,7 +34,14 @@ ROWS_AT_ONCE = 256
 GROUP_BYTES = 32 << 20
 _HAD_INT96 = b"shardtag.int96"  # a key in the footer of rows on their way, and never in a file
 
-Rows = tuple[list[dict[str, Any]], bytes]  # some records, and their `own_columns` if they are from Parquet
+
+class Rows(NamedTuple):
+    """Some records to write. A field's values are taken from a column if there is one."""
+
+    records: list[dict[str, Any]]
+    arrow: bytes  # their `own_columns`, if they are from Parquet
+    answers: dict[str, Any]  # the model's columns, for `unpacked_array`
+    length: int
 
 
 def read_parquet(stream: Any, source: Source) -> Iterator[RecordBatch]:
@@ -91,12 +99,14 @@ def write_parquet(read: Callable[[], Iterator[Rows]], shapes: dict[str, Any], ou
         schema = schema.with_metadata(footer)
         with pq.ParquetWriter(out, schema, use_deprecated_int96_timestamps=as_int96) as writer:
             group: list[Any] = []
-            for records, arrow in read():
-                own = _from_arrow(arrow)
-                group.append(_table(records, gregorian(own) if must_rebase else own, schema))
-                if sum(table.nbytes for table in group) >= GROUP_BYTES:
+            size = 0
+            for rows in read():
+                own = _from_arrow(rows.arrow)
+                group.append(_table(rows, gregorian(own) if must_rebase else own, schema))
+                size += group[-1].nbytes
+                if size >= GROUP_BYTES:
                     writer.write_table(pa.concat_tables(group))
-                    group.clear()
+                    group, size = [], 0
             if group:
                 writer.write_table(pa.concat_tables(group))
     except (pa.ArrowException, OverflowError, UnicodeError) as error:
@@ -108,13 +118,13 @@ def _survey(pieces: Iterator[Rows], shapes: dict[str, Any]) -> tuple[Any, list[A
     schema = pa.schema([])
     sources: list[Any] = []
     has_rows = False
-    for records, arrow in pieces:
-        own = _from_arrow(arrow)
-        if arrow and not (sources and own.schema.equals(sources[-1], check_metadata=True)):
+    for rows in pieces:
+        own = _from_arrow(rows.arrow)
+        if rows.arrow and not (sources and own.schema.equals(sources[-1], check_metadata=True)):
             sources.append(own.schema)
-        found = _table(records, own).schema
+        found = _table(rows, own).schema
         schema = _unified(schema, found) if schema.names else found
-        has_rows = has_rows or bool(records)
+        has_rows = has_rows or rows.length > 0
     # Spark writes parts with no rows, and takes a directory's columns from any one part.
     missing = [] if has_rows else [pa.field(name, pa.null()) for name in shapes if name not in schema.names]
     return pa.schema(_completed([*schema, *missing], shapes)), sources
@@ -157,7 +167,10 @@ def _completed(fields: Any, shapes: dict[str, Any]) -> list[Any]:
 def own_columns(origin: RecordBatch, rows: list[int], replaced: list[str]) -> bytes:
     """Return some rows of a batch as Arrow, without the columns that the model's answers replace."""
     skipped = origin.first_line - origin.first_arrow_line
-    table = _from_arrow(origin.arrow).slice(skipped).take(pa.array(rows, pa.int64()))
+    table = _from_arrow(origin.arrow)
+    # Most often it is all of them, and `take` has slow imports.
+    if skipped or rows != list(range(len(table))):
+        table = table.slice(skipped).take(pa.array(rows, pa.int64()))
     return _to_arrow(table.drop_columns([name for name in replaced if name in table.column_names]))
 
 
@@ -168,19 +181,30 @@ def has_strings(arrow: bytes, name: str) -> bool:
     return [str(kind) in ("string", "large_string", "string_view", "null") for kind in kinds] == [True]
 
 
-def _table(records: list[dict[str, Any]], own: Any, schema: Any = None) -> Any:
+def _table(rows: Rows, own: Any, schema: Any = None) -> Any:
     """Return some records as Arrow. The columns that they `own` are the very same."""
     fields = {field.name: field for field in own.schema}
-    names = schema.names if schema else dict.fromkeys([*(name for record in records for name in record), *fields])
+    names = schema.names if schema else dict.fromkeys([*(name for record in rows.records for name in record), *fields])
     columns = {}
     for name in names:
         kind = schema.field(name).type if schema else None
         if name in fields:
-            columns[name] = own[name].cast(kind) if kind else own[name]
+            columns[name] = own[name] if kind in (None, own[name].type) else own[name].cast(kind)
+        elif name in rows.answers:
+            columns[name] = _answers(name, unpacked_array(rows.answers[name], rows.length), kind)
+        elif any(name in record for record in rows.records):
+            columns[name] = _column(name, [record.get(name) for record in rows.records], kind)
         else:
-            columns[name] = _column(name, [record.get(name) for record in records], kind)
+            columns[name] = _column(name, [None] * rows.length, kind)
     found = pa.schema([fields.get(name) or pa.field(name, column.type) for name, column in columns.items()])
     return pa.table(list(columns.values()), schema=schema or found)
+
+
+def _answers(name: str, array: Any, kind: Any) -> Any:
+    if kind is None:
+        array.validate(full=True)  # a string may hold half of a surrogate pair
+    # Through Python, since a cast cannot add a field to a struct.
+    return array if kind in (None, array.type) else _column(name, array.to_pylist(), kind)
 
 
 def _like_unsigned(schema: Any, other: Any) -> Any:

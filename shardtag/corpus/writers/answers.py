@@ -13,6 +13,7 @@ from shardtag.corpus.tokens import Token
 
 Fields = dict[str, Any]
 
+HOLE = "\0"  # JSON has this character only as an escape
 _TYPES = {"start": int, "end": int, "head": int, "probability": float}  # the rest are strings
 
 
@@ -31,7 +32,7 @@ def _entities(batch: Batch, schema: Schema) -> Iterator[Fields]:
 
 def _words(batch: Batch, schema: Schema) -> Iterator[Fields]:
     if schema.predicts(SENTENCE):
-        wanted = {*_word_fields(schema), *["probability"] * bool(batch.probabilities)}
+        wanted = {*word_fields(schema, bool(batch.probabilities))}
         for sentences in sentences_of(batch):
             yield {"sentences": [_sentence(words, wanted) for words in sentences]}
     elif batch.nbest is None:
@@ -53,7 +54,7 @@ def answer_shape(schema: Schema, probabilities: bool) -> dict[str, Any]:
         return {"entities": objects("text", "label", "start", "end")}
     added = {"entities": [{"text": str, "label": str, "start": int, "end": int}]} if schema.adds_entities else {}
     if schema.predicts(SENTENCE):
-        return {"sentences": [{"start": int, "end": int, "words": objects(*_word_fields(schema))}], **added}
+        return {"sentences": [{"start": int, "end": int, "words": objects(*word_fields(schema, False))}], **added}
     return {"tokens": objects(*Token._fields[: 6 if schema.predicts(HEAD) else 4]), **added}
 
 
@@ -81,28 +82,22 @@ def with_offsets_in(text: str, words: list[str], fields: Fields) -> Fields:
 
 
 def json_members(fields: Fields) -> str:
-    """Return the JSON of a model's fields, without its braces."""
+    """Return the JSON of a model's fields, without its braces. A field that is None gets a HOLE for its value."""
     members = []
     for name, value in fields.items():
-        if isinstance(value, dict):  # the fields under an `output_field`
+        if value is None:
+            text = HOLE
+        elif isinstance(value, dict):  # the fields under an `output_field`
             text = f"{{{json_members(value)}}}"
-        elif name == "entities":
-            text = f"[{', '.join(map(_entity_json, value))}]"
         else:
             text = json_text(value)
         members.append(f"{encode_basestring(name)}: {text}")
     return ", ".join(members)
 
 
-def _entity_json(entity: Fields) -> str:
-    """Encode an entity by hand, since the library's encoder would take a quarter of the task's time."""
-    text, label = encode_basestring(entity["text"]), encode_basestring(entity["label"])
-    more = f', "probability": {entity["probability"]}' if "probability" in entity else ""
-    return f'{{"text": {text}, "label": {label}, "start": {entity["start"]}, "end": {entity["end"]}{more}}}'
-
-
-def _word_fields(schema: Schema) -> list[str]:
-    return [name for name in Word._fields if name in {"text", "start", "end", *schema.answers}]
+def word_fields(schema: Schema, probabilities: bool) -> list[str]:
+    wanted = {"text", "start", "end", *schema.answers, *["probability"] * probabilities}
+    return [name for name in Word._fields if name in wanted]
 
 
 def _entity(entity: Entity) -> Fields:

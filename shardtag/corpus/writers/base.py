@@ -69,6 +69,10 @@ class Writer(ABC):
     def write(self, batch: Batch) -> str:
         """Return the text of a batch that has the schema's answers."""
 
+    def encoded(self, batch: Batch) -> bytes:
+        """Return that text as UTF-8. A writer may have a shorter way to it."""
+        return self.write(batch).encode()
+
     @property
     def cell_delimiter(self) -> str | None:
         """The delimiter, if it writes a table for spreadsheets."""

@@ -1,8 +1,9 @@
 """Writing JSON Lines. A record of the input comes back with all its own fields, and no number or escape changes."""
 
+import itertools
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -13,7 +14,8 @@ from shardtag.corpus.readers.documents import DocumentsReader
 from shardtag.corpus.readers.lists import ListsReader
 from shardtag.corpus.records.batch import RecordBatch
 from shardtag.corpus.records.fields import Record, json_text, on_one_line
-from shardtag.corpus.writers.answers import Fields, answer_fields, answer_shape, json_members, with_offsets_in
+from shardtag.corpus.writers.answer_columns import Columns, answer_columns
+from shardtag.corpus.writers.answers import HOLE, Fields, answer_fields, answer_shape, json_members, with_offsets_in
 from shardtag.corpus.writers.base import Writer
 from shardtag.errors import option
 
@@ -30,17 +32,40 @@ class Answer(NamedTuple):
     own_json: str = ""
 
     def merged(self) -> Fields:
-        return {name: value for name, value in self.record.items() if name not in self.fields} | self.fields
+        return self._kept() | self.fields
 
     def json(self) -> str:
+        ours = json_members(self.fields)
         if not self.record:
-            return f"{{{json_members(self.fields)}}}"
+            return f"{{{ours}}}"
         if not self.own_json:
-            return json_text(self.merged())
+            kept = [json_text(self._kept())[1:-1]]
+        elif self.record.keys().isdisjoint(self.fields):
+            return f"{self.own_json[:-1].rstrip()}, {ours}}}"
+        else:
+            kept = [member for name, member in members_of(self.own_json) if name not in self.fields]
+        return f"{{{', '.join(filter(None, [*kept, ours]))}}}"
+
+    def _kept(self) -> Fields:
         if self.record.keys().isdisjoint(self.fields):
-            return f"{self.own_json[:-1].rstrip()}, {json_members(self.fields)}}}"
-        kept = [member for name, member in members_of(self.own_json) if name not in self.fields]
-        return f"{{{', '.join([*kept, json_members(self.fields)])}}}"
+            return dict(self.record)
+        return {name: value for name, value in self.record.items() if name not in self.fields}
+
+
+class Held(NamedTuple):
+    """Answers in which the model's fields are None, since some columns hold them, with a list for each answer."""
+
+    answers: list[Answer]
+    columns: Columns
+    field: str | None  # under which they are in a record
+
+    def cells(self) -> dict[str, list[bytes]]:
+        """Return the finished cells of CSV for each field of a record that is the model's."""
+        lists = {name: objects.json(in_cell=True) for name, objects in self.columns.items()}
+        if not self.field:
+            return {name: [each if each == b"[]" else b'"%b"' % each for each in own] for name, own in lists.items()}
+        form = b'"{%b}"' % b", ".join(b'""%b"": %%b' % name.encode() for name in lists)
+        return {self.field: [form % values for values in zip(*lists.values(), strict=True)]}
 
 
 class JsonlWriter(Writer):
@@ -50,19 +75,50 @@ class JsonlWriter(Writer):
     holds_added_entities = keeps_records = True
 
     def write(self, batch: Batch) -> str:
-        return on_one_line("".join([f"{answer.json()}\n" for answer in self._answers(batch)]))
+        return _lines(self._answers(batch, answer_fields(batch, self.schema)))
+
+    def encoded(self, batch: Batch) -> bytes:
+        if not (held := self.with_columns(batch)):
+            return super().encoded(batch)
+        *befores, end = _lines(held.answers).encode().split(HOLE.encode())
+        lists = zip(*(objects.json(in_cell=False) for objects in held.columns.values()), strict=True)
+        filled = zip(befores, itertools.chain.from_iterable(lists), strict=True)
+        return b"".join([*itertools.chain.from_iterable(filled), end])
 
     def records(self, batch: Batch) -> Iterator[tuple[int, Fields]]:
         """Yield each output record, after the index of the input's row that it answers."""
-        return ((answer.row, answer.merged()) for answer in self._answers(batch))
+        return ((answer.row, answer.merged()) for answer in self._answers(batch, answer_fields(batch, self.schema)))
+
+    def cell_records(self, batch: Batch) -> list[Fields]:
+        """Return the records for CSV, in which the model's fields may be finished cells."""
+        if not (held := self.with_columns(batch)):
+            return [record for _, record in self.records(batch)]
+        records = [answer.merged() for answer in held.answers]
+        for name, cells in held.cells().items():
+            for record, cell in zip(records, cells, strict=True):
+                record[name] = cell
+        return records
+
+    def with_columns(self, batch: Batch) -> Held | None:
+        """Return the answers with the model's part as columns, if it can be written just as it is."""
+        for_documents = isinstance(self.reader, DocumentsReader)
+        may_move_offsets = isinstance(self.reader, RecordReader) and not for_documents and batch.texts is None
+        if not self.adds_fields or may_move_offsets or not (columns := answer_columns(batch, self.schema)):
+            return None
+        count = len(next(iter(columns.values())).sizes)
+        answers = list(self._answers(batch, itertools.repeat(dict.fromkeys(columns), count)))
+        if len(answers) < count:
+            # A line without a record has no tokens, so only its size must go.
+            kept = [answer.row - _records_of(batch)[1] for answer in answers]
+            columns = {name: objects._replace(sizes=objects.sizes[kept]) for name, objects in columns.items()}
+        return Held(answers, columns, self.output_field if for_documents else None)
 
     @property
     def answer_names(self) -> list[str]:
         """The fields that hold the model's answers."""
         return [self.output_field] if self.output_field else list(answer_shape(self.schema, False))
 
-    def _answers(self, batch: Batch) -> Iterator[Answer]:
-        answers = answer_fields(batch, self.schema)
+    def _answers(self, batch: Batch, answers: Iterator[Fields]) -> Iterator[Answer]:
         if isinstance(self.reader, DocumentsReader):
             return self._for_documents(batch, answers)
         if isinstance(self.reader, RecordReader):
@@ -79,7 +135,8 @@ class JsonlWriter(Writer):
             if not isinstance(record := records.rows[index], dict):
                 continue
             added = {self.output_field: fields} if self.output_field else fields
-            if taken := added.keys() & record.keys():
+            if not added.keys().isdisjoint(record):
+                taken = added.keys() & record.keys()
                 advice = f"put ours under another name with {option('output_field')}"
                 raise records.fault(index, f"the record has a field {min(taken)!r} already: {advice}")
             yield Answer(added, index, record, records.own_json(index))
@@ -101,6 +158,10 @@ class JsonlWriter(Writer):
             yield Answer(fields, index, record, records.own_json(index))
 
 
+def _lines(answers: Iterable[Answer]) -> str:
+    return on_one_line("".join([f"{answer.json()}\n" for answer in answers]))
+
+
 def _records_of(batch: Batch) -> tuple[RecordBatch, int]:
     """Return the records that a batch was read from, and the index of its first."""
     assert batch.origin
@@ -114,12 +175,15 @@ class ListsWriter(JsonlWriter):
     holds_added_entities = False
     reader: ListsReader
 
-    def _answers(self, batch: Batch) -> Iterator[Answer]:
-        answers = {name: batch.layers[layer].column(0) for layer, name in self._field_names.items()}
+    def with_columns(self, batch: Batch) -> None:
+        return None
+
+    def _answers(self, batch: Batch, answers: Iterator[Fields]) -> Iterator[Answer]:
+        lists = {name: batch.layers[layer].column(0) for layer, name in self._field_names.items()}
         records, _ = _records_of(batch)
         for index, record in enumerate(records.rows):
             if isinstance(record, dict):
-                yield Answer({}, index, record | {name: answers[name][index] for name in answers})
+                yield Answer({}, index, record | {name: lists[name][index] for name in lists})
 
     @property
     def answer_names(self) -> list[str]:

@@ -1,0 +1,20 @@
+"""A model's answers as Arrow arrays, over the buffers of `Objects.packed`. Those are made without pyarrow."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+
+def unpacked_array(packed: list[Any] | dict[str, Any], length: int) -> Any:
+    """Return the array that `pa.array` would make of the values. A dict holds the fields of a struct."""
+    if isinstance(packed, dict):
+        return pa.StructArray.from_arrays([unpacked_array(field, length) for field in packed.values()], list(packed))
+    kind, *parts = packed
+    if kind != "list":
+        buffers = [None if part is None else pa.py_buffer(part) for part in parts]
+        return pa.Array.from_buffers(pa.type_for_alias(kind), length, buffers)
+    offsets, fields = parts
+    count = int(np.frombuffer(offsets, np.int32)[-1])
+    items = unpacked_array(fields, count) if count else pa.nulls(0)
+    return pa.Array.from_buffers(pa.list_(items.type), length, [None, pa.py_buffer(offsets)], children=[items])
