@@ -19,6 +19,7 @@ from shardtag.inputs import (
     Data,
     LabelNames,
     Path,
+    TagMapping,
     Words,
     as_exports,
     layout_of,
@@ -33,8 +34,9 @@ from shardtag.model import Model, stored_model
 from shardtag.storage.files import Files
 from shardtag.storage.local import refuse_overwriting
 from shardtag.storage.temporary import temporary_folder
+from shardtag.tasks.mapped_tags import with_tags_found
 from shardtag.tasks.predictor import Predictor
-from shardtag.tasks.registry import TASKS, choose_options, task_class
+from shardtag.tasks.registry import TASKS, choose_options, make_task, task_class
 from shardtag.teachers.backend import is_teacher
 from shardtag.teachers.loading import checked_task, load_predictor
 from shardtag.training_builder import TrainingBuilder
@@ -70,6 +72,7 @@ def train(
     text_field: str | None = None,
     span_field: str | None = None,
     offsets: str | None = None,
+    entity_tags: TagMapping | None = None,
     runner: str = "threads",
     cores: int | None = None,
     reducers: int | None = None,
@@ -115,6 +118,7 @@ def train(
         text_field=text_field,
         span_field=span_field,
         offsets=offsets,
+        entity_tags=entity_tags,
         runner=runner,
         cores=cores,
         reducers=reducers,
@@ -127,12 +131,12 @@ def train(
         **options,
     )
     files = builder.runner.files
-    sources = builder.sources(data, "sentences")
+    sources = builder.corpus(data, "sentences")
     marked = partial_sources(partial, files, encoding)
     silver = None if isinstance(silver, list | tuple) and not silver else silver
     # What the user says of files is of the gold data, if there is any.
     name = "silver sentences"
-    taught = sources_of(silver, name, files, None, None) if sources else builder.sources(silver, name)
+    taught = sources_of(silver, name, files, None, None) if sources else builder.corpus(silver, name)
     if taught and preset:
         raise ShardtagError(f"{option('preset')} learns from gold data alone: leave out {option('silver')}")
     dev_sources = builder.sources(dev, "dev sentences")
@@ -186,6 +190,7 @@ def evaluate(
     text_field: str | None = None,
     span_field: str | None = None,
     offsets: str | None = None,
+    entity_tags: TagMapping | None = None,
 ) -> dict[str, Any]:
     """Return the scores that `shardtag eval --json` prints, for data in any form that `train` takes.
 
@@ -197,7 +202,7 @@ def evaluate(
     files = Files()
     layout = layout_of(word_column, label_column, labels, files)
     gold_sources = sources_of(gold, "gold sentences", files, encoding, format, layout)
-    gold_sources = as_exports(gold_sources, text_field, span_field, offsets)
+    gold_sources = as_exports(gold_sources, text_field, span_field, offsets, entity_tags)
     predicted_sources = sources_of(predicted, "predicted sentences", files, encoding, format)
     settings = {
         "no_punct": bool(no_punct),
@@ -229,6 +234,7 @@ def evaluate_sources(
     models = _predictors(names, files, settings, task, str(model) if is_task_name else None)
     subject = choose_options(str(model), column=column) if is_task_name else models.pop(0)
     rival = models.pop() if models else None
+    gold = with_tags_found(gold, (subject.task if isinstance(subject, Predictor) else make_task(subject)).schema)
     if isinstance(subject, Predictor) and subject.may_answer_badly and not predicted and not rival:
         # Block by block, so that a bad answer has a line and can be skipped.
         return make_runner(RunnerConfig(cores=1)).evaluate(subject, gold)

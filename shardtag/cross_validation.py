@@ -19,7 +19,7 @@ def crossval(
     """
     folds, label_errors = whole_number("folds", folds, least=2), whole_number("label_errors", label_errors, least=0)
     builder = TrainingBuilder(task, **keywords)
-    if not (sources := builder.sources(data, "sentences")):
+    if not (sources := builder.corpus(data, "sentences")):
         raise ShardtagError("there is no data to learn from")
     with builder.training(sources) as training:
         return CrossValidation(training, folds, label_errors, builder.config).run(bool(curve))

@@ -14,6 +14,7 @@ from shardtag.components.classes import MOST_WORDS
 from shardtag.corpus.io.layout import USUAL, Layout
 from shardtag.corpus.io.sources import Source, find_sources, source_at
 from shardtag.corpus.labels.names import label_names
+from shardtag.corpus.readers.entity_tags import parse_entity_tags
 from shardtag.corpus.readers.partial import PartialReader
 from shardtag.corpus.records.fields import Record
 from shardtag.corpus.records.sources import memory_source
@@ -26,6 +27,7 @@ Path = str | os.PathLike[str]
 Data = Path | Iterable[Any]
 ColumnName = str | int
 LabelNames = Path | Iterable[str]
+TagMapping = str | Mapping[str, str]
 Words = Path | Iterable[str] | Iterable[os.PathLike[str]] | Mapping[str, str | None]
 
 # A string that names a file and is no word: by the ending of a list's file, or by the start of a path.
@@ -59,10 +61,16 @@ def sources_of(
 
 
 def as_exports(
-    sources: list[Source], text_field: str | None, span_field: str | None, offsets: str | None
+    sources: list[Source],
+    text_field: str | None,
+    span_field: str | None,
+    offsets: str | None,
+    entity_tags: TagMapping | None = None,
 ) -> list[Source]:
     """Return the sources with what the user has said of their texts and spans."""
-    return [replace(source, text_field=text_field, span_field=span_field, offsets=offsets) for source in sources]
+    said: dict[str, Any] = {"text_field": text_field, "span_field": span_field, "offsets": offsets}
+    types = parse_entity_tags(entity_tags)
+    return [replace(source, entity_tags=types, **said) for source in sources]
 
 
 def partial_sources(data: Data | None, files: Files, encoding: str | None) -> list[Source]:

@@ -15,6 +15,7 @@ from shardtag.inputs import (
     Data,
     LabelNames,
     Path,
+    TagMapping,
     Words,
     as_exports,
     layout_of,
@@ -30,8 +31,9 @@ from shardtag.jobs.runners.registry import make_runner
 from shardtag.learning.own_rules import find_rule
 from shardtag.model import Model, stored_model
 from shardtag.storage.files import Files
+from shardtag.tasks.mapped_tags import with_tags_found
 from shardtag.tasks.model import StoredModel
-from shardtag.tasks.registry import check_template, choose_options, task_class
+from shardtag.tasks.registry import check_template, choose_options, make_task, task_class
 from shardtag.training.stopping import Limits
 from shardtag.training.training import Training
 
@@ -64,6 +66,7 @@ class TrainingBuilder:
         text_field: str | None = None,
         span_field: str | None = None,
         offsets: str | None = None,
+        entity_tags: TagMapping | None = None,
         runner: str = RunnerConfig.runner,
         cores: int | None = None,
         reducers: int | None = None,
@@ -89,7 +92,7 @@ class TrainingBuilder:
         self.limits = Limits(epochs, whole_number("max_epochs", max_epochs))
         self._template = template
         self._reading = encoding, format, layout_of(word_column, label_column, labels, files)
-        self._export = text_field, span_field, offsets
+        self._export = text_field, span_field, offsets, entity_tags
         self._training = Training(
             self.options,
             sources=(),
@@ -109,6 +112,10 @@ class TrainingBuilder:
     def sources(self, data: Data | None, name: str) -> list[Source]:
         """Return some data's files, with what the user has said of them. Sentences in memory get the name."""
         return as_exports(sources_of(data, name, self.runner.files, *self._reading), *self._export)
+
+    def corpus(self, data: Data | None, name: str) -> list[Source]:
+        """Return the `sources` to learn from. Unlike dev data, they must have every tag that is mapped to a type."""
+        return with_tags_found(self.sources(data, name), make_task(self.options).schema)
 
     @contextmanager
     def training(self, sources: Sequence[Source], **more: Any) -> Iterator[Training]:

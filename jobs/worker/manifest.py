@@ -13,7 +13,7 @@ from shardtag.jobs.worker.job import Job
 from shardtag.jobs.worker.wire import Record
 from shardtag.storage.files import Files
 
-_SAID = ("text_field", "span_field", "offsets", "verdicts")
+_SAID = ("text_field", "span_field", "offsets", "entity_tags", "verdicts")
 
 
 def manifest_record(index: int, source: Source, location: str) -> Record:

@@ -19,6 +19,7 @@ from shardtag.cli.shared import (
 from shardtag.corpus.io.sources import find_sources
 from shardtag.corpus.scoring.scores import Scores
 from shardtag.errors import ShardtagError
+from shardtag.tasks.mapped_tags import with_tags_found
 from shardtag.teachers.loading import load_predictor
 
 
@@ -66,6 +67,7 @@ def run(arguments: Namespace) -> None:
         )
     else:
         model = load_predictor(arguments.model, files, settings, arguments.task, runner.cores)
+        gold = with_tags_found(gold, model.task.schema)
         with scratch_space(runner, arguments):
             scores = runner.evaluate(model, gold)
     trade = None if arguments.json else scores.pop("thresholds", None)

@@ -9,6 +9,7 @@ from shardtag.components.settings import Settings
 from shardtag.corpus.exports.offsets import MODIFIERS, UNITS
 from shardtag.corpus.io.sources import Source, find_sources
 from shardtag.corpus.lines import LINES
+from shardtag.corpus.readers.entity_tags import parse_entity_tags
 from shardtag.corpus.readers.registry import READERS
 from shardtag.inputs import layout_of, read_word_list
 from shardtag.storage.files import Files
@@ -54,6 +55,7 @@ def add_export_flags(parser: ArgumentParser) -> None:
     add("--text-field", metavar="NAME", help="the field that has the text")
     add("--span-field", metavar="NAME", help="the field that has its spans")
     add("--offsets", metavar="UNIT", help=f"{' | '.join(UNITS)}, and after commas, any of {', '.join(MODIFIERS)}")
+    parser.add_argument("--entity-tags", metavar="MAP", help="ner: read tags as entities, as in nr=PER,ns=LOC,nt=ORG")
 
 
 def add_settings_flags(parser: ArgumentParser) -> None:
@@ -77,6 +79,7 @@ def add_hint_flags(parser: ArgumentParser) -> None:
 def find_inputs(patterns: list[str], files: Files, arguments: Namespace) -> list[Source]:
     layout = layout_of(arguments.word_column, arguments.label_column, arguments.labels, files)
     said = {name: getattr(arguments, name, None) for name in ("text_field", "span_field", "offsets")}
+    said["entity_tags"] = parse_entity_tags(getattr(arguments, "entity_tags", None))
     return find_sources(files, patterns, arguments.encoding, arguments.format, layout=layout, **said)
 
 

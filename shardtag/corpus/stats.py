@@ -31,6 +31,7 @@ class FileStats(NamedTuple):
     tally: Mapping[str, int] = {}  # of what was merged or skipped
     has_documents: bool = False  # whether each example is one, with spans
     why_skipped: str = ""
+    has_mapped_tags: bool = False  # whether its tags were read as entities
 
 
 @dataclass

@@ -16,6 +16,7 @@ from shardtag.corpus.readers.base import Reader
 from shardtag.corpus.stats import CorpusStats, FileStats
 from shardtag.errors import ShardtagError
 from shardtag.tasks.examples import check_files, empty_error, example_token, file_stats
+from shardtag.tasks.mapped_tags import with_tags_found
 from shardtag.tasks.reading import good_examples_in, open_for
 from shardtag.tasks.registry import training_task
 
@@ -37,6 +38,11 @@ class Check:
 
     def faults(self, sources: Sequence[Source]) -> Iterator[str]:
         """Yield the message of each fault, as it is found."""
+        try:
+            sources = with_tags_found(sources, self._task.schema)
+        except ShardtagError as error:
+            yield error.message
+            return
         for source in with_annotators_merged(sources, self._task.schema):
             try:
                 yield from self._faults_in(source)

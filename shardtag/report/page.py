@@ -11,6 +11,7 @@ from shardtag.evaluation.confusions import commonest_confusions, tag_scores
 from shardtag.report.crossval import crossval_section
 from shardtag.report.plots import Curve, plot
 from shardtag.tasks.examples import read_examples, with_texts
+from shardtag.tasks.mapped_tags import with_tags_found
 from shardtag.tasks.model import StoredModel
 from shardtag.training.history import Epoch, ShardEpoch
 
@@ -30,7 +31,7 @@ def render_page(
 
 def _results(model: StoredModel, sources: Sequence[Source]) -> dict[str, Any]:
     """Return the model's scores and mistakes on gold data."""
-    examples, _ = read_examples(model.task, sources)
+    examples, _ = read_examples(model.task, with_tags_found(sources, model.task.schema))
     scores = model.scores(model.count(examples))
     batch = with_texts(model.task, examples)
     annotated = model.pipeline.annotate(model.pipeline.known_words(batch))

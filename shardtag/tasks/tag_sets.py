@@ -7,7 +7,8 @@ from shardtag.corpus.batch import WORD, Batch
 from shardtag.corpus.labels.partial import count_known
 from shardtag.corpus.labels.trees import base_relation
 from shardtag.corpus.labels.variants import parts_of, tag_key, type_key
-from shardtag.corpus.schema import SENTENCE
+from shardtag.corpus.readers import entity_tags
+from shardtag.corpus.schema import ENTITY, SENTENCE
 from shardtag.corpus.scoring.scores import Counts
 from shardtag.corpus.stats import CorpusStats
 from shardtag.errors import ShardtagError, option
@@ -99,4 +100,5 @@ def _advice(task: Task, unknown: Iterable[str], ours: Iterable[str]) -> str:
         return "they differ in case, and must be spelt alike"
     if task.schema.predicts(WORD) and not task.schema.predicts(SENTENCE):
         return "gold words without tags give the scores of segmentation alone"
-    return f"it has another tag set, or its labels are in another column, which {option('label_column')} names"
+    advice = f"it has another tag set, or its labels are in another column, which {option('label_column')} names"
+    return f"{advice}; if they are parts of speech, {entity_tags.ADVICE}" if task.schema.predicts(ENTITY) else advice

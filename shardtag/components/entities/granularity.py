@@ -1,4 +1,7 @@
-"""How finely a corpus of entities is to be cut. If its spans often end inside words, as in Korean, by character."""
+"""How finely a corpus of entities is to be cut. If its spans often end inside words, as in Korean, by character.
+
+So too a tagged corpus in a script without spaces: its words were cut for another task, and new names get cut wrongly.
+"""
 
 import re
 from collections import Counter
@@ -13,7 +16,7 @@ from shardtag.corpus.labels.variants import relabelled
 from shardtag.corpus.stats import CorpusStats
 from shardtag.text.cells import Cells
 from shardtag.text.numbering import numbered
-from shardtag.text.pre_tokens import LETTERS, SEVERAL, kinds_in
+from shardtag.text.pre_tokens import LETTERS, SEVERAL, UNSPACED, kinds_in
 from shardtag.text.tokenization import is_unspaced
 
 MOST_INSIDE_WORDS = 0.2  # of the entities; if more start or end inside a word, words are too coarse
@@ -31,18 +34,22 @@ def refuse_numbered_characters(first: Batch) -> None:
 
 
 def count_cut_words(gold: Batch) -> LabelCounts:
-    """Count the entities, and their edges that lie between two runs of letters with no space."""
+    """Count the entities, their edges between two runs of letters with no space, and the tokens of unspaced scripts."""
     names, numbers = numbered(gold.layers[TAG], 0)
     letters = np.array([name[:1] for name in names], str)[numbers]
     is_edge = (letters == "B") | ((letters == "O") & np.roll(letters != "O", 1))
-    is_letters = (kinds_in(gold.words) | SEVERAL) == 1 << LETTERS | SEVERAL
+    kinds = kinds_in(gold.words)
+    is_letters = (kinds | SEVERAL) == 1 << LETTERS | SEVERAL
     is_inside = is_letters & np.roll(is_letters & (gold.layers[SPACE].lengths() == 0), 1)
     is_inside[first_tokens(gold.sizes())] = False
-    return Counter({("spans", "all"): int((letters == "B").sum()), ("spans", "cuts"): int((is_edge & is_inside).sum())})
+    marks = {"all": letters == "B", "cuts": is_edge & is_inside, "unspaced tokens": kinds & 1 << UNSPACED > 0}
+    return Counter({("spans", name): int(marked.sum()) for name, marked in marks.items()})
 
 
 def with_tokens_for_spans(found: LabelSet, stats: CorpusStats) -> LabelSet:
-    if stats.labels["spans", "cuts"] <= MOST_INSIDE_WORDS * stats.labels["spans", "all"]:
+    ends_inside_words = stats.labels["spans", "cuts"] > MOST_INSIDE_WORDS * stats.labels["spans", "all"]
+    is_mapped = any(file.has_mapped_tags for file in stats.files)
+    if not (ends_inside_words or (is_mapped and 2 * stats.labels["spans", "unspaced tokens"] > stats.tokens)):
         return found
     cutting = LearntTokenization(by_character=True, joins=False, spaced=False, short=True)
     return replace(found, cutting=cutting, expansions=None)

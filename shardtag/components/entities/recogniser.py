@@ -40,6 +40,7 @@ from shardtag.corpus.labels.partial import are_only_marked, count_known
 from shardtag.corpus.labels.schemes import Scheme, as_bio, unannotated
 from shardtag.corpus.labels.segments import LabelCounts, SegmentLabels, first_tokens, places_in, sizes_of
 from shardtag.corpus.labels.variants import LabelVariants
+from shardtag.corpus.readers import entity_tags
 from shardtag.corpus.readers.partial import PartialReader
 from shardtag.corpus.resources.word_lists import Entry, WordList
 from shardtag.corpus.spacing import PARAGRAPH_END
@@ -85,6 +86,7 @@ class Recogniser(SequenceComponent):
 
     def validate(self, first: Batch) -> None:
         refuse_numbered_characters(first)
+        entity_tags.refuse_parts_of_speech(first)
 
     def normalised(self, gold: Batch) -> Batch:
         """Its own labels are BIO, whatever the corpus's scheme."""
@@ -217,6 +219,8 @@ def _check_variety(stats: CorpusStats, labels: list[str]) -> None:
     if labels == ["O"] or (guessed and "O" not in labels and stats.tokens >= FEWEST_VALIDATED):
         cause = "no token is in an entity" if "O" in labels else "every token is in an entity"
         advice = f"if the labels are in another column, name it with {option('label_column')}"
+        if "O" not in labels:
+            advice += f"; if they are parts of speech, {entity_tags.ADVICE}"
         raise ShardtagError(f"{(guessed or stats.files)[0].name}: {cause}; {advice}")
 
 

@@ -105,6 +105,7 @@ class Source:
     text_field: str | None = None  # of its records
     span_field: str | None = None
     offsets: str | None = None  # what those of its spans count
+    entity_tags: dict[str, str] | None = None  # the type of entity that each of some tags stands for
     verdicts: Sequence[Any] | None = None  # on its lines, once it has been compared with other annotators' files
     is_output: bool = False  # whether a tool has predicted it, so that each record stands as it is
     live: bool = False  # its writer may be waiting for our answer, so never read ahead

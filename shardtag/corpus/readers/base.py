@@ -14,6 +14,7 @@ from shardtag.corpus.exports.joint import Texts
 from shardtag.corpus.io.layout import USUAL, Layout
 from shardtag.corpus.io.sentence_blocks import whole_sentences, without_marks
 from shardtag.corpus.io.sources import Block, Source
+from shardtag.corpus.readers.entity_tags import Compound, EntityTags
 from shardtag.corpus.schema import Schema
 
 _CLASSES: dict[str, type["Reader"]] = {}
@@ -54,6 +55,7 @@ class Reader(ABC):
 
     layout: Layout = field(default=USUAL, kw_only=True)  # for a model to remember
     why_skipped: str = field(default="", kw_only=True)  # if the whole file is
+    entity_tags: EntityTags | None = field(default=None, kw_only=True)  # if the file's tags are to be read as entities
 
     def __init_subclass__(cls) -> None:
         _CLASSES[cls.__name__] = cls
@@ -103,6 +105,10 @@ class Reader(ABC):
     def records(self, block: Block) -> list[range]:
         """Return the indexes of each record's lines."""
         return line_groups(block) if self.multiline else [range(index, index + 1) for index in range(len(block))]
+
+    def compounds(self, block: Block) -> list[list[Compound]]:
+        """Return those of each sentence that `read` finds, the inner ones first, if the format has any."""
+        return []
 
     def starts_document(self, line: str) -> bool:
         """Say whether a line is a document's mark, if the format has any."""

@@ -1,6 +1,6 @@
 """Opening a file: finding its format and its layout, and reading it accordingly."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from shardtag.corpus.batch import TAG, WORD, Batch
@@ -10,6 +10,7 @@ from shardtag.corpus.io.sources import Block, Source, with_line_feeds
 from shardtag.corpus.labels.variants import relabelled
 from shardtag.corpus.readers.base import Reader, RecordReader
 from shardtag.corpus.readers.csv import CsvReader
+from shardtag.corpus.readers.entity_tags import with_entities
 from shardtag.corpus.readers.jsonl import JsonArrayReader
 from shardtag.corpus.readers.prose import ProseReader
 from shardtag.corpus.readers.registry import check_as_named, choose_reader, named_reader
@@ -56,21 +57,28 @@ def open_source(source: Source, schema: Schema) -> tuple[Reader, Iterator[Block]
         blocks = (replace(block, text="".join(f"{line}\n" for line in block.lines)) for block in blocks)
     if names := source.layout.names or reader.layout.names or schema.layout.names:
         reader = replace(reader, layout=replace(reader.layout, names=names))
-    return reader, blocks
+    return replace(reader, entity_tags=source.entity_tags), blocks
 
 
 def _check_export_options(source: Source, schema: Schema) -> None:
     said = [name for name in ("text_field", "span_field", "offsets") if getattr(source, name)]
     if said and schema.gold and not schema.predicts(ENTITY):
         raise ShardtagError(f"{option(said[0])} is for texts with spans, which ner learns, and {schema.task} does not")
+    if source.entity_tags and not schema.predicts(ENTITY):
+        raise ShardtagError(f"{option('entity_tags')} is for the task ner, not {schema.task}")
 
 
 def read_gold(block: Block, reader: Reader, schema: Schema) -> Batch:
-    """Read the sentences of a block of gold data. Numbered labels get their names."""
+    """Read the sentences of a block of gold data. Numbered labels get their names, and mapped tags become entities."""
     (batch,) = reader.read(block, schema)
-    names = reader.layout.names
-    if not names or TAG not in batch.layers:
-        return schema.check(batch)
+    if reader.layout.names and TAG in batch.layers:
+        batch = _with_names(batch, reader.layout.names)
+    if reader.entity_tags:
+        batch = with_entities(batch, reader.entity_tags, reader.compounds(block))
+    return schema.check(batch)
+
+
+def _with_names(batch: Batch, names: Sequence[str]) -> Batch:
     tags = batch.layers[TAG]
     labels, _ = numbered(tags, 0)
     by_number = {str(number): name for number, name in enumerate(names)}
@@ -78,4 +86,4 @@ def read_gold(block: Block, reader: Reader, schema: Schema) -> Batch:
         sentence, row = next((number, row) for number, row in enumerate(tags.column(0)) if strays[0] in row)
         cause = f"the label {strays[0]} has no name: the {len(names)} names stand for 0 to {len(names) - 1}"
         raise batch.fault(cause, sentence, row.index(strays[0]))
-    return schema.check(batch.with_layers(tag=relabelled(tags, lambda label: by_number.get(label, label))))
+    return batch.with_layers(tag=relabelled(tags, lambda label: by_number.get(label, label)))

@@ -11,6 +11,7 @@ from shardtag.corpus.detect.sample import HEAD_CHARACTERS, Sample
 from shardtag.corpus.detect.tagged_text import TAG_SEPARATORS, is_tagged
 from shardtag.corpus.io.sources import Block
 from shardtag.corpus.readers.base import Fit, Reader
+from shardtag.corpus.readers.entity_tags import Compound
 from shardtag.corpus.schema import TEXT, Schema
 from shardtag.errors import option
 from shardtag.text.cells import Cells
@@ -55,7 +56,7 @@ class TaggedReader(Reader):
         return replace(self, delimiter=_delimiter_of(sample.head, self.separator))
 
     def read(self, block: Block, schema: Schema) -> Iterator[Batch]:
-        lines = [self._without_markup(self._spaced(line)) for line in block.lines]
+        lines = [self._without_markup(line)[0] for line in block.lines]
         try:
             cells = split_items(Cells.of_text(lines, words=True), self.separator)
         except BadItem as error:
@@ -66,6 +67,9 @@ class TaggedReader(Reader):
             raise block.fault(index, cause + _advice(schema)) from None
         yield Batch.of_cells(cells, (WORD, TAG), Origin(block, self.name))
 
+    def compounds(self, block: Block) -> list[list[Compound]]:
+        return [self._without_markup(line)[1] for line in block.lines]
+
     def _spaced(self, line: str) -> str:
         """Put a space for each delimiter that follows a tag. Any other is a word, or part of one."""
         if not self.delimiter:
@@ -75,10 +79,11 @@ class TaggedReader(Reader):
         separator, delimiter = re.escape(self.separator), re.escape(self.delimiter)
         return re.sub(rf"({separator}(?:[^\s{separator}{delimiter}]+|{delimiter})){delimiter}", r"\1 ", line)
 
-    def _without_markup(self, line: str) -> str:
+    def _without_markup(self, line: str) -> tuple[str, list[Compound]]:
+        line = self._spaced(line)
         if line_id := _LINE_ID.match(line):
             line = line[line_id.end() :]
-        return _without_brackets(line) if "]" in line and self.separator == "/" else line
+        return _without_brackets(line) if "]" in line and self.separator == "/" else (line, [])
 
 
 @dataclass(frozen=True)
@@ -139,17 +144,19 @@ def _advice(schema: Schema) -> str:
     return "; for words without tags, use the task seg" if schema.predicts(WORD) else ""
 
 
-def _without_brackets(line: str) -> str:
-    """Remove the brackets that pair up. Any other is part of its word or tag."""
+def _without_brackets(line: str) -> tuple[str, list[Compound]]:
+    """Remove the brackets that pair up, and return what they held. Any other is part of its word or tag."""
     items = line.split()
     opened: list[int] = []
+    compounds = []
     for index, item in enumerate(items):
         word = item[: item.rfind("/", 1, -1)]
         opened += [index] * (len(word) - 1 - len(word[:-1].lstrip("[")))
         closing = _BRACKET_END.fullmatch(item) if opened else None
         if closing:
             items[index] = closing[1]
-            for _ in range(min(closing[2].count("]"), len(opened))):
+            for tag in closing[2].split("]")[1 : len(opened) + 1]:
                 start = opened.pop()
                 items[start] = items[start][1:]
-    return " ".join(items)
+                compounds.append(Compound(start, index + 1, tag.removeprefix("/")))
+    return " ".join(items), compounds
