@@ -60,7 +60,7 @@ def _settings(model: Predictor, source: Source) -> dict[str, Any]:
     settings = asdict(model.task.settings)
     del settings["max_bad"]  # it changes no part, and a run that has failed on it should go on with a higher one
     for name in ("dictionary", "hints", "vocabulary"):
-        settings[name] = [word_list[1:] for word_list in settings[name]]
+        settings[name] = [(each.text, each.tags, each.splits_known_words) for each in settings[name]]
     settings["added"] = [xxhash.xxh3_64_hexdigest(added.data) for added in settings["added"]]
     layout = source.layout
     settings |= {"word_column": layout.word, "label_column": layout.label, "labels": layout.names}

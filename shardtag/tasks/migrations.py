@@ -101,12 +101,13 @@ def migrated_lists(
     """Return the dictionary and the hints of a pickled model. Earlier releases pickled each list as a text.
 
     Their dictionaries cut through known words, and go on doing so. `reader` is called only for such a list.
+    A list that was pickled before entries could hold spaces still leaves those out.
     """
 
     def parsed(words: Any, are_hints: bool) -> WordList:
         if not isinstance(words, str):
-            return WordList(*words)
-        entries = reader().entries(_UncheckedList("a pickled list", words))
+            return WordList(*words) if len(words) == len(WordList._fields) else WordList(*words).without_phrases()
+        entries = reader().entries(_UncheckedList("a pickled list", words, has_phrases=False))
         tags = {word: tag for word, tag in entries if can_match(word) or not are_hints}
         return WordList("a pickled list", tags=tags, splits_known_words=True)
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from shardtag.components.segmenter.dictionary import Dictionary, Match
+from shardtag.components.segmenter.dictionary import Dictionary
+from shardtag.components.segmenter.phrases import Match
 from shardtag.components.sequence.constraints import MaskMaker, Masks, locate_known
 from shardtag.components.sequence.decoder import Decoder
 from shardtag.corpus.batch import TAG, WORD, Batch
@@ -13,6 +14,7 @@ from shardtag.corpus.labels.segments import places_in, sizes_of
 from shardtag.features.arrays import Integers
 from shardtag.features.templates.lexicon import word_keys
 from shardtag.text.cells import Cells
+from shardtag.text.runs import Junction
 
 GivenTags = dict[tuple[int, int], str]  # by a word's sentence and offset; the model need not know them
 
@@ -120,6 +122,8 @@ class _Rules:
         if self._junctions is not None:  # they give way to the rules, also just after a word
             ruled = [cluster + after for cluster, place, _ in self._rules for after in (0, place in ("E", "S"))]
             numbers = np.where(np.isin(np.arange(len(numbers)), ruled), numbers, self._junctions)
+        # A dictionary's word may hold spaces.
+        numbers[[cluster for cluster, place, _ in self._rules if place in ("M", "E")]] = Junction.FREE
         maker = MaskMaker(self.clusters, numbers, self._model.structure.masks, self._model.labels.having)
         for rule in self._rules:
             maker.restrict(*rule)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from shardtag.components.segmenter.phrases import Match, Phrases, spelling_of
 from shardtag.corpus.labels.segments import MAX_LABELS, first_tokens
 from shardtag.corpus.resources.word_lists import Listed
 from shardtag.errors import ShardtagError
@@ -14,8 +15,6 @@ from shardtag.features.templates.lexicon import Lexicon, count_lexicon, word_key
 from shardtag.text.cells import Cells
 from shardtag.text.folding.variants import Variants
 from shardtag.text.runs import uncuttable
-
-Match = tuple[int, int, int]  # its first cluster, its length and the number of its tag
 
 
 class Dictionary:
@@ -29,12 +28,17 @@ class Dictionary:
         self._variants = variants
         # By key, so that an entry also replaces one in another width.
         keys = word_keys(Cells.of_text([word for word, _ in entries])).tolist()
+        keys = [spelling_of(word) if " " in word else key for key, (word, _) in zip(keys, entries, strict=True)]
         latest = [entry for entry in dict(zip(keys, entries, strict=True)).values() if entry[1] is not None]
         self._tags = list(dict.fromkeys(tag or "" for _, tag in latest))
         if len(self._tags) > MAX_LABELS:
             raise ShardtagError(f"the dictionary has over {MAX_LABELS:,} tags")
+        numbers = {tag: number for number, tag in enumerate(self._tags)}
+        phrases = [(word, numbers[tag or ""]) for word, tag in latest if " " in word]
+        self._phrases = Phrases(phrases) if phrases else None
+        latest = [(word, tag) for word, tag in latest if " " not in word]
         words, counts = Cells.of_text([word for word, _ in latest]), Tally()
-        sizes, numbers = words.sizes(), {tag: number for number, tag in enumerate(self._tags)}
+        sizes = words.sizes()
         kinds = np.full(words.tokens, -1, np.int32)
         kinds[np.cumsum(sizes, dtype=np.int64) - 1] = [numbers[tag or ""] for _, tag in latest]
         count_lexicon(words, kinds, counts, longest := int(sizes.max(initial=1)))
@@ -45,7 +49,7 @@ class Dictionary:
         self.has_single_tags = bool(self._single_tags)
 
     def matches(self, cells: Cells) -> list[Match]:
-        return self.lexicon.matches(cells)
+        return [*self.lexicon.matches(cells), *(self._phrases.matches(cells) if self._phrases else ())]
 
     def single_tags(self, words: Iterable[str]) -> dict[str, str]:
         """Return the tags of those that are entries of one character."""

@@ -44,7 +44,7 @@ class WordListReader(ListReader):
         return [(word, tag) for word, (_, tag) in zip(folded, entries, strict=False)]
 
     def hints(self, lists: Sequence[WordList]) -> list[Entry]:
-        return latest(entry for each in lists for entry in self.folded_entries(each))
+        return latest(entry for each in lists for entry in self.folded_entries(each.without_phrases()))
 
     def stored_hints(self, hints: list[Entry]) -> dict[str, list[Entry]]:
         return {"hints": hints, "fused_hints": fused_entries(hints)}

@@ -132,13 +132,16 @@ class Segmenter(SequenceComponent):
         settings = self.context.settings
         entries_of, lexicon = self.list_reader.folded_entries, tables.get(self.lexicon_name)
         forced, general_forced = set_general_apart(list(map(entries_of, settings.dictionary)), lexicon)
-        hints, general_hints = set_general_apart(list(map(entries_of, settings.hints)), lexicon)
+        hints, general_hints = set_general_apart(
+            [entries_of(each.without_phrases()) for each in settings.hints], lexicon
+        )
         dictionary = None
         if forced:
             keeps_known_words = not all(each.splits_known_words for each in settings.dictionary)
             dictionary = Dictionary(forced, self.variants, self.options.normalise, keeps_known_words)
         own = unlearnt(latest(hints), self.resources["hints"])
-        general = unlearnt(latest(general_forced + general_hints), self.resources["hints"])
+        general_words = [entry for entry in general_forced if " " not in entry[0]]
+        general = unlearnt(latest(general_words + general_hints), self.resources["hints"])
         more_hints = own if self.resources["hints"] else []
         decoder = self.decoder(tables, more_hints)
         model = decoder.model

@@ -26,6 +26,10 @@ _JIEBA_LINE = re.compile(r'^([^\s"]+) [1-9][0-9]* ([a-z]+)$', re.MULTILINE)
 _SLASHED_TAG = re.compile(r"(\S*[^\x00-\x7f])/([a-z]+)")  # as in a tagged corpus
 _ENUMERATION = re.compile(r"[^，、]+(、[^，、]+|([，、][^，、]+){2,})")
 _LINE_BREAK = re.compile(r"\r\n?|\n")
+_NAME_PART = re.compile("[A-Z][a-z]{2,}")  # such as "Pro", and unlike the usual tags
+_NUMBERED_NAME = re.compile(
+    r".*[!-/:-~] +[1-9][0-9]*"
+)  # such as "iPhone 15", which may also be a word and its frequency
 _INVISIBLE = re.compile("[\ufeff\u200b]")
 
 
@@ -36,17 +40,24 @@ class WordList(NamedTuple):
     text: str = ""
     tags: dict[str, str | None] | None = None  # None takes a word out, as the frequency 0 does
     splits_known_words: bool = False  # whether as a dictionary it may cut through a word that the model knows
+    has_phrases: bool = True  # whether a segmenter's entries may hold spaces
+
+    def without_phrases(self) -> "WordList":
+        return self._replace(has_phrases=False)
 
     def words(self, model_tags: Collection[str]) -> list[Listed]:
-        """Return the entries for a segmenter, in order, without those that have a space, which always ends a word."""
+        """Return the entries for a segmenter, in order."""
         usual = _JIEBA_LINE.findall(self._visible_text())
         if len(usual) == self.text.rstrip().count("\n") + 1:  # jieba's own list is long
             return usual
-        entries = [self._word(row, model_tags) for row in self._rows(model_tags)]
+        rows = self._rows(model_tags)
+        if self.has_phrases:
+            return [self._word(row, model_tags) for row in self._with_phrases(rows, model_tags)]
+        entries = [self._word(row, model_tags) for row in rows]
         words = [entry for entry in entries if " " not in entry[0]]
         if len(words) < len(entries):
             phrase = next(word for word, _ in entries if " " in word)
-            cause = f"a space always ends a word, and {phrase!r:.60} has one"
+            cause = f"a segmenter's hint cannot hold a space, and {phrase!r:.60} has one"
             if not words:
                 self._refuse(f"no entry can match: {cause}; an entry is a word, and perhaps a frequency and a tag")
             log.info("%s: %s of its entries left out: %s", self.name, f"{len(entries) - len(words):,}", cause)
@@ -94,6 +105,21 @@ class WordList(NamedTuple):
         if len(rows) == 1 and _is_enumeration(rows[0], tags):
             self._refuse(f"{lines[-1]!r:.60} seems to be several entries: put each on its own line")
         return rows
+
+    def _with_phrases(self, rows: list[Row], model_tags: Collection[str]) -> list[Row]:
+        """Split the fields off the lines that have a phrase.
+
+        A line such as "iPhone 15" is a word and its frequency. It is a phrase as well if no other line has a frequency.
+        """
+        split = [_phrase_row(row[0], model_tags) if len(row) == 1 else row for row in rows]
+        lines = {at: row[0] for at, row in enumerate(rows) if len(row) == 1 and _NUMBERED_NAME.fullmatch(row[0])}
+        if not lines or any(_has_frequency(row) for at, row in enumerate(split) if at not in lines):
+            return split
+        are_frequencies = len(lines) == len(rows) > 1
+        reading = "a word and its frequency" if are_frequencies else "one entry"
+        advice = "to be clear, put a tab or a frequency after each entry"
+        log.warning("%s: lines such as %.60r are read as %s; %s", self.name, lines[min(lines)], reading, advice)
+        return split if are_frequencies else [(line, "", "") for line in lines.values()] + split
 
     def _word(self, row: Row, model_tags: Collection[str]) -> Listed:
         if len(row) > 1:
@@ -181,6 +207,25 @@ def _are_fields(word: str, fields: list[str], model_tags: Collection[str]) -> bo
         case [frequency, *tags] if NUMBER.fullmatch(frequency):
             return len(tags) < 2 and all(tag in model_tags or not NUMBER.fullmatch(tag) for tag in tags)
     return _are_counted_tags(fields) and (fields[0] in model_tags or not word.isascii())
+
+
+def _phrase_row(line: str, model_tags: Collection[str]) -> Row:
+    """Return a line's phrase, frequency and tag, which are taken from its end as in jieba; or else the line alone."""
+    word, *fields = parts = line.split()
+    # After a Chinese word, a last field with a capital is a tag of the user's.
+    may_be_names = fields if word.isascii() else fields[:-1]
+    has_name = any(_NAME_PART.fullmatch(field) and field not in model_tags for field in may_be_names)
+    if _is_padded(parts) or (_are_fields(word, fields, model_tags) and not has_name):
+        return (line,)
+    follows_frequency = len(parts) > 3 and parts[-2].isdecimal()
+    has_tag = parts[-1] in model_tags or re.fullmatch("[a-z]+|[A-Z]+" if follows_frequency else "[a-z]+", parts[-1])
+    tag = parts.pop() if has_tag else ""
+    frequency = parts.pop() if NUMBER.fullmatch(parts[-1]) and len(parts) > 1 else ""
+    return " ".join(parts), frequency, tag
+
+
+def _has_frequency(row: Row) -> bool:
+    return any(map(NUMBER.fullmatch, row[1:] or row[0].split()[1:]))
 
 
 def _are_counted_tags(fields: Row) -> bool:

@@ -66,7 +66,6 @@ def test_a_comma_may_be_part_of_a_name():
         (['["研究生命"]'], "is JSON"),
         ([" "], "no entries"),
         (["word\ttag"], "no entries"),
-        (["我们 Mate Pro", "New York"], "no entry can match"),
         (["甲乙,丙丁"], "two ways"),
         (["甲乙、丙丁、戊己"], "several entries"),
         (["甲乙 丙丁"], "one word, several"),
@@ -82,9 +81,51 @@ def test_a_list_that_is_ambiguous_or_cannot_match_is_refused(model, lines, cause
     assert loaded.cut("看书") == ["看", "书"]
 
 
-def test_the_command_names_a_list_that_cannot_match(model, tmp_path):
+def test_the_command_names_hints_that_cannot_match(model, tmp_path):
     path = write_lines(tmp_path / "list", ["New York"])
-    assert f"{path}: no entry can match" in fail("predict", model, "--dict", path, stdin="看书")
+    assert f"{path}: no entry can match" in fail("predict", model, "--hints", path, stdin="看书")
+
+
+@pytest.mark.parametrize(
+    ("text", "entries"),
+    [
+        ("iPhone 15 3 nz\nPython 3 nz\n东海 3 ns", [("iPhone 15", "nz"), ("Python", "nz"), ("东海", "ns")]),
+        ("iPhone 15 3\nPython 3\nNew York 0", [("iPhone 15", ""), ("Python", ""), ("New York", None)]),
+        ("New York ns\nNew York 3 LOC\n东海 3 Place", [("New York", "ns"), ("New York", "LOC"), ("东海", "Place")]),
+        ("iPhone 15 Pro\n华为 Mate 60 3\n东海 ns 3", [("iPhone 15 Pro", ""), ("华为 Mate 60", ""), ("东海", "ns")]),
+        ("iPhone 15\tnz\nMate 60\t", [("iPhone 15", "nz"), ("Mate 60", "")]),
+    ],
+)
+def test_a_phrase_is_told_from_a_word_with_its_fields(text, entries, caplog):
+    assert WordList("list", text).words([]) == entries
+    assert not caplog.text
+
+
+def test_a_number_that_may_be_a_frequency_gets_a_warning(caplog):
+    assert WordList("list", "iPhone 15\n东海").words([]) == [("iPhone 15", ""), ("iPhone", ""), ("东海", "")]
+    assert "'iPhone 15' are read as one entry" in caplog.text
+    assert WordList("list", "Python 3\nJava 5").words([]) == [("Python", ""), ("Java", "")]
+    assert "'Python 3' are read as a word and its frequency" in caplog.text
+
+
+def test_an_entry_with_spaces_is_one_word_as_it_was_typed(model):
+    listed = shardtag.load(model, dictionary={"iPhone 15": "nz", "iPhone15": "n"})
+    for typed in ("iPhone 15", "iPhone  １５", "iPhone\xa015"):
+        assert (typed, "nz") in tagged(listed, f"我看{typed}。")
+    assert tagged(listed, "iPhone15") == [("iPhone15", "n")]
+    for other in ("iPhone 150", "iPhone\t15", "iphone 15", "iPhone 1 5", "xiPhone 15"):
+        assert listed.cut(other) == other.split()
+    assert listed.cut("iPhone 15", search=True) == ["iPhone", "15", "iPhone 15"]
+    assert [token.text for token in listed.predict(["iPhone", "15"])] == ["iPhone", "15"]
+    assert all(each.tokens[0].text == "iPhone 15" for each in listed.nbest("iPhone 15看书", 3))
+
+
+def test_an_older_pickle_still_leaves_out_entries_with_spaces(model):
+    listed = shardtag.load(model)
+    listed.add_words(["New York", "研究生命"])
+    unpickle, (data, dictionary, *rest) = listed.__reduce__()
+    assert unpickle(data, dictionary, *rest).cut("New York") == ["New York"]
+    assert unpickle(data, [fields[:4] for fields in dictionary], *rest).cut("New York") == ["New", "York"]
 
 
 def test_words_and_file_names_are_told_apart(model, tmp_path):
