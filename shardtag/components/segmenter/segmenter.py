@@ -175,6 +175,7 @@ class TrainedSegmenter(Annotator):
         self._counts = counts  # of the corpus's words
         self._fused = fused
         self.decoder = decoder
+        decoder.search_by_segments()
         self._variants = segmenter.variants
         self._labels = decoder.model.labels
         conventions = segmenter.inventory.conventions or ()

@@ -4,7 +4,7 @@ import itertools
 import threading
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ from shardtag.components.sequence.constraints import FREE, Masks
 from shardtag.components.sequence.model import SequenceModel
 from shardtag.components.sequence.windows import LONGEST_WHOLE, decode_in_windows
 from shardtag.decoding.beam import WIDEST
-from shardtag.decoding.chains import boundaries, posterior
+from shardtag.decoding.chains import boundaries, posterior, segments
 from shardtag.decoding.chains.chain import Chain
 from shardtag.decoding.chains.exact import Exact
 from shardtag.decoding.chains.label_moves import LabelMoves
@@ -24,6 +24,7 @@ from shardtag.errors import ShardtagError
 from shardtag.features.arrays import Floats, Integers, Labels
 from shardtag.features.table import Table
 from shardtag.features.templates import ngrams
+from shardtag.features.templates.groups import recurring_groups
 from shardtag.features.weights.frozen import for_prediction
 from shardtag.text.cells import Cells
 
@@ -38,6 +39,7 @@ class Decoder:
         is_plain = model.is_plain and boundaries.fits(self.weights, model.structure, len(model.template.rules))
         self._boundaries = boundaries.BoundarySearch(self.weights, model.structure) if is_plain else None
         self._ngrams: boundaries.NgramSearch | None = None
+        self._by_segments = False
 
     def search_by_ngrams(self) -> boundaries.NgramSearch | None:
         """Switch to that search if the model allows it. Its tokens must be grapheme clusters, and its lexicon final."""
@@ -46,6 +48,11 @@ class Decoder:
             new_rows = partial(ngrams.NgramRows, model.template, model.salt, self.weights, model.lexicon)
             self._ngrams = boundaries.NgramSearch(self._boundaries, new_rows)
         return self._ngrams
+
+    def search_by_segments(self) -> None:
+        """Switch to that search if the model allows it. It is the fastest where the tokens are characters."""
+        model = self.model
+        self._by_segments = model.is_plain and segments.fits(self.weights, model.structure, len(model.template.rules))
 
     def _chain(self, masks: Masks) -> Chain:
         mine = self._thread
@@ -57,6 +64,13 @@ class Decoder:
             chain.use_masks(self.model.structure.masks if masks.rows is None else masks.rows)
             mine.rows = masks.rows
         return chain
+
+    def _segment_search(self, masks: Masks) -> segments.SegmentSearch:
+        chain, rules = cast(Exact, self._chain(masks)), self.model.template.rules
+        if not hasattr(self._thread, "segments"):
+            groups = recurring_groups(rules)
+            self._thread.segments = segments.SegmentSearch(chain, self.model.structure, len(rules), groups)
+        return cast(segments.SegmentSearch, self._thread.segments)
 
     def decode(self, cells: Cells, masks: Masks = FREE) -> Labels:
         """Return the best label of each token."""
@@ -76,6 +90,8 @@ class Decoder:
             return self._ngrams.decode(cells, numbers, masks.rows)
         if self._boundaries:
             return self._boundaries.decode(self.model.features(cells), numbers, masks.rows)
+        if self._by_segments:
+            return self._segment_search(masks).decode(self.model.features(cells), numbers)
         if not hasattr(self._thread, "scorer"):
             self._thread.scorer = self.model.scorer(self.weights)
         return self.model.decode(self._chain(masks), cells, numbers, self._thread.scorer)
