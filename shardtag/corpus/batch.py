@@ -183,6 +183,9 @@ class Batch:
         """Return the batch in which every word of a multiword token has that token's offsets."""
         return replace(self, division=self.division and self.division._replace(is_part=None))
 
+    def text_count(self) -> int:
+        return len(self.division.counts) if self.division else self.words.sentences
+
     def text_starts(self) -> Offsets:
         """Return where each text starts once they are concatenated, and then where the last one ends."""
         return np.cumsum([0, *map(len, self.texts or ())])
@@ -196,8 +199,7 @@ class Batch:
 
     def sentence_documents(self) -> Offsets:
         """Return the number of each sentence's document. Unless there are `documents`, each text is one."""
-        texts = len(self.division.counts) if self.division else self.words.sentences
-        documents = np.arange(texts) if self.documents is None else self.documents
+        documents = np.arange(self.text_count()) if self.documents is None else self.documents
         return np.repeat(documents, self.division.counts) if self.division else documents
 
     def sizes(self) -> NDArray[np.uint32]:

@@ -5,10 +5,13 @@ import random
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from helpers import as_columns, as_conllu, entity_sentences, fail, succeed, treebank, write_lines
 
 import shardtag
+from shardtag.cli.arguments import run_command
 from shardtag.components.settings import Settings
 from shardtag.corpus.batch import WORD, Batch, Origin
 from shardtag.corpus.io import sources
@@ -104,6 +107,22 @@ def test_a_record_that_cannot_be_written_gives_its_place_to_the_next(recogniser,
     records[TEXTS.index(json.loads(best)["text"])]["entities"] = []
     write_lines(path, list(map(json.dumps, records)))
     assert predicted(recogniser, path, select=2, max_bad=1).splitlines() == others
+
+
+@pytest.mark.parametrize("name", ["raw.csv", "raw.parquet"])
+def test_a_selection_of_no_records_has_the_columns(model, tmp_path, name):
+    write_lines(tmp_path / "raw.csv", ["id,body", "1,12 34"])
+    pq.write_table(pa.table({"id": pa.array([1], pa.int8()), "body": ["12 34"]}), tmp_path / "raw.parquet")
+    for out, *flags in ["all.parquet"], ["none.parquet", "--select", 1], ["none.csv", "--select", 1]:
+        arguments = ["predict", model, tmp_path / name, "--text-field", "body", "-o", tmp_path / out, *flags]
+        run_command(list(map(str, arguments)))
+    assert pq.read_table(tmp_path / "none.parquet") == pq.read_table(tmp_path / "all.parquet").slice(0, 0)
+    assert (tmp_path / "none.csv").read_text() == "id,body,tokens\n"
+
+
+def test_a_selection_of_no_sentences_has_the_header(labeller, tmp_path):
+    path = write_lines(tmp_path / "raw.csv", ["sentence,word,tag", "1,12,O", "1,34,O", "2,56,O"])
+    assert predicted(labeller, path, select=1) == "sentence,word,tag\n"
 
 
 INPUTS = {

@@ -3,18 +3,21 @@
 import itertools
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from enum import IntEnum
 from typing import Any, ClassVar
 
-from shardtag.corpus.batch import WORD, Batch
+import numpy as np
+
+from shardtag.corpus.batch import WORD, Batch, Offsets
 from shardtag.corpus.detect.sample import Sample
 from shardtag.corpus.exports.joint import Texts
 from shardtag.corpus.io.layout import USUAL, Layout
 from shardtag.corpus.io.sentence_blocks import whole_sentences, without_marks
 from shardtag.corpus.io.sources import Block, Source
 from shardtag.corpus.readers.entity_tags import Compound, EntityTags
+from shardtag.corpus.records.batch import RecordBatch
 from shardtag.corpus.schema import Schema
 
 _CLASSES: dict[str, type["Reader"]] = {}
@@ -110,6 +113,29 @@ class Reader(ABC):
         """Return those of each sentence that `read` finds, the inner ones first, if the format has any."""
         return []
 
+    def record_bounds(self, batches: Sequence[Batch], block: Block) -> Offsets:
+        """Return the start and the end of each text's record in a block, by default in lines."""
+        firsts = (batch.origin.sentence_lines(batch.text_count()) for batch in batches if batch.origin)
+        lines = np.array([line for each in firsts for line in each], np.int64)
+        if not self.multiline:
+            return np.column_stack([lines, lines + 1])
+        records = np.array([(record.start, record.stop) for record in self.records(block)], np.int64).reshape(-1, 2)
+        return records[np.searchsorted(records[:, 1], lines, "right")]
+
+    def record_at(self, block: Block, start: int, end: int) -> Block:
+        """Return the record with these bounds, as a block. It keeps its place in the file, and nothing else."""
+        record = replace(block.part(start, end), document_lines=())
+        return replace(record, text=record.text + "\n") if self.ends_with_blank else record
+
+    @property
+    def ends_with_blank(self) -> bool:
+        """Whether a record needs a blank line before the next."""
+        return self.multiline
+
+    def header_block(self, source: str) -> Block | None:
+        """Return the header that records need before them, if there is one."""
+        return None
+
     def starts_document(self, line: str) -> bool:
         """Say whether a line is a document's mark, if the format has any."""
         return bool(_NEW_DOCUMENT.match(line))
@@ -134,6 +160,14 @@ class RecordReader(Reader):
 
     def serves(self, schema: Schema) -> bool:
         return True
+
+    def record_at(self, block: Block, start: int, end: int) -> Block:
+        record = super().record_at(block, start, end)
+        if not isinstance(record, RecordBatch) or not record.arrow:
+            return record
+        from shardtag.corpus.records.parquet import own_columns
+
+        return replace(record, arrow=own_columns(record, [0], []), first_arrow_line=record.first_line)
 
     @property
     def reading(self) -> str:

@@ -18,7 +18,7 @@ from shardtag.corpus.detect.dialect import (
 from shardtag.corpus.detect.roles import RoleFinder
 from shardtag.corpus.detect.sample import Sample
 from shardtag.corpus.exports.tables import span_table
-from shardtag.corpus.io.csv_cells import SPACES, split_cells
+from shardtag.corpus.io.csv_cells import SPACES, join_cells, split_cells
 from shardtag.corpus.io.formulas import unescape_formula
 from shardtag.corpus.io.sentence_blocks import whole_sentences, without_marks
 from shardtag.corpus.io.sources import Block
@@ -112,6 +112,15 @@ class CsvReader(Reader):
 
     def records(self, block: Block) -> list[range]:
         return [range(rows[0][0], rows[-1][0] + 1) for rows in self._sentences(block)]
+
+    @property
+    def ends_with_blank(self) -> bool:
+        return not self.marks_sentences
+
+    def header_block(self, source: str) -> Block | None:
+        return (
+            Block(source, self.first_row - 1, join_cells(self.header, self.delimiter) + "\n") if self.header else None
+        )
 
     def read(self, block: Block, schema: Schema) -> Iterator[Batch]:
         sentences = list(self._sentences(block))

@@ -1,10 +1,12 @@
 """Running text, in which a blank line ends a paragraph. The model decides what any other line break does."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from shardtag.corpus.batch import Batch, Origin
+import numpy as np
+
+from shardtag.corpus.batch import Batch, Offsets, Origin
 from shardtag.corpus.detect.sample import Sample
 from shardtag.corpus.io.sentence_blocks import PARAGRAPH_BREAK
 from shardtag.corpus.io.sources import LONGEST_RECORD, Block, Source, column_after, count_lines
@@ -37,6 +39,16 @@ class ProseReader(Reader):
         ends = _paragraph_ends(text)
         paragraphs = [text[start:end] for start, end in zip([0, *ends], [*ends, len(text)], strict=True)]
         yield Batch([each for each in paragraphs if each.strip()], origin=Origin(block, self.name))
+
+    def record_bounds(self, batches: Sequence[Batch], block: Block) -> Offsets:
+        """A record is a paragraph, and its bounds count characters."""
+        edges = np.cumsum([0, *(len(text) for batch in batches for text in batch.texts or ())])
+        return np.column_stack([edges[:-1], edges[1:]])
+
+    def record_at(self, block: Block, start: int, end: int) -> Block:
+        before = block.text[:start]
+        line, column = block.first_line + count_lines(before), column_after(before, block.first_column)
+        return Block(block.source, line, block.text[start:end] + "\n", block.file_number, column, padded=True)
 
 
 def _with_punctuation_checked(block: Block) -> Block:

@@ -42,6 +42,7 @@ class Rows(NamedTuple):
     arrow: bytes  # their `own_columns`, if they are from Parquet
     answers: dict[str, Any]  # the model's columns, for `unpacked_array`
     length: int
+    are_written: bool = True  # if not, they only show the columns
 
 
 def read_parquet(stream: Any, source: Source) -> Iterator[RecordBatch]:
@@ -100,7 +101,7 @@ def write_parquet(read: Callable[[], Iterator[Rows]], shapes: dict[str, Any], ou
         with pq.ParquetWriter(out, schema, use_deprecated_int96_timestamps=as_int96) as writer:
             group: list[Any] = []
             size = 0
-            for rows in read():
+            for rows in (rows for rows in read() if rows.are_written):
                 own = _from_arrow(rows.arrow)
                 group.append(_table(rows, gregorian(own) if must_rebase else own, schema))
                 size += group[-1].nbytes

@@ -4,6 +4,7 @@ Such a file starts with its columns, which are known only when the last record h
 temporary file, as pieces. A piece is a head, which says what it holds, and a body, which only a second pass reads.
 """
 
+import io
 import os
 import struct
 import tempfile
@@ -73,6 +74,12 @@ def _parquet_piece(batches: list[Batch], origin: RecordBatch, writer: JsonlWrite
         if held:
             del records[1:]  # every value is in a column, so one record is enough to show their order
     return _piece([records, arrow, arrays, len(answered)], [])
+
+
+def without_rows(output: Output, ending: str) -> Output:
+    """Return the output that gives a table the same columns, and no rows."""
+    [(head, _)] = _pieces(io.BytesIO(output.data))
+    return Output(_piece([*head, False] if ending == ".parquet" else [head[0], [], 0], []))
 
 
 def _piece(head: list[Any], body: list[bytes]) -> bytes:

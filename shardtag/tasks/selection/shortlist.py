@@ -16,7 +16,6 @@ from shardtag.corpus.records.batch import unpack_block
 from shardtag.errors import ShardtagError, option
 from shardtag.features.arrays import Keys
 from shardtag.tasks.selection.copies import CopyIndex, signature_of
-from shardtag.tasks.selection.records import record_at
 from shardtag.tasks.selection.survey import Survey, Values
 
 CHOICE = 5  # candidates for each record that is wanted
@@ -66,7 +65,7 @@ class Shortlist:
                 continue
             for number in copies:
                 self._remove(number)
-            record = record_at(block, reader, int(survey.starts[index]), int(survey.ends[index]))
+            record = reader.record_at(block, int(survey.starts[index]), int(survey.ends[index]))
             counted = survey.counted[tokens] > 0
             words, doubts = survey.keys[tokens][counted], survey.doubts[tokens][counted]
             weight = float(survey.weights[index])

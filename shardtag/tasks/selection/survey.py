@@ -13,7 +13,6 @@ from shardtag.corpus.readers.base import Reader
 from shardtag.corpus.records.batch import pack_block
 from shardtag.features.arrays import Keys
 from shardtag.learning.classes.hashing import Form, hashed
-from shardtag.tasks.selection.records import record_bounds, text_count
 from shardtag.text.numbering import numbered
 
 Values = NDArray[np.float64]
@@ -30,7 +29,7 @@ class Survey(NamedTuple):
     reader: list[Any]
     has_probabilities: bool
     # For each record:
-    starts: Offsets  # in the block, as `record_bounds` has them
+    starts: Offsets  # in the block, as its reader's `record_bounds` has them
     ends: Offsets
     sizes: Offsets  # in tokens
     weights: Values  # what a unit of doubt is worth in it; 0 if it has no word
@@ -46,7 +45,7 @@ class Survey(NamedTuple):
 
 def survey(assessed: Iterable[Assessed], block: Block, reader: Reader) -> Survey:
     found = list(assessed) or [(Batch.of_rows([], [WORD]), None)]
-    starts, ends = record_bounds([batch for batch, _ in found], block, reader).T
+    starts, ends = reader.record_bounds([batch for batch, _ in found], block).T
     sizes, keys, are_words, doubts = map(np.concatenate, zip(*(_measured(*each) for each in found), strict=True))
     owners = _owners(sizes)
     word_shares = np.bincount(owners, are_words, len(sizes)) / sizes.clip(1)
@@ -60,7 +59,7 @@ def survey(assessed: Iterable[Assessed], block: Block, reader: Reader) -> Survey
 def _measured(batch: Batch, probabilities: Values | None) -> tuple[Offsets, Keys, Marks, Values]:
     """Return each text's size, and for each token, its key, whether it is a word, and its doubt."""
     words = batch.words
-    sizes = np.bincount(batch.text_numbers(), minlength=text_count(batch))
+    sizes = np.bincount(batch.text_numbers(), minlength=batch.text_count())
     are_words = np.ones(words.tokens, bool)
     if WORD in batch.layers:
         names, numbers = numbered(words, 0)
