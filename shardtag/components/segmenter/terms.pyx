@@ -21,12 +21,10 @@ from shardtag.text.unicode cimport CAPITAL, DIGIT, HAN, OTHER_LETTER, SMALL, Uni
 from shardtag.features.index cimport Index, value_in
 from shardtag.features.keys cimport combine
 from shardtag.features.lists.gazetteer cimport Gazetteer, Match, Sentence, sentence_of
-from shardtag.features.templates.lexicon cimport Lexicon
+from shardtag.features.templates.lexicon cimport ROOT, Lexicon
 from shardtag.features.templates.views cimport TEXT, atom_of
 
 import numpy as np
-
-from shardtag.features.templates.lexicon import word_keys
 
 cdef extern from * nogil:
     int lowest_bit "__builtin_ctzll"(uint64_t)
@@ -47,7 +45,6 @@ cdef enum Frequency:
 LEAST_SHARES = (0.00005, 0.002)  # of the corpus's tokens, for a word to be COMMON, and a FUNCTION_WORD
 
 cdef const Unicode* UNICODE = unicode_tables()
-cdef uint64_t EMPTY_WORD = word_keys(Cells.of_text([""]))[0]
 
 cdef struct Cluster:
     uint64_t lengths  # a bit for the length of each term that starts here, other than the word
@@ -217,7 +214,7 @@ cdef class TermFinder:
         for at in range(sentence.length - 1, -1, -1):
             reach *= not clusters[at + 1].after_space
             if clusters[at].word_size == 1 and clusters[at].kind == LETTER:
-                frequency = value_in(self.frequencies.table, combine(EMPTY_WORD, atoms[at]))
+                frequency = value_in(self.frequencies.table, combine(ROOT, atoms[at]))
                 clusters[at].doubtful = frequency == RARE
                 if frequency == COMMON and reach > 1 and clusters[at + 1].word_size > 1:
                     clusters[at].lengths |= bit(LONGEST_GRAM)
