@@ -14,6 +14,7 @@ import shardtag
 from shardtag.components.segmenter.terms import LEAST_SHARES, TermFinder
 from shardtag.features.lists.gazetteer import Gazetteer
 from shardtag.text.cells import Cells
+from shardtag.text.folding.variants import Variants
 
 LETTERS = "甲乙丙丁戊"
 CORPUS = [["甲"] * 210 + ["乙丙", "丙丁戊"]] * 100 + [["乙", "丙", "丙", "丁丁", "a1", "1戊"]]
@@ -51,7 +52,8 @@ def slow_terms(text, words):
 def test_the_terms_are_those_of_the_rules():
     stored = shardtag.train("seg", CORPUS, epochs=1)._stored
     lexicon = stored.pipeline.annotators[0].decoder.model.lexicon
-    finder = TermFinder(stored.tables["lexicon"], lexicon, None, Gazetteer([(word, "") for word in HINTS]))
+    hints, variants = Gazetteer([(word, "") for word in HINTS]), Variants(["己", "戊"])
+    finder = TermFinder(stored.tables["lexicon"], lexicon, None, hints, variants.table)
     rng = random.Random(0)
     texts, slices = [], []
     for _ in range(300):
@@ -63,19 +65,17 @@ def test_the_terms_are_those_of_the_rules():
             words.append((len(text) - len(word), len(text)))
         texts.append(text)
         slices.append(words)
-    words = [[text[a:b] for a, b in each] for text, each in zip(texts, slices, strict=True)]
-    expected = [[text[a:b] for a, b in slow_terms(text, each)] for text, each in zip(texts, slices, strict=True)]
-    assert [
-        finder.strings(text, Cells.of_text([text]), each) for text, each in zip(texts, words, strict=True)
-    ] == expected
+    expected = list(map(slow_terms, texts, slices))
+    texts = [text.replace("戊", "己", 1) for text in texts]
 
+    def strings(found):
+        return [[text[a:b] for a, b in each] for text, each in zip(texts, found, strict=True)]
+
+    assert list(map(finder.strings, texts, strings(slices))) == strings(expected)
     firsts = itertools.accumulate(map(len, texts), initial=0)
-    bounds = np.concatenate(
-        [first + np.array(each, np.int64).reshape(-1, 2) for first, each in zip(firsts, slices, strict=False)]
-    )
-    read = Cells.of_text(texts)
-    cells = read.slices(*bounds.T.copy(), list(map(len, slices)))
-    assert finder.cells(read, cells, cells)[0].column(0) == expected
+    bounds = np.array([(first + a, first + b) for first, each in zip(firsts, slices, strict=False) for a, b in each])
+    words = Cells.of_text(texts).slices(*bounds.T.copy(), list(map(len, slices)))
+    assert finder.cells(texts, words, words)[0].column(0) == strings(expected)
 
 
 def test_a_split_name_is_joined_and_an_unknown_word_is_split(segmenter):

@@ -203,18 +203,17 @@ class TrainedSegmenter(Annotator):
 
     def terms(self, text: str, words: list[str]) -> list[str]:
         """Return the words of one text, among its other terms for a search index."""
-        return self._term_finder.strings(text, self._variants.cells(Cells.of_text([text])), words)
+        return self._term_finder.strings(text, words)
 
     def with_terms(self, segmented: Batch) -> Batch:
         """Do likewise for what `annotate` has returned."""
-        read = self._variants.cells(Cells.of_text(segmented.texts or []))
-        terms, tags = self._term_finder.cells(read, segmented.words, segmented.layers[TAG])
+        terms, tags = self._term_finder.cells(segmented.texts or [], segmented.words, segmented.layers[TAG])
         return segmented.with_layers(word=terms, tag=tags)
 
     @cached_property
     def _term_finder(self) -> TermFinder:
         model, dictionary = self.decoder.model, self._dictionary.lexicon if self._dictionary else None
-        return TermFinder(self._counts, model.lexicon, dictionary, model.resources.hints)
+        return TermFinder(self._counts, model.lexicon, dictionary, model.resources.hints, self._variants.table)
 
     def nbest(self, batch: Batch, n: int) -> list[list[Candidate]]:
         text = self._prepare(batch)

@@ -1,5 +1,7 @@
 from typing import final
 
+import numpy as np
+from numpy.typing import NDArray
 from typing_extensions import Self
 
 from shardtag.features.lists.gazetteer import Gazetteer
@@ -12,7 +14,12 @@ LEAST_SHARES: tuple[float, float]
 @final
 class TermFinder:
     def __new__(
-        cls, counts: Table | None, lexicon: Lexicon | None, dictionary: Lexicon | None, hints: Gazetteer | None
+        cls,
+        counts: Table | None,
+        lexicon: Lexicon | None,
+        dictionary: Lexicon | None,
+        hints: Gazetteer | None,
+        variants: NDArray[np.uint32],
     ) -> Self: ...
-    def strings(self, text: str, read: Cells, words: list[str]) -> list[str]: ...
-    def cells(self, read: Cells, words: Cells, tags: Cells) -> tuple[Cells, Cells]: ...
+    def strings(self, text: str, words: list[str]) -> list[str]: ...
+    def cells(self, texts: list[str], words: Cells, tags: Cells) -> tuple[Cells, Cells]: ...

@@ -13,6 +13,7 @@ Each rule reads only the text near the term, so a query's own terms are mostly a
 """
 
 cimport cython
+from cpython.unicode cimport PyUnicode_Substring
 from libc.stdint cimport uint32_t, uint64_t
 
 from shardtag.text.buffer cimport Buffer
@@ -35,6 +36,7 @@ cdef enum:
     LONGEST_GRAM = 3  # a Chinese personal name
     LONGEST_AFFIX = 8
     LONGEST_TERM = 63  # a word itself may be longer
+    LONGEST_KEPT = 1000  # of a text whose memory is kept for the next call
 
 cdef enum Kind:
     OTHER, LETTER, ALPHANUMERIC  # a LETTER is of a script without case
@@ -55,6 +57,10 @@ cdef struct Cluster:
 
 cdef inline uint64_t bit(Py_ssize_t length) noexcept nogil:
     return <uint64_t>(length <= LONGEST_TERM) << (length & LONGEST_TERM)
+
+
+cdef inline Span span_of(Sentence sentence, Py_ssize_t first, Py_ssize_t length) noexcept nogil:
+    return Span(sentence.spans[first].start, sentence.spans[first + length - 1].end)
 
 
 cdef inline Kind kind_of(uint32_t character) noexcept nogil:
@@ -114,24 +120,30 @@ cdef inline void add_parts(Cluster* clusters, Py_ssize_t first, Py_ssize_t end, 
 cdef class Workspace:
     """The memory of one call. `clusters` are those of the sentence in hand, and one more after a space."""
 
+    cdef Cells read  # the clusters of all the sentences, as the model reads them
     cdef Buffer memory, atoms, scratch, found
     cdef Cluster* clusters
 
-    def __cinit__(self):
+    def __cinit__(self, Cells read not None):
+        self.read = read
         self.memory, self.atoms, self.scratch, self.found = Buffer(), Buffer(), Buffer(), Buffer()
 
 
 @cython.final
 cdef class TermFinder:
-    """It never changes, so threads can share it. Each word comes after the other terms that start within it."""
+    """Threads can share it. Each word comes after the other terms that start within it."""
 
     cdef Index frequencies  # by the keys of the words that are not RARE
     cdef Lexicon lexicon, dictionary
     cdef Gazetteer hints
+    cdef const uint32_t[::1] variants
+    cdef Workspace spare  # on a query, a new one would take as long as the work
 
-    def __cinit__(self, counts, Lexicon lexicon, Lexicon dictionary, Gazetteer hints):
-        """`counts` is the table of the corpus's words, if the model has one."""
-        self.lexicon, self.dictionary, self.hints = lexicon, dictionary, hints
+    def __cinit__(
+        self, counts, Lexicon lexicon, Lexicon dictionary, Gazetteer hints, const uint32_t[::1] variants not None
+    ):
+        """`counts` is the table of the corpus's words, and `variants` has the form in which a code point is read."""
+        self.lexicon, self.dictionary, self.hints, self.variants = lexicon, dictionary, hints, variants
         keys = frequencies = np.empty(0, np.uint64)
         if counts is not None:
             words = counts.where(counts.labels > 0)  # the label 0 counts the longer words that start so
@@ -139,15 +151,21 @@ cdef class TermFinder:
             keys, frequencies = words.keys, np.digitize(totals / totals.sum(), LEAST_SHARES).astype(np.uint64)
         self.frequencies = Index(keys[frequencies != RARE], frequencies[frequencies != RARE])
 
-    def strings(self, str text not None, Cells read not None, list words not None):
-        """Return the terms of one text, given its clusters as the model reads them, and its words."""
-        if read.sentences != 1 or read.characters != len(text):
-            raise ValueError("the clusters are not those of the text")
-        cdef Workspace work = Workspace()
+    def strings(self, str text not None, list words not None):
+        """Return the terms of one text, given its words."""
+        cdef Workspace work = Workspace(Cells()) if self.spare is None else self.spare
+        self.spare = None
+        cdef Cells read = work.read
+        read.allocate(text, len(text), 1)
+        read.tokens = 0
+        read.cut(Span(0, len(text)), False)
+        read.first_tokens[1] = read.tokens
+        self.fold_variants(read)
         cdef Sentence sentence = sentence_of(read, 0)
         cdef Cluster* clusters = describe(sentence, work)
         cdef Py_ssize_t at, first = 0
         cdef uint64_t lengths
+        cdef Span term
         for word in words:
             first = mark_word(clusters, sentence, first, len(<str?>word))
         self.add_terms(sentence, work)
@@ -156,18 +174,22 @@ cdef class TermFinder:
             for at in range(first, first + clusters[first].word_size):
                 lengths = clusters[at].lengths
                 while lengths:
-                    terms.append(text[sentence.spans[at].start:sentence.spans[at + lowest_bit(lengths) - 1].end])
+                    term = span_of(sentence, at, lowest_bit(lengths))
+                    terms.append(PyUnicode_Substring(text, term.start, term.end))
                     lengths &= lengths - 1
             terms.append(word)
             first += clusters[first].word_size
+        if len(text) <= LONGEST_KEPT:
+            self.spare = work
         return terms
 
-    def cells(self, Cells read not None, Cells words not None, Cells tags not None):
-        """Return the terms of some sentences, and their tags, which only the words have."""
+    def cells(self, list texts not None, Cells words not None, Cells tags not None):
+        """Return the terms of some texts, and their tags, which only the words have."""
         words.check_aligned(tags)
+        cdef Cells read = Cells.of_text(texts)
         if read.sentences != words.sentences or read.characters != words.characters:
-            raise ValueError("the clusters are not those of the words")
-        cdef Workspace work = Workspace()
+            raise ValueError("the words are not those of the texts")
+        cdef Workspace work = Workspace(read)
         cdef Cells terms = words.sharing_text(0, 1, words.sentences)
         cdef Cells term_tags = tags.sharing_text(0, 1, words.sentences)
         cdef Py_ssize_t number, word, at, first, size, count = 0
@@ -175,6 +197,7 @@ cdef class TermFinder:
         cdef Cluster* clusters
         cdef uint64_t lengths
         with nogil:
+            self.fold_variants(read)
             for number in range(read.sentences):
                 sentence, first = sentence_of(read, number), 0
                 clusters = describe(sentence, work)
@@ -187,8 +210,7 @@ cdef class TermFinder:
                     for at in range(first, first + clusters[first].word_size):
                         lengths = clusters[at].lengths
                         while lengths:
-                            terms.spans[count].start = sentence.spans[at].start
-                            terms.spans[count].end = sentence.spans[at + lowest_bit(lengths) - 1].end
+                            terms.spans[count] = span_of(sentence, at, lowest_bit(lengths))
                             term_tags.spans[count] = Span(0, 0)
                             lengths &= lengths - 1
                             count += 1
@@ -198,6 +220,12 @@ cdef class TermFinder:
                 terms.first_tokens[number + 1] = term_tags.first_tokens[number + 1] = count
         terms.tokens = term_tags.tokens = count
         return terms, term_tags
+
+    cdef void fold_variants(self, Cells read) noexcept nogil:
+        cdef Py_ssize_t i
+        for i in range(read.characters):
+            if read.text[i] < self.variants.shape[0]:
+                read.text[i] = self.variants[read.text[i]]
 
     cdef Py_ssize_t add_terms(self, Sentence sentence, Workspace work) except -1 nogil:
         """Fill in `lengths`, once the words are marked. Return the number of terms, with the words."""
