@@ -16,12 +16,16 @@ class RaggedArray:
     @staticmethod
     def of_arrays(sizes: Integers, items: Labels) -> RaggedArray: ...
 
+@final
+class Choices:
+    def __init__(self, lists: Sequence[Sequence[int]]) -> None: ...
+
 class Lattice(Search):
     def __new__(
         cls,
         weights: Weights,
         source: FeatureSource,
-        parts: RaggedArray,
+        choices: Choices,
         context: Sequence[int] | None,
         allowed: RaggedArray,
         numbers: Integers,

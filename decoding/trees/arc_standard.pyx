@@ -9,9 +9,9 @@ from libc.string cimport memset
 
 from shardtag.text.buffer cimport Buffer
 from shardtag.decoding.trees.parser_state cimport (
-    FIRST, HEAD, L1, L2, LAST, LL, PARTS, R1, R2, RR, State, StateReader, Tree
+    FIRST, HEAD, L1, L2, LAST, LL, PARTS, R1, R2, RR, State, StateReader, Tree, Values
 )
-from shardtag.decoding.trees.state_scorer cimport StateScorer
+from shardtag.decoding.trees.state_scorer cimport StateScorer, add_to_each, keep_best
 from shardtag.decoding.system cimport ILLEGAL, Item, System, empty_prefix, extended
 from shardtag.features.keys cimport combine, survives_dropout
 from shardtag.features.source cimport Features, FeatureSource
@@ -37,7 +37,7 @@ cdef class ArcStandard(System):
     cdef const int32_t[::1] gold_heads  # counted from 1
     cdef const uint16_t[::1] gold_arcs
     cdef uint64_t seed
-    cdef uint64_t* atoms
+    cdef Values* atoms
     cdef int features
     cdef Buffer memory, key_memory
 
@@ -46,7 +46,6 @@ cdef class ArcStandard(System):
     ):
         cdef list kinds = arcs.kinds
         self.label_atoms = np.array(arcs.atoms, np.uint16).reshape(len(kinds))
-        cdef size_t atoms = reader.atoms.shape[0] + 1
         if len(kinds) != weights.labels or kinds[KINDS:] != sorted(kinds[KINDS:]) or ROOT not in kinds[KINDS:]:
             raise ValueError("the moves do not fit the weights")
         self.scorer, self.reader, self.source, self.merge = StateScorer(weights, reader), reader, source, merge
@@ -56,7 +55,7 @@ cdef class ArcStandard(System):
             self.first_moves[kind] = KINDS + sum([other < kind for other in kinds[KINDS:]])
         self.features = reader.seeds.shape[0]
         self.memory, self.key_memory = Buffer(), Buffer()
-        self.atoms = <uint64_t*>self.memory.reserve(atoms * sizeof(uint64_t))
+        self.atoms = <Values*>self.memory.reserve(reader.atoms.shape[0] * sizeof(Values))
 
     def sizes(self):
         return self.source.sizes()
@@ -156,23 +155,16 @@ cdef class ArcStandard(System):
             scores[kind] = ILLEGAL
             first, end = self.first_moves[kind], self.first_moves[kind + 1]
             if self.allows_kind(<const State*>item, kind):
-                for move in range(first, end):
-                    scores[move] += shared
+                add_to_each(scores + first, end - first, shared)
             else:
                 for move in range(first, end):
                     scores[move] = ILLEGAL
 
     cdef void prune_moves(self, int32_t* scores) noexcept nogil:
         """Keep only the best label of an arc, or the beam would fill with one tree under many labels."""
-        cdef int kind, move, first, end
-        cdef int32_t best
+        cdef int kind
         for kind in range(LEFT, ROOT):
-            best = ILLEGAL
-            first, end = self.first_moves[kind], self.first_moves[kind + 1]
-            for move in range(first, end):
-                best = max(best, scores[move])
-            for move in range(first, end):
-                scores[move] = best if scores[move] == best else ILLEGAL
+            keep_best(scores + self.first_moves[kind], self.first_moves[kind + 1] - self.first_moves[kind])
 
     cdef void cost(self, const Item* item, const uint16_t* gold, int32_t* costs) noexcept nogil:
         """Give each next move its cost: 1 for an arc whose word gets the wrong head or label."""

@@ -106,20 +106,24 @@ class Edits:
         self.numbers = {edit: number for number, edit in enumerate(self.edits)}
         self.casing = casing
         self.usual = self.numbers[Edit("", "", "", "", casing)]
-        self._longest = max(len(edit.old_end) for edit in self.edits if edit.casing != SEALED)
         self._sealed = defaultdict(list)
+        self._whole = defaultdict(list)
         self._by_end = defaultdict(list)
         for number, edit in enumerate(self.edits):
             if not edit.whole and edit.casing not in _CASINGS:
                 raise ValueError("an edit has no casing")
             # To a form without capitals, lowering and keeping are the same.
             added = edit.new_start + edit.new_end
-            needs_capitals = not edit.whole and edit.casing in {LOWER, KEEP} - {casing} and added == added.lower()
+            needs_capitals = edit.casing in {LOWER, KEEP} - {casing} and added == added.lower()
             if edit.casing == SEALED:
                 bytes.fromhex(edit.new_end)  # a bad one fails now
                 self._sealed[edit.old_end].append(number)
+            elif edit.whole:
+                self._whole[edit.old_end].append(number)
             elif number != self.usual:
-                self._by_end[edit.old_end].append((number, edit.old_start, edit.whole, needs_capitals))
+                self._by_end[edit.old_end].append((number, edit.old_start, needs_capitals))
+        self._endings = {end[start:] for end in self._by_end for start in range(len(end) + 1)}
+        self._candidates = lru_cache(1 << 14)(self._with_ends)
         self.suiting = lru_cache(1 << 17)(self._suiting)
 
     def number_of(self, form: str, target: str) -> int | None:
@@ -130,10 +134,21 @@ class Edits:
     def _suiting(self, form: str) -> list[int]:
         """Return the numbers of the edits that can apply. The first changes nothing but the case."""
         folded = _folded(form)
-        found = [self.usual]
-        for stem in range(max(len(form) - self._longest, 0), len(form) + 1):
-            for number, start, whole, needs_capitals in self._by_end.get(folded[stem:], ()):
-                fits = not stem if whole else len(start) < stem and folded.startswith(start)
-                if fits and not (needs_capitals and form == folded):
-                    found.append(number)
+        stem = len(form)
+        while stem > 1 and folded[stem - 1 :] in self._endings:
+            stem -= 1
+        found = [self.usual, *self._whole.get(folded, ())]
+        for number, start, taken in self._candidates(folded[:1], folded[stem:], form != folded):
+            if taken < len(form) and folded.startswith(start):
+                found.append(number)
         return found + self._sealed.get(_form_hash(form), [])
+
+    def _with_ends(self, initial: str, ending: str, has_capitals: bool) -> list[tuple[int, str, int]]:
+        """Return the edits that may suit such a form, each with its old start and the length that it takes off."""
+        ends = (ending[place:] for place in range(len(ending) + 1))
+        return [
+            (number, start, len(start) + len(end))
+            for end in ends
+            for number, start, needs_capitals in self._by_end.get(end, ())
+            if start[:1] in ("", initial) and (has_capitals or not needs_capitals)
+        ]

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from helpers import dict_of, table_of
 
-from shardtag.decoding.lattice import UNKNOWN, Lattice, RaggedArray
+from shardtag.decoding.lattice import UNKNOWN, Choices, Lattice, RaggedArray
 from shardtag.decoding.search import Rival
 from shardtag.features.templates.extraction import Extractor, TemplateFeatures
 from shardtag.features.templates.template import parse_template
@@ -38,7 +38,7 @@ class Problem:
         numbers = np.arange(len(self.keys), dtype=np.int32)
         gold = gold and np.array(gold, np.uint16)
         return Lattice(
-            store, self.features, RaggedArray(self.parts), self.context, RaggedArray(self.allowed), numbers, gold
+            store, self.features, Choices(self.parts), self.context, RaggedArray(self.allowed), numbers, gold
         )
 
     def features_of(self, path):
@@ -80,6 +80,22 @@ def test_the_best_path_and_the_update_are_the_twins(linked):
         difference = problem.features_of(problem.gold)
         difference.subtract(problem.features_of(problem.best(UNIT, problem.gold)))
         assert dict_of(learner.take_changes(False), "change") == {e: UNIT * n for e, n in difference.items() if n}
+
+
+@pytest.mark.parametrize("scale", [1, UNIT])  # at 1, many choices tie
+@pytest.mark.parametrize("count", [5, 40, 150])
+def test_a_list_of_all_the_choices_keeps_the_best_and_the_earliest(count, scale):
+    rng = random.Random(count)
+    words = rng.choices("abcde", k=40)
+    features = TemplateFeatures(Extractor(parse_template("U0:%x[0,0]\nU1:%x[1,0]", 1)), Cells.of_strings(words))
+    parts = [rng.sample(range(PARTS), rng.randint(1, 4)) for _ in range(count)]
+    keys = sorted({*itertools.chain(*features.keys(0))})
+    weights = {(key, part): rng.randint(-scale, scale) for key in keys for part in range(PARTS)}
+    store, allowed = Store(table_of(weights), PARTS), RaggedArray([range(count)])
+    lattice = Lattice(store, features, Choices(parts), None, allowed, np.zeros(len(words), np.int32))
+    for own, kept in zip(features.keys(0), lattice.alternatives()[0].tolist(), strict=True):
+        scores = [sum(weights[key, part] for key in own for part in each) for each in parts]
+        assert kept[:count] == sorted(range(count), key=lambda choice: -scores[choice])[:KEPT]
 
 
 def test_an_unknown_choice_teaches_nothing_and_a_wrong_one_is_refused():

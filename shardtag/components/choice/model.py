@@ -10,7 +10,7 @@ from shardtag.components.explanation import Contribution, Decision, decision, fi
 from shardtag.components.limits import check_fits
 from shardtag.components.options import Options
 from shardtag.components.stages import Chunk
-from shardtag.decoding.lattice import Lattice, RaggedArray
+from shardtag.decoding.lattice import Choices, Lattice, RaggedArray
 from shardtag.errors import ShardtagError
 from shardtag.features.arrays import Labels
 from shardtag.features.dropout import Dropout
@@ -42,7 +42,7 @@ class ChoiceModel:
         self._resources = resources
         self._extractor = Extractor(self.template, salt, self._resources)
         self._choices = [[numbers[part] for part in choice] for choice in choices]
-        self._lists = RaggedArray(self._choices)
+        self._lists = Choices(self._choices)
         self._context = [named_key(f"{salt}after {part}") for part in self.parts] if self.template.transitions else None
 
     def lattice(
