@@ -6,11 +6,13 @@ So a component is learnt a second time, from the corpus in lower case, and each 
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from shardtag.caching import cached_property
 from shardtag.components.component import Annotator, Component, Context
 from shardtag.components.explanation import Decision
 from shardtag.components.folding import MIXED_CASE
@@ -21,6 +23,7 @@ from shardtag.components.sequence.threshold import SpanMarginals, span_marginals
 from shardtag.components.stages import Chunk, Stage, Tables, Train
 from shardtag.corpus.batch import TOKEN, WORD, Batch, Marks
 from shardtag.corpus.stats import CorpusStats
+from shardtag.errors import ShardtagError
 from shardtag.features.arrays import Floats, Labels
 from shardtag.text.case import cases_of, lowered
 from shardtag.text.cells import Cells
@@ -90,7 +93,17 @@ class ByCase(Generic[Model]):
         twins = (each.twin for each in component.earlier if isinstance(each, Caseless))
         twin = next((each for each in twins if isinstance(each, type(component))), None)
         self.cased = make(component)
-        self.caseless = None if twin is None else make(twin)
+        self.has_caseless = twin is not None
+        self._make_caseless = None if twin is None else partial(make, twin)
+
+    @cached_property
+    def _caseless(self) -> Model:
+        """It is made when some text first needs it, which spares memory and time at the start."""
+        assert self._make_caseless
+        try:
+            return self._make_caseless()
+        except (LookupError, ValueError) as error:
+            raise ShardtagError(f"cannot load the model's weights for text without case: {error}") from error
 
     def for_tokens(
         self, apply: Callable[[Model, Cells, Chosen], NDArray[Any]], cells: Cells, is_uniform: Marks | None = None
@@ -122,11 +135,11 @@ class ByCase(Generic[Model]):
 
     def _parts(self, cells: Cells, is_uniform: Marks | None = None) -> list[tuple[Model, Cells, Marks]] | None:
         """Return each model with its cells and its sentences, or None if all show their case."""
-        if self.caseless is None:
+        if not self.has_caseless:
             return None
         if not (is_uniform := cases_of(cells)[1] if is_uniform is None else is_uniform).any():
             return None
-        caseless = self.caseless, self._lower(cells.where(is_uniform)), is_uniform
+        caseless = self._caseless, self._lower(cells.where(is_uniform)), is_uniform
         return [caseless] if is_uniform.all() else [(self.cased, cells.where(~is_uniform), ~is_uniform), caseless]
 
 

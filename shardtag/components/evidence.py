@@ -3,16 +3,18 @@
 import math
 import unicodedata
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
+from shardtag.caching import cached_property
 from shardtag.features.arrays import Keys
 from shardtag.features.table import Table
 from shardtag.features.templates.extraction import Extractor, TemplateFeatures
 from shardtag.features.templates.template import Macro, Rule, Template
+from shardtag.features.weights.compact import keys_of
 from shardtag.text.cells import Cells
 from shardtag.text.folding.typography import COMPOSED, DECOMPOSED
 from shardtag.text.tokenization import Tokenization
@@ -41,11 +43,17 @@ _ACCENTED: dict[str, list[str]] = {
 
 
 class Evidence:
-    def __init__(self, template: Template, weights: Table) -> None:
-        self._keys = weights.keys
+    def __init__(self, template: Template, tables: Mapping[str, Table], name: str) -> None:
+        self._tables = tables
+        self._name = name
         self._template = template
         self._words = _extractor(template, ("x", "lower"))
         self._shapes = _extractor(template, ("shape",))
+
+    @cached_property
+    def _keys(self) -> Keys:
+        """They are read on demand, since most texts need no evidence."""
+        return keys_of(self._tables, self._name)
 
     def has_word(self, word: str) -> bool:
         return self._has(self._words, word)

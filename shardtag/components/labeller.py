@@ -111,7 +111,7 @@ class Labeller(Tagger):
     def _tokenizer(self) -> RuleTokenizer:
         """As in prediction, a model that stores no tokenization shows it in its weights."""
         initial = self.context.initial
-        evidence = Evidence(self.model.template, initial[self.name]) if self.name in initial else None
+        evidence = Evidence(self.model.template, initial, self.name) if self.name in initial else None
         return RuleTokenizer(self.inventory.tokenization, evidence)
 
 

@@ -139,7 +139,7 @@ class Analyser(ChoiceComponent, Jackknifed):
         return {layer: words.labelled(names, answers) for layer, names in named}
 
     def evidence(self, tables: Tables) -> Evidence | None:
-        return Evidence(self.model.template, tables[self.name]) if self.name in tables else None
+        return Evidence(self.model.template, tables, self.name) if self.name in tables else None
 
     def annotator(self, tables: Tables) -> Annotator:
         return TrainedAnalyser(self, ByCase(self, lambda analyser: analyser.weights(tables)))

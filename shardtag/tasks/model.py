@@ -14,6 +14,7 @@ from shardtag.caching import cached_property
 from shardtag.components.label_set import LabelSet
 from shardtag.components.options import Options
 from shardtag.components.settings import PackedModel, Settings
+from shardtag.components.stages import Tables
 from shardtag.corpus.batch import Batch
 from shardtag.corpus.io.sources import Block
 from shardtag.corpus.readers.base import Reader
@@ -23,7 +24,7 @@ from shardtag.corpus.spacing import without_texts
 from shardtag.errors import Notice, ShardtagError, option
 from shardtag.features.lists.resources import GIVEN, NO_RESOURCES, Resources
 from shardtag.features.table import Table
-from shardtag.features.weights.compact import compact, expand
+from shardtag.features.weights.compact import CompactTables, compact_forms, shape_of
 from shardtag.storage.local import Bytes
 from shardtag.tasks.added import Added
 from shardtag.tasks.container import VERSION, loading, pack, unpack, version_of
@@ -47,7 +48,7 @@ class StoredModel(Predictor):
     options: Options
     labels: LabelSet
     resources: Resources
-    tables: dict[str, Table]
+    tables: Tables
     training: dict[str, Any]  # the numbers of examples, tokens, shards and epochs, and the like
     settings: Settings | None = None
     format_version: int = VERSION  # of the file that it was loaded from
@@ -127,6 +128,7 @@ class StoredModel(Predictor):
 
     def describe(self) -> dict[str, Any]:
         options = self.options.to_record()
+        shapes = {name: shape_of(self.tables, name) for name in self.tables}
         return {
             "task": options.pop("task"),
             "format_version": self.format_version,
@@ -134,7 +136,7 @@ class StoredModel(Predictor):
             **{name: len(words.keys) for name in GIVEN if (words := self.resources[name])},
             **self.training,
             **{name: value for name, value in self.labels.to_record().items() if name in _DESCRIBED},
-            "parts": {name: {"features": len(t.keys), "weights": len(t)} for name, t in self.tables.items()},
+            "parts": {name: {"features": rows, "weights": entries} for name, (rows, entries) in shapes.items()},
         }
 
     def announce_calibration(self) -> None:
@@ -155,7 +157,7 @@ class StoredModel(Predictor):
             "options": self.options.to_record(),
             "inventory": self.labels.to_record(),
             "resources": self.resources.words,
-            "tables": {name: compact(table) for name, table in self.tables.items()},
+            "tables": compact_forms(self.tables),
             "training": self.training,
         }
         # Not compressed: a compressor's output changes with its version, and a model's bytes must not.
@@ -171,7 +173,7 @@ class StoredModel(Predictor):
             options = Options(**content["options"])
             labels = LabelSet.from_record(content["inventory"])
             resources = NO_RESOURCES.updated(content.get("resources", {}))
-            tables = {name: expand(form) for name, form in content["tables"].items()}
+            tables = CompactTables(content["tables"])
             model = StoredModel(options, labels, resources, tables, content["training"], settings, version_of(data))
             # Both now, so that a bad file fails here, and so that forked processes share the pipeline.
             json.dumps(model.describe())

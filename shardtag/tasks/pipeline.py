@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from shardtag.caching import cached_property
 from shardtag.components.component import Marginals, Thresholded
 from shardtag.components.explanation import Decision
 from shardtag.components.label_set import LabelSet
@@ -57,13 +59,18 @@ class Pipeline:
         self.annotators = [component.annotator(tables) for component in components]
         self._word_finders = sum(each.writes == (WORD,) for each in components)  # they come first
         self._last_layers = components[-1].writes
-        self._tokenizer = RuleTokenizer(task.labels.tokenization, evidence)
+        self._make_tokenizer = partial(RuleTokenizer, task.labels.tokenization, evidence)
         self._variants = LabelVariants(task.labels.labels, spans=True)
         self._threshold = task.settings.threshold
         self.takes_threshold = self._schema.spans and _has_outside(task.labels)
         self._adds_entities = any(each.schema.spans for each in added)
         if self._threshold is not None:
             self.check_threshold(self._threshold)
+
+    @cached_property
+    def _tokenizer(self) -> RuleTokenizer:
+        """A task that finds its own words never needs it."""
+        return self._make_tokenizer()
 
     def check_threshold(self, threshold: float) -> None:
         checked_threshold(threshold)

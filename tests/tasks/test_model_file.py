@@ -34,7 +34,7 @@ def test_a_bad_file_gets_an_error_that_says_which(model, spoil, message):
         StoredModel.unpack(spoil(model.read_bytes()), "file")
 
 
-@pytest.mark.parametrize("step", ["expand", "migrated", "Pipeline"])
+@pytest.mark.parametrize("step", ["CompactTables", "migrated", "Pipeline"])
 def test_a_bug_or_a_lack_of_memory_is_not_called_damage(model, step, monkeypatch):
     monkeypatch.setattr(f"shardtag.tasks.model.{step}", Mock(side_effect=[KeyError("slip"), MemoryError]))
     with pytest.raises(ShardtagError, match=r"^cannot load file: KeyError: 'slip'.* a bug in shardtag") as caught:

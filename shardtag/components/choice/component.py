@@ -8,7 +8,7 @@ from shardtag.components.component import EXACT_SEARCH, Component
 from shardtag.components.jackknife import training_inputs
 from shardtag.components.stages import Chunk, Stage, Tables
 from shardtag.decoding.search import Search
-from shardtag.features.weights.frozen import for_prediction
+from shardtag.features.weights.sparse import sparse_or_store
 from shardtag.features.weights.weights import Weights
 
 
@@ -30,4 +30,4 @@ class ChoiceComponent(Component):
             yield self.model.lattice(weights, cells, arrays["gold"], chunk.get("seed"), arrays)
 
     def weights(self, tables: Tables) -> Weights:
-        return for_prediction(tables[self.name], len(self.model.parts))
+        return sparse_or_store(tables, self.name, len(self.model.parts))

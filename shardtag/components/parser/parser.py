@@ -23,7 +23,7 @@ from shardtag.decoding.search import Search
 from shardtag.errors import ShardtagError, option
 from shardtag.features.arrays import Floats
 from shardtag.features.templates.parser_template import parse_parser_template
-from shardtag.features.weights.frozen import for_prediction
+from shardtag.features.weights.sparse import sparse_or_store
 from shardtag.features.weights.weights import Weights
 from shardtag.text.cells import Cells
 
@@ -102,7 +102,7 @@ class Parser(Component):
             yield self._model.search(weights, cells, chunk[self.name], chunk.get("seed"))
 
     def annotator(self, tables: Tables) -> Annotator:
-        weights = for_prediction(tables[self.name], self._model.size)
+        weights = sparse_or_store(tables, self.name, self._model.size)
         return TrainedParser(self._model, weights, self._reads, self.context.settings.gold_tags)
 
 

@@ -82,7 +82,7 @@ class SequenceComponent(Component):
         return Decoder(self._model(resources, tables, held_out=False), tables[self.weights_name])
 
     def evidence(self, tables: Tables) -> Evidence | None:
-        return Evidence(self.model.template, tables[self.weights_name]) if self.weights_name in tables else None
+        return Evidence(self.model.template, tables, self.weights_name) if self.weights_name in tables else None
 
     def hinted_lexicon(self, tables: Tables, hints: Sequence[Entry]) -> Lexicon:
         """Return the corpus's segments together with a list's, whose tags are kinds of segment."""

@@ -151,6 +151,6 @@ class TrainedTokenizer(Annotator):
     def _input(self, pre_tokens: PreTokens) -> tuple[NDArray[np.intp], Cells, Marks | None]:
         """Return what `_undecided` does, and if it matters, which sentences of the cells show no case."""
         chosen, cells = _undecided(pre_tokens, self._tokenization)
-        if not (self._decoder and self._decoder.caseless):
+        if not (self._decoder and self._decoder.has_caseless):
             return chosen, cells, None
         return chosen, cells, pre_tokens.shows_no_case(chosen[first_tokens(cells.sizes())])

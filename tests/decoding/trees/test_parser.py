@@ -14,6 +14,7 @@ from shardtag.decoding.trees.arcs import Arcs
 from shardtag.errors import ShardtagError
 from shardtag.features.lists.resources import NO_RESOURCES
 from shardtag.features.templates.parser_template import parse_parser_template
+from shardtag.features.weights.sparse import Sparse, sparse_or_store
 from shardtag.features.weights.store import Store
 from shardtag.learning.learner import Learner
 from shardtag.text.cells import Cells
@@ -83,6 +84,16 @@ def test_merged_scores_are_those_of_real_derivations(update, trigger):
     parser = treebank.parser(merge=True, beam=12, update=update)
     compiled, _ = treebank.learn(parser, treebank.random_weights(parser), trigger, "perceptron")
     assert (compiled.updates > 100, compiled.non_violations) == (True, 0)
+
+
+@pytest.mark.parametrize("beam", [1, 6, 20])
+def test_sparse_weights_give_the_trees_that_a_store_does(beam):
+    treebank = Treebank(3, longest=9)
+    parser = treebank.parser(RICHER, beam=beam)
+    weights = {entry: value >> 4 << 4 for entry, value in treebank.random_weights(parser).items()}
+    sparse = sparse_or_store({"parser": table_of(weights)}, "parser", parser.size)
+    assert type(sparse) is Sparse
+    assert parser.decode(sparse, Cells.of_text(treebank.texts)) == treebank.decode(parser, weights)
 
 
 @pytest.mark.parametrize("merge", [False, True])
