@@ -6,7 +6,7 @@ the parts of one token's choice are features of the next. This is the pruning of
 """
 
 cimport cython
-from libc.stdint cimport INT64_MIN, int32_t, int64_t, uint8_t, uint16_t, uint64_t
+from libc.stdint cimport INT64_MIN, int32_t, int64_t, uint16_t, uint64_t
 from libc.string cimport memset
 
 from shardtag.text.buffer cimport Buffer
@@ -50,7 +50,6 @@ cdef class RaggedArray:
 
     cdef const int64_t[::1] firsts
     cdef const uint16_t[::1] items
-    cdef const uint8_t[::1] counts_up  # whether each list is 0, 1, 2 and so on
     cdef Py_ssize_t count, shortest, longest, highest
 
     def __init__(self, lists):
@@ -68,10 +67,18 @@ cdef class RaggedArray:
         self.shortest, self.longest = np.min(sizes, initial=1), np.max(sizes, initial=0)
         if self.shortest < 1 or self.firsts[self.count] != len(items):
             raise ValueError("the sizes do not fit the items")
-        starts = np.asarray(self.firsts[:self.count])
-        in_place = np.asarray(items) == np.arange(len(items)) - np.repeat(starts, sizes)
-        self.counts_up = np.logical_and.reduceat(in_place, starts).view(np.uint8)
         return 0
+
+    cdef bint is_range(self, Py_ssize_t number, Py_ssize_t size) noexcept nogil:
+        """Return whether a list is range(size)."""
+        cdef const uint16_t* items = &self.items[self.firsts[number]]
+        cdef uint16_t differences = 0
+        cdef Py_ssize_t i
+        if self.firsts[number + 1] - self.firsts[number] != size:
+            return False
+        for i in range(size):
+            differences |= items[i] ^ <uint16_t>i
+        return not differences
 
 
 @cython.final
@@ -155,7 +162,8 @@ cdef class Lattice(Search):
             raise ValueError("the choices do not fit the weights")
         if context is not None and len(context) != weights.labels:
             raise ValueError("every part needs one key")
-        if numbers.shape[0] != source.tokens or any([not 0 <= number < allowed.count for number in np.unique(numbers)]):
+        are_lists = np.min(numbers, initial=0) >= 0 and np.max(numbers, initial=-1) < allowed.count
+        if numbers.shape[0] != source.tokens or not are_lists:
             raise ValueError("every token needs one list of choices")
         if gold is not None:
             if gold.shape[0] != source.tokens or any([parts.count <= choice < NONE for choice in np.unique(gold)]):
@@ -278,7 +286,7 @@ cdef class Lattice(Search):
             column.nodes[0], column.count = Node(0, self.allowed.items[first], 0), 1
             return 0
         self.score_parts(self.features.keys + start, self.features.starts[token + 1] - start, self.part_scores)
-        if end - first == self.parts.count and self.allowed.counts_up[number]:
+        if self.allowed.is_range(number, self.parts.count):
             scores = self.choices.score_all(self.part_scores, self.score_memory)
             if gold != NONE:
                 scores[gold] -= margin

@@ -65,7 +65,8 @@ def sentences_of(batch: Batch) -> list[list[list[Word]]]:
     starts, ends = (offsets.tolist() for offsets in batch.offsets())
     arcs = cells(HEAD, int), cells(DEPREL), batch.probabilities or itertools.repeat(None)
     morphology = cells(LEMMA), cells(XPOS, filled), cells(FEATS, filled)
-    words = map(Word._make, zip(cells(WORD), cells(TAG, filled), starts, ends, *arcs, *morphology, strict=False))
+    fields = zip(cells(WORD), cells(TAG, filled), starts, ends, *arcs, *morphology, strict=False)
+    words = map(tuple.__new__, itertools.repeat(Word), fields)  # as Word._make does, without a Python call
     sentences = [list(itertools.islice(words, size)) for size in batch.sizes().tolist()]
     return [list(filter(None, group)) for group in batch.by_text(sentences)]
 

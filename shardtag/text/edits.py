@@ -5,6 +5,7 @@ with the result masked by another hash of it. Stored models depend on both hashe
 """
 
 import json
+from array import array
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from difflib import SequenceMatcher
@@ -131,17 +132,16 @@ class Edits:
         number = self.numbers.get(edit_between(form, target, self.casing))
         return self.numbers.get(sealed_edit(form, target)) if number is None else number
 
-    def _suiting(self, form: str) -> list[int]:
+    def _suiting(self, form: str) -> "array[int]":
         """Return the numbers of the edits that can apply. The first changes nothing but the case."""
         folded = _folded(form)
         stem = len(form)
         while stem > 1 and folded[stem - 1 :] in self._endings:
             stem -= 1
-        found = [self.usual, *self._whole.get(folded, ())]
-        for number, start, taken in self._candidates(folded[:1], folded[stem:], form != folded):
-            if taken < len(form) and folded.startswith(start):
-                found.append(number)
-        return found + self._sealed.get(_form_hash(form), [])
+        candidates, size = self._candidates(folded[:1], folded[stem:], form != folded), len(form)
+        fitting = [number for number, start, taken in candidates if taken < size and folded.startswith(start)]
+        whole, sealed = self._whole.get(folded, ()), self._sealed.get(_form_hash(form), ())
+        return array("H", [self.usual, *whole, *fitting, *sealed])
 
     def _with_ends(self, initial: str, ending: str, has_capitals: bool) -> list[tuple[int, str, int]]:
         """Return the edits that may suit such a form, each with its old start and the length that it takes off."""

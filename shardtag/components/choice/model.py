@@ -1,7 +1,9 @@
 """The ChoiceModel: a template and some choices, each of which is a set of parts. decoding/lattice.pyx searches it."""
 
 import itertools
+from array import array
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -103,7 +105,7 @@ class ChoiceModel:
 
 
 def allowing(lists: Sequence[Sequence[int]], numbers: NDArray[np.intp]) -> Chunk:
-    """Return the arrays that let token t have the choices in `lists[numbers[t]]`."""
+    """Return the arrays that let token t have the choices in `lists[numbers[t]]`. Arrays of type "H" are fastest."""
     sizes = np.array(list(map(len, lists)), np.int32)
-    items = np.fromiter(itertools.chain.from_iterable(lists), np.uint16, sizes.sum())
+    items = np.frombuffer(b"".join(map(partial(array, "H"), lists)), np.uint16)
     return {"sizes": sizes, "items": items, "numbers": numbers.astype(np.int32)}

@@ -123,7 +123,7 @@ def conllu_of(
         lines += [*_spaced_rows(text, words, before, end, tag_field, own_labels, closes), ""]
         before = ""
         opens = PARAGRAPH_BREAK.search(text, words[-1].end, end) is not None
-    return "".join(f"{line}\n" for line in lines)
+    return "\n".join([*lines, ""])
 
 
 def _spaced_rows(
@@ -140,12 +140,12 @@ def _spaced_rows(
                 last += 1
             token, after = text[word.start : word.end], text[word.end : followers[last - 1]]
             if after != " " or before or not token.isalnum():
-                misc = "|".join(_spacing(before, token, after, closes and word.end == len(text))) or "_"
+                misc = _spacing(before, token, after, closes and word.end == len(text))
                 form, before = " ".join(form.split()), ""
             if last > number:
                 yield f"{number}-{last}\t{token}\t_\t_\t_\t_\t_\t_\t_\t{misc}"
                 misc = "_"
-        yield _row(number, form, word, _with_entity(misc, labels, number), tag_field)
+        yield _row(number, form, word, _with_entity(misc, labels, number) if labels else misc, tag_field)
 
 
 def _with_entity(misc: str, labels: list[str] | None, number: int) -> str:
@@ -173,8 +173,8 @@ def _with_tag_moved(row: str, tag_field: str) -> str:
     return "\t".join(cells)
 
 
-def _spacing(before: str, form: str, after: str, ends_paragraph: bool) -> list[str]:
-    """Return the items of MISC that differ from one space after a token, as UDPipe writes them."""
+def _spacing(before: str, form: str, after: str, ends_paragraph: bool) -> str:
+    """Return a MISC that says what differs from one space after a token, as UDPipe writes it."""
     items = []
     if not after and not ends_paragraph:  # the validator lets no paragraph end with this
         items.append("SpaceAfter=No")
@@ -184,4 +184,4 @@ def _spacing(before: str, form: str, after: str, ends_paragraph: bool) -> list[s
         items.append(f"SpacesBefore={escape_value(before)}")
     if form != " ".join(form.split()):
         items.append(f"SpacesInToken={escape_value(form)}")
-    return items
+    return "|".join(items) or "_"
