@@ -9,6 +9,7 @@
 #define SCORE_FLOOR (-(1 << 30))
 #define LEAST_EMISSION (-(1 << 29))
 #define MOST_EMISSION (1 << 27)
+#define FEW_CLOSERS 24
 
 typedef struct {
     int inner, outer, labels, width, stride;
@@ -75,6 +76,23 @@ TARGET void KERNEL(cross_boundary)(const Transitions *t, const int32_t *closers,
 #undef TILE
 }
 
+/* The same for at most FEW_CLOSERS, among which it costs more to find the rivals than to try them all. */
+TARGET void KERNEL(cross_few)(const Transitions *t, const int32_t *closers, int32_t *openers) {
+    const int outer = t->outer, stride = t->stride;
+#define ALL(size)                                                                                        \
+    if (stride == (size)) {                                                                              \
+        lanes best[(size) / LANES];                                                                      \
+        const int32_t *row = t->across;                                                                  \
+        for (int k = 0; k < (size) / LANES; k++) best[k] = SPREAD(INT32_MIN);                            \
+        for (int i = 0; i < outer; i++, row += (size))                                                   \
+            for (int k = 0; k < (size) / LANES; k++)                                                     \
+                best[k] = LANE_MAX(best[k], SPREAD(closers[i]) + AT(row + k * LANES));                   \
+        for (int k = 0; k < (size) / LANES; k++) AT(openers + k * LANES) = best[k];                      \
+    }
+    ALL(8) ALL(16) ALL(FEW_CLOSERS)
+#undef ALL
+}
+
 /* Turn a token's emission scores into the scores of the best paths to each label, in place, and return their
  * maximum. That is the next token's `shift`, which is taken off so that lines of any length fit. */
 TARGET int32_t KERNEL(forward_step)(const Transitions *t, int32_t *row, int32_t shift) {
@@ -94,6 +112,7 @@ TARGET int32_t KERNEL(forward_step)(const Transitions *t, int32_t *row, int32_t 
             AT(arrivals + run * inner + j) = LANE_MAX(AT(row + j) + AT(from_middle + j),
                                                       AT(row + labels - inner + j) + AT(from_beginning + j));
     }
-    KERNEL(cross_boundary)(t, row + inner, arrivals + 2 * inner);
+    if (stride <= FEW_CLOSERS) KERNEL(cross_few)(t, row + inner, arrivals + 2 * inner);
+    else KERNEL(cross_boundary)(t, row + inner, arrivals + 2 * inner);
     return KERNEL(highest_lane)(highest);
 }

@@ -5,6 +5,7 @@ from shardtag.text.buffer cimport Buffer
 from shardtag.text.cells cimport Cells
 from shardtag.features.lists.classes cimport ClassTable
 from shardtag.features.lists.gazetteer cimport Gazetteer, Sentence
+from shardtag.features.bloom_filter cimport BloomFilter
 from shardtag.features.templates.lexicon cimport Lexicon
 from shardtag.features.weights.frozen cimport Frozen
 
@@ -26,14 +27,15 @@ cdef class WordScorer:
     cdef Lexicon lexicon
     cdef Gazetteer hints
     cdef ClassTable classes
-    cdef list tables
+    cdef list word_tables, pattern_tables
+    cdef BloomFilter filter
     cdef const int32_t[:, ::1] views  # that read more than a word: each is a View, a column, a size and a row
     cdef const int32_t[:, ::1] reads  # of the rules that no table sums
     cdef const int32_t[::1] read_starts
     cdef const int32_t[:, ::1] contexts  # the column and the offset that each of the last rules needs
     cdef const uint64_t[::1] seeds
     cdef int columns, rows, reach, stride, room, summed
-    cdef Buffer table_memory, atom_memory, sum_memory, key_memory, token_memory, walk_memory, match_memory
+    cdef Buffer atom_memory, sum_memory, key_memory, token_memory, walk_memory, match_memory
 
     # Of the current sentence:
     cdef Sentence words

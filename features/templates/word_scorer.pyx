@@ -1,17 +1,20 @@
 """Scores tokens under Frozen weights, exactly as the keys of extraction.pyx do, but with far fewer look-ups.
 
-Most rules read a single word, so a WordTable for each column keeps their sums. Only the other rules get keys. All sums
-are in the weights' steps and have 16 bits, and they move to the 32-bit scores before they could overflow.
+Most rules read a single word, so a WordTable for each column keeps their sums. A PatternTable keeps those of rules
+whose views have few values. Only the other rules get keys. All sums are in the weights' steps and have 16 bits, and
+they move to the 32-bit scores before they could overflow.
 """
 
 cimport cython
-from cpython.ref cimport PyObject
 from libc.stdint cimport INT16_MAX
 from libc.string cimport memset
 
 from shardtag.text.cells cimport Span
 from shardtag.text.unicode cimport Unicode, unicode_tables
+from shardtag.features.index cimport Buckets, fetch_bucket
+from shardtag.features.bloom_filter cimport Bits, may_have
 from shardtag.features.keys cimport combine, key_of
+from shardtag.features.templates.pattern_table cimport PatternTable
 from shardtag.features.templates.views cimport BEGINS, CLUSTER, HINT, HINTED, REPEATS, TEXT, atom_of
 from shardtag.features.templates.word_table cimport NEAR, WordTable, edge_atom
 from shardtag.features.weights.frozen cimport Rows
@@ -30,13 +33,18 @@ cdef extern from * nogil:
     """
     void add_found(const Rows* rows, bint narrow, const uint64_t* keys, const uint32_t* at, size_t count, int16_t* sums)
     void move_sums(const Rows* rows, int16_t* sums, size_t count, int32_t* scores)
+    # A list that never changes can be read without the GIL.
+    void* item_at "PyList_GET_ITEM"(void* items, Py_ssize_t index)
+    Py_ssize_t size_of "PyList_GET_SIZE"(void* items)
+    int lowest_bit "__builtin_ctzll"(uint64_t bits)
 
 cdef enum:
-    RUN = 64  # tokens whose keys are made together
+    RUN = 64  # tokens whose keys are made together, each with a bit of one word
 
-MOST_BYTES = 12 << 20  # of a thread's tables
+MOST_BYTES = 12 << 20  # of a scorer's tables of words
 CELL_VIEWS = ("x", "lower", "prefix", "suffix", "shape", "class")
 WORD_VIEWS = (*CELL_VIEWS, "cluster")  # these depend on the word alone
+SMALL_VIEWS = ("shape", "class", "repeats", *LEXICON_VIEWS, *HINT_VIEWS)  # these have few values
 
 cdef uint64_t START = key_of("")
 cdef const Unicode* UNICODE = unicode_tables()
@@ -55,6 +63,13 @@ def column_summing(macros):
     return column if is_local and not others and column >= 0 and abs(offset) <= NEAR else None
 
 
+def column_of_pattern(macros):
+    """Return the column whose PatternTable can sum a rule, or None. Further columns, such as tags, have few values."""
+    columns = {macro.column for macro in macros}
+    is_small = all([macro.column > 0 or macro.view in SMALL_VIEWS for macro in macros])
+    return min(columns) if is_small and len(columns) == 1 and min(columns) >= 0 else None
+
+
 def atom_rows(template):
     """Number the views that need a row of atoms, by their name, column and size. The lexicon reads the first."""
     needed = ["x", *LEXICON_VIEWS[:3]] if template.reads_lexicon else []
@@ -67,7 +82,7 @@ def atom_rows(template):
 
 @cython.final
 cdef class WordScorer:
-    """Its tables change, so each thread needs its own. Its scores never depend on what they hold."""
+    """Its tables change, so one thread at a time may use it. Its scores never depend on what they hold."""
 
     def __cinit__(self, template, str salt, resources, Lexicon lexicon, weights, size_t most_bytes=MOST_BYTES):
         if not can_score(template, weights):
@@ -77,33 +92,34 @@ cdef class WordScorer:
         self.weights, self.classes = weights, resources.classes
         self.lexicon = lexicon if template.reads_lexicon else None
         self.hints = None if template.views.isdisjoint(HINT_VIEWS) else resources.hints
+        self.filter = BloomFilter(self.weights.index)
         self.stride = self.weights.rows.stride
         self.room = INT16_MAX // max(self.weights.largest, 1)  # rules whose sum fits in 16 bits
-        self.table_memory, self.atom_memory, self.sum_memory = Buffer(), Buffer(), Buffer()
+        self.atom_memory, self.sum_memory = Buffer(), Buffer()
         self.key_memory, self.token_memory = Buffer(), Buffer()
         self.walk_memory, self.match_memory = Buffer(), Buffer()
 
         rows = atom_rows(template)
         summed = {column: [] for _, column, _ in [("x", 0, 0), *rows]}
-        others, seeds = [], []
+        patterns, others, seeds = {}, [], []
         for rule, seed in zip(template.rules, seeds_of(template.rules, salt)):
             if (column := column_summing(rule.macros)) is not None and self.summed < self.room:
                 summed[column].append((seed, rule.macros))
+                self.summed += 1
+            elif (column := column_of_pattern(rule.macros)) is not None and self.summed < self.room:
+                patterns.setdefault(column, []).append((seed, [(rows[m[1:]], m.offset) for m in rule.macros]))
                 self.summed += 1
             else:
                 others.append(rule)
                 seeds.append(seed)
 
-        self.tables = []
-        cdef PyObject** tables = <PyObject**>self.table_memory.reserve((len(summed) + 1) * sizeof(PyObject*))
-        memset(tables, 0, (len(summed) + 1) * sizeof(PyObject*))
+        self.pattern_tables = [PatternTable(rules, weights) for rules in patterns.values()]
+        self.word_tables = []
         for column, rules in summed.items():
             own = {(view, size): row for (view, at, size), row in rows.items() if at == column and view in WORD_VIEWS}
             # Further columns, such as tags, mostly have few values.
             share = most_bytes // (4 * len(summed)) if column else most_bytes * 3 // 4
-            table = WordTable(column, own, rules, weights, self.classes, share)
-            tables[len(self.tables)] = <PyObject*>table
-            self.tables.append(table)
+            self.word_tables.append(WordTable(column, own, rules, weights, self.classes, share))
 
         views = [(VIEWS.index(view), *place, row) for (view, *place), row in rows.items() if view not in WORD_VIEWS]
         macros = [macro for rule in others for macro in rule.macros]
@@ -114,7 +130,8 @@ cdef class WordScorer:
         self.read_starts = np.cumsum([0, *[len(rule.macros) for rule in others]], dtype=np.int32)
         self.contexts = np.array(contexts, np.int32).reshape(-1, 2)
         self.seeds = np.array(seeds, np.uint64)
-        self.rows, self.reach = len(rows), max([abs(macro.offset) for macro in macros], default=0)
+        self.rows = len(rows)
+        self.reach = max([abs(macro.offset) for rule in template.rules for macro in rule.macros], default=0)
         self.columns = max(summed) + 1 + len(CONTEXT_COLUMNS) * template.reads_context
         self.key_memory.reserve(RUN * len(others) * sizeof(uint64_t))
         self.token_memory.reserve(RUN * len(others) * sizeof(uint32_t))
@@ -128,10 +145,14 @@ cdef class WordScorer:
         """Add to a row of the weights' width for each token of a sentence."""
         cdef Py_ssize_t number, first = cells.first_tokens[sentence], length = cells.first_tokens[sentence + 1] - first
         cdef Run run = Run(0, 0, <uint64_t*>self.key_memory.data, <uint32_t*>self.token_memory.data, 0)
+        cdef void* table
         self.words = Sentence(cells.text, cells.spans + first, length)
         self.column_size, self.column_count = cells.tokens, cells.columns
         self.read_words()
         self.read_sentence()
+        for number in range(size_of(<void*>self.pattern_tables)):
+            table = item_at(<void*>self.pattern_tables, number)
+            (<PatternTable>table).add(self.atoms, self.row_size, length, self.sums)
         for number in range((length + RUN - 1) // RUN):
             run.first, run.end = number * RUN, min((number + 1) * RUN, length)
             self.add_run(&run, scores)
@@ -145,13 +166,14 @@ cdef class WordScorer:
     cdef int read_words(self) except -1 nogil:
         """Take the sums and the atoms that the tables have."""
         cdef size_t size = (self.words.length + 4 * NEAR) * self.stride * sizeof(int16_t)
-        cdef PyObject** table = <PyObject**>self.table_memory.data
+        cdef Py_ssize_t i
+        cdef void* table
         self.sums = <int16_t*>memset(self.sum_memory.reserve(size), 0, size) + 2 * NEAR * self.stride
         self.row_size = self.words.length + 2 * self.reach
         self.atoms = <uint64_t*>self.atom_memory.reserve(self.rows * self.row_size * sizeof(uint64_t)) + self.reach
-        while table[0]:
-            (<WordTable>table[0]).read(self.column((<WordTable>table[0]).column), self.atoms, self.row_size, self.sums)
-            table += 1
+        for i in range(size_of(<void*>self.word_tables)):
+            table = item_at(<void*>self.word_tables, i)
+            (<WordTable>table).read(self.column((<WordTable>table).column), self.atoms, self.row_size, self.sums)
         return 0
 
     cdef int read_sentence(self) except -1 nogil:
@@ -204,20 +226,30 @@ cdef class WordScorer:
         self.flush(run, scores)
 
     cdef void hash_rule(self, Py_ssize_t rule, Run* run) noexcept nogil:
-        cdef Py_ssize_t i, t, first = run.first, count = run.end - run.first
+        """Add a rule's keys to the run, except those that surely have no weights, as most pairs of words have none."""
+        cdef Py_ssize_t i, t, kept = 0, first = run.first, count = run.end - run.first
         cdef uint64_t* keys = run.keys + run.count
         cdef uint32_t* tokens = run.tokens + run.count
-        cdef uint64_t seed = self.seeds[rule], start = START
+        cdef uint64_t seed = self.seeds[rule], start = START, passed = 0
+        cdef uint64_t hashes[RUN]
+        cdef Bits bits = self.filter.bits
+        cdef Buckets index = self.weights.rows.index
         cdef const uint64_t* row
         for t in range(count):
-            keys[t], tokens[t] = start, first + t
+            hashes[t] = start
         for i in range(self.read_starts[rule], self.read_starts[rule + 1]):
             row = self.atoms + self.reads[i, 0] * self.row_size + self.reads[i, 1] + first
             for t in range(count):
-                keys[t] = combine(keys[t], row[t])
+                hashes[t] = combine(hashes[t], row[t])
         for t in range(count):
-            keys[t] += seed
-        run.count += count
+            passed |= <uint64_t>may_have(bits, hashes[t] + seed) << t
+        while passed:
+            t = lowest_bit(passed)
+            keys[kept], tokens[kept] = hashes[t] + seed, first + t
+            fetch_bucket(index, hashes[t] + seed)
+            kept += 1
+            passed &= passed - 1
+        run.count += kept
 
     cdef Py_ssize_t find_context(self, const Run* run, uint32_t* tokens) noexcept nogil:
         """List the tokens to which some rule of context gives a feature, and count them. Most have none."""
@@ -259,6 +291,7 @@ cdef class WordScorer:
                     atom = edge_atom(at if at < 0 else at - length + 1)
                 key = combine(key, atom)
             run.keys[run.count], run.tokens[run.count] = key + self.seeds[rule], tokens[i]
+            fetch_bucket(self.weights.rows.index, run.keys[run.count])
             run.count += 1
 
     cdef void flush(self, Run* run, int32_t* scores) noexcept nogil:

@@ -10,7 +10,7 @@ from libc.string cimport memset
 
 from shardtag.text.unicode cimport Unicode, unicode_tables
 from shardtag.features.keys cimport key_of
-from shardtag.features.templates.views cimport CLUSTER, atom_of
+from shardtag.features.templates.views cimport CLUSTER, PREFIX, SUFFIX, affix_of, atom_of
 from shardtag.features.weights.base cimport Row
 
 import numpy as np
@@ -38,10 +38,10 @@ cdef const Unicode* UNICODE = unicode_tables()
 
 @cython.final
 cdef class WordTable:
-    """Each thread needs its own."""
+    """One thread at a time may use it."""
 
     def __cinit__(self, int column, dict views, list rules, Frozen weights, ClassTable classes, size_t most_bytes):
-        """`views` has the row of atoms for each view and size. `rules` has pairs of a seed and some macros."""
+        """`views` has each view and size, in order, with its row. `rules` has pairs of a seed and some macros."""
         def offset_of(rule):
             return rule[1][0].offset if rule[1] else 0
 
@@ -134,17 +134,22 @@ cdef class WordTable:
         return <uint64_t*>(entry + self.offsets * self.stride)
 
     cdef void hash_views(self, const uint32_t* text, Span word, uint64_t* atoms) noexcept nogil:
-        cdef Py_ssize_t view
+        """The views of one kind are in order of size, so each goes on from the one before."""
+        cdef Py_ssize_t i
         cdef uint64_t group = 0
-        cdef bint has_group = False
-        for view in range(self.views.shape[0]):
-            if self.views[view, 0] != CLUSTER:
-                atoms[view] = atom_of(UNICODE, text, word, self.views[view, 0], self.views[view, 1])
-                continue
-            if not has_group:
-                self.classes.find(Sentence(text, &word, 1), 1, &group)
-                has_group = True
-            atoms[view] = self.classes.atoms[group, self.views[view, 1] - 1]
+        cdef int view, size
+        cdef bint goes_on
+        for i in range(self.views.shape[0]):
+            view, size = self.views[i, 0], self.views[i, 1]
+            goes_on = i and self.views[i - 1, 0] == view
+            if view == CLUSTER:
+                if not goes_on:
+                    self.classes.find(Sentence(text, &word, 1), 1, &group)
+                atoms[i] = self.classes.atoms[group, size - 1]
+            elif goes_on and view in (PREFIX, SUFFIX):
+                atoms[i] = affix_of(UNICODE, text, word, view, size, self.views[i - 1, 1], atoms[i - 1])
+            else:
+                atoms[i] = atom_of(UNICODE, text, word, view, size)
 
     cdef int sum_rules(self, int16_t** entries, Py_ssize_t count) except -1 nogil:
         """Fill in the rows of some entries that have their atoms."""

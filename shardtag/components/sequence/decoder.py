@@ -25,6 +25,8 @@ from shardtag.features.arrays import Floats, Integers, Labels
 from shardtag.features.table import Table
 from shardtag.features.templates import ngrams
 from shardtag.features.templates.groups import recurring_groups
+from shardtag.features.templates.lexicon import Lexicon
+from shardtag.features.templates.word_scorer import WordScorer
 from shardtag.features.weights.frozen import for_prediction
 from shardtag.text.cells import Cells
 
@@ -36,6 +38,8 @@ class Decoder:
         self.model = model
         self.weights = for_prediction(weights, model.size)
         self._thread = threading.local()
+        # Scorers are lent, so that their tables outlast a server's short-lived threads.
+        self._idle_scorers: dict[Lexicon | None, list[WordScorer | None]] = {}
         is_plain = model.is_plain and boundaries.fits(self.weights, model.structure, len(model.template.rules))
         self._boundaries = boundaries.BoundarySearch(self.weights, model.structure) if is_plain else None
         self._ngrams: boundaries.NgramSearch | None = None
@@ -92,9 +96,14 @@ class Decoder:
             return self._boundaries.decode(self.model.features(cells), numbers, masks.rows)
         if self._by_segments:
             return self._segment_search(masks).decode(self.model.features(cells), numbers)
-        if not hasattr(self._thread, "scorer"):
-            self._thread.scorer = self.model.scorer(self.weights)
-        return self.model.decode(self._chain(masks), cells, numbers, self._thread.scorer)
+        idle = self._idle_scorers.setdefault(self.model.lexicon, [])  # its owner may replace that, to add hints
+        try:
+            scorer = idle.pop()
+        except IndexError:
+            scorer = self.model.scorer(self.weights)
+        labels = self.model.decode(self._chain(masks), cells, numbers, scorer)
+        idle.append(scorer)
+        return labels
 
     def nbest(self, cells: Cells, masks: Masks, n: int) -> tuple[Labels, Floats]:
         """Return the tokens' labels and the sentences' scores, by rank."""

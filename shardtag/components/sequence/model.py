@@ -52,7 +52,6 @@ class SequenceModel:
         self.size = len(labels.names)
         self.lexicon: Lexicon | None = None  # for its owner to set, if the template reads one
         self.template = parse_template(options.template, columns, lexicon=True)
-        self._salt = salt
         self._extractor = Extractor(self.template, salt, resources)
         self._chain_class = self._choose_search()
         self._token_bytes = self._search_bytes()
@@ -114,9 +113,9 @@ class SequenceModel:
         return self._chain_class(weights, self.structure)
 
     def scorer(self, weights: Weights) -> WordScorer | None:
-        """Return one thread's means to decode without most features, if there is one for this model and weights."""
+        """Return a scorer that spares `decode` most look-ups, if this model and these weights allow one."""
         if self._chain_class is Viterbi and self.template.rules and can_score(self.template, weights):
-            return WordScorer(self.template, self._salt, self.resources, self.lexicon, weights)
+            return WordScorer(self.template, self.salt, self.resources, self.lexicon, weights)
         return None
 
     def search(
@@ -144,7 +143,7 @@ class SequenceModel:
     ) -> Labels:
         """Return the best label of each token."""
         if scorer and isinstance(chain, Viterbi):
-            check_fits(cells, self._token_bytes)
+            self.check_lengths(cells)
             return chain.decode_words(scorer, cells, masks)
         return self.best_labels(chain, self.features(cells), masks)
 

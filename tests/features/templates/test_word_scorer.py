@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from shardtag.components.options import Options
+from shardtag.components.sequence.decoder import Decoder
 from shardtag.components.sequence.model import SequenceModel
 from shardtag.corpus.labels.segments import SegmentLabels
 from shardtag.decoding.chains.viterbi import Viterbi
@@ -15,7 +16,7 @@ from shardtag.features.lists.resources import Resources
 from shardtag.features.table import Table
 from shardtag.features.tally import Tally
 from shardtag.features.templates.context import with_context
-from shardtag.features.templates.lexicon import NO_WORD, Lexicon, count_lexicon
+from shardtag.features.templates.lexicon import Lexicon, count_lexicon
 from shardtag.features.templates.word_scorer import WordScorer
 from shardtag.features.weights.frozen import for_prediction
 from shardtag.text.cells import Cells
@@ -69,7 +70,7 @@ def test_it_decodes_as_the_keys_do(seed: int) -> None:
     labels = SegmentLabels([place + kind for kind in kinds for place in "BMES"])
     model = SequenceModel(Options("label", template=random_template(rng)), RESOURCES, labels, 2, "salt")
     cells, counts = random_cells(rng), Tally()
-    count_lexicon(cells, np.array(rng.choices([0, NO_WORD], k=cells.tokens), np.int32), counts)
+    count_lexicon(cells, np.array(rng.choices([0, -1], k=cells.tokens), np.int32), counts)
     model.lexicon = Lexicon(counts.take(), labels.kinds)
     features = model.features(cells)
     keys = {key for sentence in range(cells.sentences) for token in features.keys(sentence) for key in token}
@@ -78,3 +79,17 @@ def test_it_decodes_as_the_keys_do(seed: int) -> None:
     scorer = WordScorer(model.template, "salt", RESOURCES, model.lexicon, weights, rng.choice([0, 1 << 20]))
     for masks in (None, np.array(rng.choices([0, 0, 1], k=cells.tokens), np.int32)):
         assert chain.decode_words(scorer, cells, masks).tolist() == chain.decode(features, masks).tolist()
+
+
+def test_a_decoder_reads_the_lexicon_that_its_model_has_now() -> None:
+    labels = SegmentLabels(["S-other", "S-start"])
+    model = SequenceModel(Options("label", template="U:%begins[0,0]"), RESOURCES, labels)
+    cells, counts = Cells.of_text(["ab"]), Tally()
+    count_lexicon(cells, np.array([-1, 0], np.int32), counts)
+    model.lexicon = full = Lexicon(counts.take(), labels.kinds)
+    keys = np.array(model.features(cells).keys(0)[0], np.uint64)
+    decoder = Decoder(model, Table.of_entries(keys, np.array([1]), np.array([16])))
+    model.lexicon = Lexicon(Table.empty("count"), labels.kinds)
+    assert decoder.decode(cells).tolist() == [0, 0]
+    model.lexicon = full
+    assert decoder.decode(cells).tolist() == [1, 0]
