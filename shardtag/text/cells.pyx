@@ -155,20 +155,22 @@ cdef class Cells:
 
     def where(self, const unsigned char[::1] keep):
         """Return a copy with only the sentences for which `keep` is true."""
-        cdef Cells cells = self.pick(list(range(self.columns)))
-        cdef Py_ssize_t sentence, token, column, kept = 0
+        cdef Cells cells = self.aligned(self.columns, self)
+        cdef Py_ssize_t sentence, column, first, size, kept = 0
         if keep.shape[0] != self.sentences:
             raise ValueError("every sentence needs one truth value")
+        cdef const int64_t[::1] chosen = np.flatnonzero(keep)
+        cells.sentences = chosen.shape[0]
+        for sentence in range(cells.sentences):
+            size = self.first_tokens[chosen[sentence] + 1] - self.first_tokens[chosen[sentence]]
+            cells.first_tokens[sentence + 1] = cells.first_tokens[sentence] + size
+        cells.tokens = cells.first_tokens[cells.sentences]
         for column in range(self.columns):
-            cells.sentences = cells.tokens = 0
-            for sentence in range(self.sentences):
-                if keep[sentence]:
-                    for token in range(self.first_tokens[sentence], self.first_tokens[sentence + 1]):
-                        cells.spans[kept] = self.spans[column * self.tokens + token]
-                        kept += 1
-                        cells.tokens += 1
-                    cells.sentences += 1
-                    cells.first_tokens[cells.sentences] = cells.tokens
+            for sentence in range(cells.sentences):
+                first = column * self.tokens + self.first_tokens[chosen[sentence]]
+                size = cells.first_tokens[sentence + 1] - cells.first_tokens[sentence]
+                memcpy(cells.spans + kept, self.spans + first, size * sizeof(Span))
+                kept += size
         return cells
 
     def slices(self, const int64_t[::1] starts, const int64_t[::1] ends, sizes):

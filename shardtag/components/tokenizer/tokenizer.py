@@ -3,6 +3,7 @@
 import itertools
 from collections import Counter
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +14,10 @@ from shardtag.components.component import BY_PARAGRAPH, Annotator
 from shardtag.components.explanation import Decision
 from shardtag.components.label_set import LabelSet, LearntTokenization
 from shardtag.components.sequence.component import SequenceComponent
+from shardtag.components.sequence.decoder import Decoder
 from shardtag.components.stages import Chunk, Stage, Tables, packed
 from shardtag.components.tokenizer.gold import NEXT_TOKEN, NEXT_WORD, gold_forms, paragraph_sizes
+from shardtag.components.tokenizer.memo import Memo
 from shardtag.components.tokenizer.pre_tokens import COLUMNS, PreTokens
 from shardtag.corpus.batch import SPACE, TOKEN, WORD, Batch, Marks
 from shardtag.corpus.labels.segments import LabelCounts, SegmentLabels, first_tokens, sizes_of
@@ -118,12 +121,17 @@ class Tokenizer(SequenceComponent):
         return TrainedTokenizer(decoder, self._tokenization)
 
 
+def _memo(decoder: Decoder) -> Memo:
+    return Memo(decoder.decode, decoder.model.template, COLUMNS)
+
+
 class TrainedTokenizer(Annotator):
     """Words that are given stay as they are."""
 
     def __init__(self, decoder: CaseDecoder | None, tokenization: LearntTokenization) -> None:
         self._decoder = decoder
         self._tokenization = tokenization
+        self._memo_of = cache(_memo)
 
     def annotate(self, batch: Batch) -> Batch:
         if WORD in batch.layers:
@@ -133,7 +141,8 @@ class TrainedTokenizer(Annotator):
         opens = np.ones(len(pre_tokens.starts), bool)
         if self._decoder:
             chosen, cells, is_uniform = self._input(pre_tokens)
-            opens[chosen] = LABELS.starts_segment[self._decoder.decode(cells, is_uniform=is_uniform)]
+            labels = self._decoder.for_tokens(lambda each, part, _: self._memo_of(each).decode(part), cells, is_uniform)
+            opens[chosen] = LABELS.starts_segment[labels]
         starts, ends = pre_tokens.starts[opens], pre_tokens.ends[np.roll(opens, -1)]
         return divided(batch, pre_tokens.text, starts, ends, pre_tokens.opens_paragraph[opens])
 
