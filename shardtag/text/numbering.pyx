@@ -10,6 +10,9 @@ from collections import Counter
 
 import numpy as np
 
+cdef enum:
+    RECENT = 512
+
 
 def numbered(Cells cells not None, Py_ssize_t column):
     """Return the distinct cells in order of appearance, and each token's index among them. -1 is the last column."""
@@ -23,7 +26,16 @@ def numbered(Cells cells not None, Py_ssize_t column):
     cdef Py_ssize_t[::1] numbers = result
     cdef Py_ssize_t token
     cdef list names = []
+    cdef uint32_t[RECENT] recent  # tokens, by the starts of their cells
+    cdef uint32_t* last
+    memset(recent, 0, sizeof(recent))
     for token in range(cells.tokens):
+        # Predicted labels are the same few slices, which need no hashing.
+        last = &recent[spans[token].start % RECENT]
+        if token and spans[last[0]].start == spans[token].start and spans[last[0]].end == spans[token].end:
+            numbers[token] = numbers[last[0]]
+            continue
+        last[0] = token
         slot = hash_of(cells.text, spans[token]) * slots >> 32
         while firsts[slot] and not same(cells.text, spans[token], spans[firsts[slot] - 1]):
             slot = (slot + 1) % slots

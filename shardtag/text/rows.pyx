@@ -5,14 +5,31 @@ A text here is whole lines, each with its "\\n". The cells are slices of it, so 
 
 from cpython.unicode cimport PyUnicode_4BYTE_KIND, PyUnicode_FromKindAndData
 from libc.stddef cimport wchar_t
-from libc.stdint cimport uint32_t
+from libc.stdint cimport uint32_t, uint64_t
+from libc.string cimport memcpy
 
 from shardtag.text.buffer cimport Buffer
 from shardtag.text.cells cimport Cells, Span, append
 from shardtag.text.unicode cimport SPACE, Unicode, unicode_tables
 
+from shardtag.text.counting import count_ascii
+
 cdef extern from "wchar.h":
     const void* wmemchr(const wchar_t* text, wchar_t character, size_t length) nogil  # wchar_t has 32 bits
+
+cdef extern from * nogil:
+    r"""
+    /* A bit for each of 16 characters. The compiler makes vector code of the loop, and a product gathers 8 bytes. */
+    static inline uint64_t tabs_at(const uint32_t *text) {
+        uint8_t is_tab[16];
+        uint64_t halves[2];
+        _Pragma("GCC unroll 1") for (int i = 0; i < 16; i++) is_tab[i] = text[i] == '\t';
+        memcpy(halves, is_tab, sizeof halves);
+        return (halves[0] * 0x0102040810204080 >> 56) | (halves[1] * 0x0102040810204080 >> 56) << 8;
+    }
+    """
+    uint64_t tabs_at(const uint32_t* text)
+    int lowest_bit "__builtin_ctzll"(uint64_t bits)
 
 cdef const Unicode* UNICODE = unicode_tables()
 
@@ -36,16 +53,14 @@ def read_conllu(str text not None):
 
 
 cdef Cells read(str text, int width, LineReader reader):
-    cdef Py_ssize_t index, token, column, lines = 0, first = 0
+    cdef Py_ssize_t index, token, column, lines = count_ascii(text, "\n"), first = 0
     if width < 1:
         raise ValueError("a file has at least one column")
     cdef Cells cells = Cells()
     cdef Buffer memory = Buffer()
     cells.allocate(text, 0, 0)
-    for index in range(cells.characters):
-        lines += cells.text[index] == ord("\n")
     cells.reserve(lines * width, lines)
-    cdef Span* rows = <Span*>memory.reserve((lines * width + 1) * sizeof(Span))
+    cdef Span* rows = <Span*>memory.reserve(lines * width * sizeof(Span))
     cdef Span line = Span(0, 0)
     cdef Line kind
     cells.columns, cells.sentences = width, 0
@@ -103,12 +118,22 @@ cdef bint split_at_runs(const uint32_t* text, Span line, Span* cells, int width)
 
 
 cdef bint split_at_tabs(const uint32_t* text, Span line, Span* cells, int width) noexcept nogil:
-    """Split a line at tabs, and return whether it has `width` cells. To spare a branch, it may write one too many."""
-    cdef uint32_t i
+    """Split a line at tabs, and return whether it has `width` cells."""
+    cdef uint32_t start = line.start, size, part
+    cdef uint64_t tabs
     cdef int cell, count = 0
-    for i in range(line.start, line.end):
-        cells[min(count, width)].end = i
-        count += text[i] == ord("\t")
+    while start < line.end:
+        size, tabs = min(line.end - start, 64U), 0
+        for part in range((size + 15) // 16):
+            tabs |= tabs_at(text + start + 16 * part) << 16 * part
+        tabs &= ~0ULL >> (64 - size)
+        while tabs:
+            if count + 1 == width:
+                return False
+            cells[count].end = start + lowest_bit(tabs)
+            count += 1
+            tabs &= tabs - 1
+        start += size
     cells[0].start, cells[width - 1].end = line.start, line.end
     for cell in range(1, width):
         cells[cell].start = cells[cell - 1].end + 1
@@ -159,6 +184,12 @@ cdef inline Py_ssize_t leading_number(const uint32_t* text, uint32_t* i) noexcep
     return value if i[0] > start else -1
 
 
+cdef inline uint32_t* copied(uint32_t* out, const uint32_t* text, Span span) noexcept nogil:
+    """Do as `append` does, but more quickly for a long slice."""
+    memcpy(out, text + span.start, (span.end - span.start) * sizeof(uint32_t))
+    return out + (span.end - span.start)
+
+
 cdef struct Answer:
     Py_ssize_t column
     const uint32_t* text
@@ -191,12 +222,12 @@ def rewrite(Cells cells not None, dict answers not None):
                 if cell.start < done and (plan[i].column < cells.columns or cell.end != done):
                     raise ValueError("the cells are not in the order of their text")
                 if plan[i].column < cells.columns:
-                    out = append(out, cells.text, Span(done, cell.start))
+                    out = copied(out, cells.text, Span(done, cell.start))
                 else:
-                    out = append(out, cells.text, Span(done, cell.end))
+                    out = copied(out, cells.text, Span(done, cell.end))
                     out[0] = cells.text[cell.start - 1] if cells.columns > 1 and cell.start else ord("\t")
                     out += 1
                 out = append(out, plan[i].text, plan[i].spans[token])
                 done = cell.end
-        out = append(out, cells.text, Span(done, cells.characters))
+        out = copied(out, cells.text, Span(done, cells.characters))
     return PyUnicode_FromKindAndData(PyUnicode_4BYTE_KIND, text, out - text)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from shardtag.corpus.io.sources import LONGEST_RECORD, Block, Source
 from shardtag.errors import DataError
+from shardtag.text.counting import count_ascii
 
 PARAGRAPH_BREAK = re.compile(r"\n[^\S\r\n]*[\r\n]|\r(?!\r?\n)[^\S\r\n]*[\r\n]|\u2029")
 _BLANK_LINE = re.compile(r"^\s*\n", re.MULTILINE)
@@ -38,7 +39,7 @@ def whole_sentences(
         if cut := last_boundary(block.text):
             text = "".join([*held, block.text[:cut]])
             yield replace(block, first_line=first_line, text=text)
-            first_line += text.count("\n")
+            first_line += count_ascii(text, "\n")
             held = []
         held.append(block.text[cut:])
         if sum(map(len, held)) > LONGEST_RECORD:

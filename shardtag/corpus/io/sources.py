@@ -19,6 +19,7 @@ from shardtag.storage.local import STDIN
 from shardtag.storage.outputs import check_finished
 from shardtag.storage.spooling import SpooledStream
 from shardtag.storage.streams import DAMAGE, decompressed
+from shardtag.text.counting import count_ascii
 
 READ_SIZE = 1 << 17
 LONGEST_RECORD = 20_000_000  # characters in a line, or in a sentence of many lines
@@ -224,7 +225,7 @@ def with_line_feeds(text: str) -> str:
 
 
 def count_lines(text: str) -> int:
-    return with_line_feeds(text).count("\n")
+    return count_ascii(with_line_feeds(text), "\n")
 
 
 def find_sources(

@@ -18,6 +18,7 @@ from shardtag.corpus.shapes import commonest, has_phrase_between_tabs, is_wordy,
 from shardtag.errors import option
 from shardtag.storage.streams import content_ending
 from shardtag.text import rows
+from shardtag.text.counting import count_ascii
 
 # A spreadsheet that saves with tabs quotes a cell that has a quote or a comma.
 _QUOTED_START = re.compile(r'"[^",\t\n]*(""|,)')
@@ -94,14 +95,11 @@ class ColumnsReader(Reader):
 
     def comments(self, block: Block) -> set[int]:
         """Return the indexes of the lines that are comments. `# # B-NP` and `#fun O` are tokens."""
-        if not block.text.startswith("#") and "\n#" not in block.text:
-            return set()
         comments: set[int] = set()
-        for index, line in enumerate(block.lines):
-            if line.startswith("#"):
-                opens = index == 0 or index - 1 in comments or not block.lines[index - 1].strip()
-                if _METADATA.match(line) or (opens and not self._is_token(line)):
-                    comments.add(index)
+        for index, before, line in _hash_lines(block.text):
+            opens = index - 1 in comments or not before.strip()
+            if _METADATA.match(line) or (opens and not self._is_token(line)):
+                comments.add(index)
         return comments
 
     def _is_token(self, line: str) -> bool:
@@ -111,6 +109,19 @@ class ColumnsReader(Reader):
         if cells[0].startswith("# ") or (self.columns[WORD] > 0 and cells[0] != "#" and self.columns.get(TAG) != 0):
             return False
         return not (self.regular_labels and is_wordy(cells[self.columns[TAG]]))
+
+
+def _hash_lines(text: str) -> Iterator[tuple[int, str, str]]:
+    """Yield the index of each line that starts with "#", the line before it, and the line itself."""
+    index = counted = end = 0
+    while (start := text.find("#", end)) >= 0:
+        end = text.index("\n", start)
+        if not start:
+            yield 0, "", text[:end]
+        elif text[start - 1] == "\n":
+            index += count_ascii(text[counted:start], "\n")
+            counted = start
+            yield index, text[text.rfind("\n", 0, start - 1) + 1 : start - 1], text[start:end]
 
 
 def _unquoted(cell: str) -> str:

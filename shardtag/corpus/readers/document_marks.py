@@ -12,9 +12,11 @@ import numpy as np
 from shardtag.corpus.batch import Batch, Offsets
 from shardtag.corpus.io.sources import Block
 from shardtag.corpus.readers.base import Reader
+from shardtag.text.counting import count_ascii
 
 PART_LINES = 20_000
-_HINT = re.compile("-DOCSTART-|newdoc|#FORMAT=")
+_HINTS = ("-DOCSTART-", "newdoc", "#FORMAT=")
+_HINT = re.compile("|".join(_HINTS))
 
 
 def marked_documents(batch: Batch) -> Offsets | None:
@@ -56,7 +58,8 @@ def whole_documents(blocks: Iterable[Block], reader: Reader) -> Iterator[Block]:
 
 def mark_lines(block: Block, reader: Reader) -> Iterator[int]:
     """Yield the number of each line that starts a document."""
-    if not reader.has_document_marks:
+    # Most blocks have no hint, and to count is much quicker than to search.
+    if not (reader.has_document_marks and any(count_ascii(block.text, hint[:4]) for hint in _HINTS)):
         return
     index = offset = 0
     for hint in _HINT.finditer(block.text):

@@ -10,6 +10,7 @@ from shardtag.corpus.batch import HEAD, Batch
 from shardtag.corpus.records.fields import json_text
 from shardtag.corpus.schema import ENTITY, SENTENCE, Schema
 from shardtag.corpus.tokens import Token
+from shardtag.text.counting import count_escaped
 
 Fields = dict[str, Any]
 
@@ -89,6 +90,8 @@ def json_members(fields: Fields) -> str:
             text = HOLE
         elif isinstance(value, dict):  # the fields under an `output_field`
             text = f"{{{json_members(value)}}}"
+        elif isinstance(value, str) and not count_escaped(value):  # a whole text, which the encoder is slow to copy
+            text = f'"{value}"'
         else:
             text = json_text(value)
         members.append(f"{encode_basestring(name)}: {text}")

@@ -5,6 +5,7 @@ from shardtag.corpus.readers.columns import DOCUMENT_START, ColumnsReader
 from shardtag.corpus.writers.base import Writer, check_labels
 from shardtag.text import rows
 from shardtag.text.cells import Cells
+from shardtag.text.counting import count_ascii
 
 
 class ColumnsWriter(Writer):
@@ -14,7 +15,7 @@ class ColumnsWriter(Writer):
     def write(self, batch: Batch) -> str:
         assert batch.origin and batch.origin.rows
         block, cells = batch.origin.block, batch.origin.rows
-        if self.reader.width > 1 and block.text.count("\t") < cells.tokens:
+        if self.reader.width > 1 and count_ascii(block.text, "\t") < cells.tokens:
             check_labels(batch.layers[TAG], "a file with spaces between its columns")
         text = rows.rewrite(cells, self._new_column(cells, batch.layers[TAG]))
         if "-DOCSTART-" in text and (self._appends or TAG not in self.reader.columns):

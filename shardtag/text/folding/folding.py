@@ -4,6 +4,7 @@ import bisect
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -105,7 +106,7 @@ class Folding:
 
     def in_words(self, words: Cells, keeps_clusters: bool = False) -> dict[int, list[Replacement]]:
         """Return the replacements of each sentence of given words that has any, in those words joined by spaces."""
-        numbers = self.scanner.flagged_sentences(words)
+        numbers = self.scanner.flagged_sentences(words, cache(self._may_change))
         is_flagged = np.zeros(words.sentences, bool)
         is_flagged[numbers] = True
         changes = {}
@@ -114,6 +115,12 @@ class Folding:
             if found := [each for each in found if not keeps_clusters or _is_one_for_one(text, each)]:
                 changes[number] = found
         return changes
+
+    def _may_change(self, word: str) -> bool:
+        """Say whether folding may change a given word. Only for a quote does that depend on its sentence."""
+        return any(quote in word for quote in self._typography.foreign_quotes) or bool(
+            self.replacements(word, "tokens")
+        )
 
     def _emphasis_marks(self, text: str) -> Iterator[Replacement]:
         """The nearest kin of the marks in _italics_ and **bold** are quotes."""

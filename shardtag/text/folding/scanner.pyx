@@ -3,7 +3,7 @@
 cimport cython
 from libc.stdint cimport uint8_t, uint32_t
 
-from shardtag.text.cells cimport Cells, Span
+from shardtag.text.cells cimport Cells, Span, string_of
 from shardtag.text.unicode cimport PUNCTUATION, SYMBOL, Unicode, cluster_end, unicode_tables
 
 import numpy as np
@@ -51,17 +51,20 @@ cdef class Scanner:
     def flagged_texts(self, list texts not None):
         return [number for number, text in enumerate(texts) if self.flags(text)]
 
-    def flagged_sentences(self, Cells words not None):
-        """Return the numbers of the sentences in whose first column any word has a flag."""
+    def flagged_sentences(self, Cells words not None, may_change):
+        """Return the numbers of the sentences in whose first column any word has a flag.
+
+        A word that is FOREIGN alone counts only if it `may_change`.
+        """
         cdef Py_ssize_t sentence, token
         cdef int found
         numbers = []
         for sentence in range(words.sentences):
-            found = 0
             for token in range(words.first_tokens[sentence], words.first_tokens[sentence + 1]):
-                found |= self.flags_in(words.text, words.spans[token])
-            if found:
-                numbers.append(sentence)
+                found = self.flags_in(words.text, words.spans[token])
+                if found and (found != FOREIGN or may_change(string_of(words.text, words.spans[token]))):
+                    numbers.append(sentence)
+                    break
         return numbers
 
     def clusters(self, str text not None, int wanted):
