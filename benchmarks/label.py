@@ -8,26 +8,22 @@ import tempfile
 from pathlib import Path
 
 from crfsuite_label import sentences
-from measure import DATA, Run, copies_per_second, median_run, our_tagger, peer, print_table, scores, shardtag, split
+from label_speed import CORPORA, tagging_speeds
+from measure import DATA, median_run, peer, print_table, scores, shardtag, split
 
 from shardtag.corpus.batch import TAG, Batch
 from shardtag.corpus.scoring.scores import count_segments, label_scores
 from shardtag.text.cells import Cells
 
-CORPORA = ("conll2000", "conll2002-es", "ud-en-ewt", "ud-hu-szeged")
-
 
 def compare(corpus: Path, scratch: Path) -> list[str]:
     (train, dev, test), ours, theirs = split(corpus), scratch / "ours", scratch / "theirs"
-
-    def their_tagger(source: Path, out: Path) -> Run:
-        return peer("crfsuite_label.py", "tag", theirs, source, out)
 
     seconds = median_run(lambda: shardtag("train", "label", train, "-o", ours, "--epochs", 10, "--cores", 2)).seconds
     their_seconds = peer("crfsuite_label.py", "train", train, theirs, "pa", 10).seconds
     shardtag("train", "label", train, "-o", ours, *(["--dev", dev] if dev else []))
     our_scores = scores(ours, test)
-    their_tagger(test, scratch / "labelled")
+    peer("crfsuite_label.py", "tag", theirs, test, scratch / "labelled")
     labelled = list(sentences(str(scratch / "labelled")))
     gold, predicted = ([[row[column] for row in rows] for rows in labelled] for column in (-2, -1))
     measure = "f1" if "f1" in our_scores else "accuracy"
@@ -35,11 +31,7 @@ def compare(corpus: Path, scratch: Path) -> list[str]:
     counts = count_segments(gold_batch, their_batch, measure == "f1")
     their_scores = label_scores(counts, measure == "f1")
 
-    text = scratch / f"text{test.suffix}"
-    text.write_text(test.read_text("utf-8").rstrip() + "\n\n", "utf-8")
-    speed, their_speed = (
-        sum(map(len, gold)) * copies_per_second(tagger, text, scratch) for tagger in (our_tagger(ours), their_tagger)
-    )
+    speed, their_speed = tagging_speeds(corpus, ours, theirs, scratch)
     return [
         f"{corpus.name}, {measure.replace('f1', 'F1')}",
         f"{our_scores[measure]:.2f} / {their_scores[measure]:.2f}",
