@@ -2,6 +2,7 @@
 
 from functools import partial
 from itertools import chain
+from typing import ClassVar
 
 import numpy as np
 
@@ -32,6 +33,7 @@ class SegTag(Task):
     }
     default_templates = ("segtag.txt",)
     batch_tokens = 500
+    large_corpus_prune: ClassVar[float | None] = 1.5
     hint_template = "segtag-hints.txt"
     class_templates = ("segtag-classes.txt",)
     own_settings = ("dictionary", "hints", "vocabulary", "search")
@@ -63,6 +65,7 @@ class Seg(SegTag):
     """Word segmentation alone is `segtag` with the empty string as its only tag."""
 
     steps = (Segmenter(tagged=False, label_layers={}),)
+    large_corpus_prune = None
 
     @cached_property
     def schema(self) -> Schema:

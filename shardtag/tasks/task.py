@@ -33,6 +33,8 @@ from shardtag.text.folding.folding import Folding
 
 NO_LABELS = LabelSet([])
 
+LARGE_CORPUS = 700_000  # words; with far fewer, heavy pruning costs more accuracy and saves little memory
+
 
 @dataclass(frozen=True)
 class Silver:
@@ -60,6 +62,7 @@ class Task(ABC):
     class_templates: ClassVar[tuple[str, ...]] = ("label-classes.txt",)  # of `classes`: files and sections' names
     context_class_templates: ClassVar[tuple[str, ...]] = ()  # further ones, for a template that reads context
     batch_tokens: ClassVar[int] = 0  # about the most in a minibatch that costs no accuracy
+    large_corpus_prune: ClassVar[float | None] = None  # the default from LARGE_CORPUS on, if that differs
     has_nbest: ClassVar[bool] = True
     conllu_only: ClassVar[bool] = False  # whether no other format has all its answers
     own_settings: ClassVar[tuple[str, ...]] = ()  # besides those of every task

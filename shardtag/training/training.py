@@ -31,7 +31,7 @@ from shardtag.tasks.migrations import resumed_inventory
 from shardtag.tasks.model import StoredModel
 from shardtag.tasks.registry import training_task
 from shardtag.tasks.tag_sets import check_dev_tags
-from shardtag.tasks.task import NO_LABELS, Task
+from shardtag.tasks.task import LARGE_CORPUS, NO_LABELS, Task
 from shardtag.training import pilot
 from shardtag.training.checkpoint import Checkpoint, Identity
 from shardtag.training.continuing import Continuing
@@ -124,9 +124,7 @@ class Training:
         data = self._data(runner, reader, with_annotators_merged(sources, reader.schema))
         corpus, stats = data.corpus, data.corpus.stats
         deal = Deal.of(stats, self.options, self.shards)
-        options = self.options
-        if not (state or self.preset or "batch" in self.given):
-            options = replace(options, batch=default_batch(reader.batch_tokens, stats, deal.shards))
+        options = self.options if state or self.preset else self._options_for(reader, stats, deal.shards)
         task = self._task(reader, options, data.stats, state.identity if state else None)
         dev, dev_fingerprint = self._read_dev(task, data.stats, is_checked=state is not None)
         dev = dev if self.dev else data.own_dev(task)
@@ -169,6 +167,15 @@ class Training:
             state = state or Checkpoint(identity, curriculum.plan()[0].name)
             driver = Driver(task, curriculum, dev_shard, work, progress.show, continuing)
             return data.reported(driver.run(state, self.limits, finishing), pool.map)
+
+    def _options_for(self, reader: Task, stats: CorpusStats, shards: int) -> Options:
+        """Return the options with those defaults that depend on the corpus."""
+        options = self.options
+        if "batch" not in self.given:
+            options = replace(options, batch=default_batch(reader.batch_tokens, stats, shards))
+        if reader.large_corpus_prune and stats.tokens >= LARGE_CORPUS and not (self.init or "prune" in self.given):
+            options = replace(options, prune=reader.large_corpus_prune)
+        return options
 
     def _data(self, runner: Runner, reader: Task, gold: Sequence[Source]) -> GoldData:
         if not self.silver:
