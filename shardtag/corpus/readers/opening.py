@@ -57,7 +57,9 @@ def open_source(source: Source, schema: Schema) -> tuple[Reader, Iterator[Block]
         blocks = (replace(block, text="".join(f"{line}\n" for line in block.lines)) for block in blocks)
     if names := source.layout.names or reader.layout.names or schema.layout.names:
         reader = replace(reader, layout=replace(reader.layout, names=names))
-    return replace(reader, entity_tags=source.entity_tags), blocks
+    if source.entity_tags:
+        reader = replace(reader, entity_tags=source.entity_tags)
+    return reader, blocks
 
 
 def _check_export_options(source: Source, schema: Schema) -> None:
