@@ -15,7 +15,8 @@ from pathlib import Path
 
 import jieba
 import rjieba
-from measure import DATA, copies_per_second, our_tagger, peer, print_table, split, words_and_tags, write_raw
+from jieba_speed import speed
+from measure import DATA, print_table, split, words_and_tags
 
 import shardtag
 
@@ -31,33 +32,6 @@ def seconds_of(work: Callable[[], object]) -> float:
     started = time.perf_counter()
     work()
     return time.perf_counter() - started
-
-
-def speed(models: dict[str, Path], scratch: Path) -> None:
-    texts = write_raw(TEST, raw := scratch / "raw.txt")
-
-    def loop(cut: Cut, copies: int = 20) -> float:
-        return copies / seconds_of(lambda: sum(len(cut(text)) for text in texts * copies))
-
-    def file_to_file(task: str, call: str) -> list[Callable[[], float]]:
-        taggers = our_tagger(models[task]), partial(peer, "rjieba_cut.py", call)
-        return [partial(copies_per_second, tagger, raw, scratch) for tagger in taggers]
-
-    ours = partial(loop, shardtag.load(models["seg"]).cut)
-    jieba.initialize()
-    pairs: dict[str, Sequence[Callable[[], float]]] = {
-        "`seg` against `rjieba.cut`, file to file": file_to_file("seg", "cut"),
-        "`segtag` against `rjieba.tag`, file to file": file_to_file("segtag", "tag"),
-        "`model.cut(line)` against `rjieba.cut(line)`": [ours, partial(loop, rjieba.cut)],
-        "`model.cut(line)` against `jieba.lcut(line)`": [ours, partial(loop, jieba.lcut, 2)],
-    }
-    rows = []
-    for name, pair in pairs.items():
-        # In turns, so that a slow spell of the machine meets both.
-        rounds = sorted(([measure() for measure in pair] for _ in range(3)), key=lambda both: both[0] / both[1])
-        rates = [sum(map(len, texts)) * rate / 1e6 for rate in rounds[1]]
-        rows.append([name, *(f"{rate:.2f}" for rate in rates), f"{rates[0] / rates[1]:.2f}x"])
-    print_table(["Million characters a second", "shardtag", "Peer", "Ratio"], rows)
 
 
 def f1(cut: Cut, gold: list[list[str]]) -> str:
@@ -137,7 +111,7 @@ def main(scratch: Path) -> None:
     golds = {path.parent.name: gold_words(path) for path in (TEST, BAKEOFF)}
     learnt = {unicodedata.normalize("NFKC", word) for words in gold_words(TRAIN) for word in words}
     bakeoff = {word for words in gold_words(BAKEOFF) for word in words}
-    speed(models, scratch)
+    speed(list(models.values()), scratch)
     accuracy(models, golds, learnt)
     lists(models, sorted(word for word in bakeoff if unicodedata.normalize("NFKC", word) not in learnt))
 
