@@ -10,6 +10,8 @@ from functools import partial
 from typing import Any
 
 from shardtag.annotation import Document
+from shardtag.caching import cached_property
+from shardtag.components.segmenter.cutter import Cutter
 from shardtag.components.segmenter.segmenter import TrainedSegmenter
 from shardtag.components.settings import PackedModel, Settings, check_lines, check_nbest
 from shardtag.corpus.batch import Batch
@@ -66,6 +68,11 @@ class Model:
             self._latest = count, stored = len(added), replace(self._loaded, settings=settings)
         return stored
 
+    @cached_property
+    def _cutter(self) -> Cutter | None:
+        """That of the model as it was loaded. On a query, the way to it would take a tenth of the time."""
+        return self._loaded.pipeline.cutter
+
     def _apply(
         self, probabilities: bool, lines: Lines | None, threshold: float | None
     ) -> Callable[[Block], Iterator[Batch]]:
@@ -94,6 +101,8 @@ class Model:
         """Return the text's words. With `search`, each comes after the further terms for an index that start in it."""
         if not isinstance(text, str):
             raise TypeError(f"expected a text, found {text!r:.40}")
+        if not (search or self._added) and (cutter := self._cutter) and (words := cutter.cut(text)) is not None:
+            return words
         pipeline = self._stored.pipeline
         first, folding = pipeline.annotators[0], pipeline.folding
         if not isinstance(first, TrainedSegmenter):
@@ -101,8 +110,8 @@ class Model:
         if folding and folding.scanner.flags(text):
             folded = fold(typed := Batch([text]), folding, None)
             if folded.batch is not typed:
-                words = first.annotate(folded.batch)
-                return folded.restored(first.with_terms(words) if search else words).words.column(0)[0]
+                found = first.annotate(folded.batch)
+                return folded.restored(first.with_terms(found) if search else found).words.column(0)[0]
         return first.terms(text, first.cut(text)) if search else first.cut(text)
 
     def annotate(

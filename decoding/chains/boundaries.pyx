@@ -16,6 +16,7 @@ from shardtag.features.templates.ngrams cimport NgramRows
 
 import numpy as np
 
+cdef size_t MOST_KEPT = 16 << 20  # bytes of a sentence's arrays; those of a huge one are given back
 cdef int64_t NEVER = -(1LL << 60)
 
 
@@ -116,15 +117,15 @@ cdef class NgramSearch:
 
     cdef int label(self, Cells clusters, const int32_t* masks, const int32_t* numbers, uint16_t* labels) except -1:
         cdef NgramRows rows = self.idle.pop() if self.idle else self.new_rows()
-        cdef Buffer scratch = Buffer()
         cdef Py_ssize_t i, first
         cdef Sentence sentence
         with nogil:
             for i in range(clusters.sentences):
                 first, sentence = clusters.first_tokens[i], sentence_of(clusters, i)
                 if sentence.length:
-                    self.search.search(rows.sums(sentence, scratch), first, sentence.length, masks, numbers, labels)
-        self.idle.append(rows)
+                    self.search.search(rows.sums(sentence), first, sentence.length, masks, numbers, labels)
+        if rows.column_memory.capacity <= MOST_KEPT:
+            self.idle.append(rows)
         return 0
 
 

@@ -2,6 +2,7 @@ cimport cython
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
 from shardtag.text.buffer cimport Buffer
+from shardtag.features.key_filter cimport KeyFilter
 from shardtag.features.lists.gazetteer cimport Sentence
 from shardtag.features.templates.lexicon cimport Lexicon
 from shardtag.features.weights.frozen cimport Frozen, Packed
@@ -18,7 +19,7 @@ cdef struct Rule:
     uint64_t seed
     int size
     Macro[MOST_MACROS] macros
-    int row  # where its weights start in a unigram's or a bigram's entry
+    int row  # the number of its part, or of its row in a window
 
 cdef struct Rules:
     int count
@@ -26,7 +27,7 @@ cdef struct Rules:
 
 # Some rows of a unigram's entry, for the token that has it at `offset`. The code that `selector` reads chooses one.
 cdef struct Part:
-    int offset, row
+    int offset
     Macro selector
 
 cdef struct Window:
@@ -58,8 +59,9 @@ cdef class NgramRows:
     cdef Rules unigram_rules, bigram_rules, pattern_rules
     cdef Part[MOST_RULES] parts
     cdef int part_count
-    cdef size_t entry_size, used  # in 64-bit numbers: of a unigram's entry, and of all so far
+    cdef size_t code_stride, entry_size, used  # of the unigrams' entries, in 64-bit numbers
+    cdef KeyFilter weight_keys, word_keys
     cdef Buffer unigrams, unigram_slots, bigrams, patterns
-    cdef Buffer walk_memory, match_memory, inside_memory
+    cdef Buffer weight_filter_memory, word_filter_memory, column_memory, walk_memory, match_memory, inside_memory
 
-    cdef const Packed* sums(self, Sentence sentence, Buffer scratch) except NULL nogil
+    cdef const Packed* sums(self, Sentence sentence) except NULL nogil

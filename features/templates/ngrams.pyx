@@ -6,7 +6,8 @@ keys of extraction.pyx, whatever the cache holds.
 
 Views with few values, such as a character's class, are read as small codes. There are three kinds of rule:
 
-- A unigram rule reads at most one character and one code. The character's entry has a row for each value of the code.
+- A unigram rule reads at most one character, and one code other than a class. The character's entry has a row for
+  each value of the code.
 - A bigram rule reads two neighbouring characters. Their entry also has their step of the lexicon's trie.
 - A pattern rule reads only codes, and its row is cached under all of them together.
 
@@ -14,11 +15,13 @@ A row is four 16-bit weights, held as one integer with a signed digit for each, 
 """
 
 cimport cython
+from libc.stdint cimport int32_t
 from libc.stdlib cimport abs
 from libc.string cimport memset
 
 from shardtag.text.unicode cimport Unicode, unicode_tables
 from shardtag.features.index cimport fetch_bucket, value_in
+from shardtag.features.key_filter cimport byte_of, filter_of, may_have
 from shardtag.features.keys cimport absorb, combine, key_of
 from shardtag.features.lists.gazetteer cimport LENGTH_CAP
 from shardtag.features.templates.lexicon cimport ROOT
@@ -32,10 +35,15 @@ cdef extern from *:
 
 cdef enum:
     CODE_BITS = 5
+    BATCH = 32  # bigrams that are looked up together
     UNIGRAM_SLOTS = 1 << 16  # a cluster has that of its first code point
     MOST_UNIGRAMS = 1 << 14  # that are kept from one sentence to the next
-    BIGRAM_BITS = 16  # of a slot's number: 4 MB
+    BIGRAM_BITS = 17  # of a slot's number: 8 MB
     PATTERN_BITS = 10  # likewise, for each rule
+
+cdef struct Wanted:
+    uint64_t key
+    int32_t place, row
 
 cdef struct Pattern:
     uint64_t codes, row
@@ -56,11 +64,15 @@ def kind_of(rule):
     codes = sum([macro.view in CODED_VIEWS for macro in rule.macros])
     if len(characters) + codes < len(rule.macros) or any([m.column or abs(m.offset) > REACH for m in rule.macros]):
         return None
-    if len(characters) <= 1 and codes <= 1:
+    if len(characters) <= 1 and codes <= 1 and all([macro.view != "class" for macro in rule.macros]):
         return "unigram"
     if len(characters) == 2 and not codes and characters[1] == characters[0] + 1:
         return "bigram"
     return "pattern" if not characters and codes <= MOST_MACROS else None
+
+
+def reads_no_code(rule_and_seed):
+    return all([macro.view == "x" for macro in rule_and_seed[0].macros])
 
 
 cdef inline int values_of(int view) noexcept nogil:
@@ -93,9 +105,16 @@ cdef class NgramRows:
         if template.reads_lexicon and (lexicon is None or lexicon.held_out or lexicon.kind_atoms.shape[0] != 1):
             raise ValueError("the template reads a whole lexicon of one kind of word")
         self.weights, self.lexicon = weights, lexicon if template.reads_lexicon else None
-        self.entry_size = 1  # it starts with the atom
-        for rule, seed in zip(template.rules, seeds_of(template.rules, salt)):
+        for rule, seed in sorted(zip(template.rules, seeds_of(template.rules, salt)), key=reads_no_code):
             add_rule(self, rule, seed)
+        # An entry is the atom and each part's first row, then their second rows, and so on. Most codes are 0 or 1.
+        self.code_stride = 1 + self.part_count
+        codes = max([rows_of(self.parts[i].selector) for i in range(self.part_count)], default=1)
+        self.entry_size = codes * self.code_stride
+        self.weight_filter_memory, self.word_filter_memory, self.column_memory = Buffer(), Buffer(), Buffer()
+        self.weight_keys = filter_of(weights.rows.index, self.weight_filter_memory)
+        if self.lexicon is not None:
+            self.word_keys = filter_of(lexicon.trie.table, self.word_filter_memory)
         self.unigrams, self.walk_memory, self.match_memory, self.inside_memory = Buffer(), Buffer(), Buffer(), Buffer()
         self.unigram_slots = zeros(UNIGRAM_SLOTS * sizeof(uint32_t))
         self.bigrams = zeros(sizeof(Bigram) << BIGRAM_BITS)
@@ -104,21 +123,22 @@ cdef class NgramRows:
             new_unigram(self, marker(-offset))
             new_unigram(self, marker(offset))
 
-    cdef const Packed* sums(self, Sentence sentence, Buffer scratch) except NULL nogil:
-        """Return each token's sum, which must fit in 16 bits. No token may be empty."""
+    cdef const Packed* sums(self, Sentence sentence) except NULL nogil:
+        """Return each token's sum, which must fit in 16 bits. They last until the next call. No token may be empty."""
         cdef Columns c
         cdef Py_ssize_t i
-        lay_out(&c, sentence.length, scratch)
+        lay_out(&c, sentence.length, self.column_memory)
         read_tokens(sentence, &c)
+        hash_bigrams(self, &c)
+        find_unigrams(self, sentence, &c)
         find_bigrams(self, &c)
         if self.lexicon is not None and self.lexicon.hints is None:
-            find_words(self.lexicon, sentence, &c)
+            find_words(self.lexicon, self.word_keys, sentence, &c)
         elif self.lexicon is not None:
             find_hinted_words(self, sentence, &c)
-        find_unigrams(self, sentence, &c)
         add_bigrams(&c)
         for i in range(self.part_count):
-            add_part(<uint64_t*>self.unigrams.data, self.parts[i], &c)
+            add_part(<uint64_t*>self.unigrams.data + 1 + i, self.parts[i], self.code_stride, &c)
         for i in range(self.pattern_rules.count):
             add_patterns(self, &self.pattern_rules.each[i], <Pattern*>self.patterns.data + (i << PATTERN_BITS), &c)
         for i in range(sentence.length):
@@ -140,7 +160,7 @@ cdef int add_rule(NgramRows self, parsed, uint64_t seed) except -1:
     for i, macro in enumerate(parsed.macros):
         rule.macros[i] = Macro(VIEWS.index(macro.view), macro.offset)
     if kind_of(parsed) == "unigram":
-        rules, rule.row = &self.unigram_rules, shared_row(self, part_of(&rule))
+        rules, rule.row = &self.unigram_rules, shared_part(self, part_of(&rule))
     elif kind_of(parsed) == "bigram":
         rules, rule.row = &self.bigram_rules, rule.macros[0].offset + REACH
     rules.each[rules.count] = rule
@@ -150,7 +170,7 @@ cdef int add_rule(NgramRows self, parsed, uint64_t seed) except -1:
 
 cdef Part part_of(const Rule* rule) noexcept nogil:
     """Return what a unigram rule reads. Without a code it has one row, and without a character it is every one's."""
-    cdef Part part = Part(0, 0, Macro(TEXT, 0))
+    cdef Part part = Part(0, Macro(TEXT, 0))
     cdef int i
     for i in range(rule.size):
         if rule.macros[i].view == TEXT:
@@ -160,17 +180,19 @@ cdef Part part_of(const Rule* rule) noexcept nogil:
     return part
 
 
-cdef int shared_row(NgramRows self, Part new) noexcept:
-    """Return where a part's rows start. Rules that read the same places add up in one part."""
-    cdef Part old
-    for old in self.parts[:self.part_count]:
-        if (old.offset, old.selector.view, old.selector.offset) == (new.offset, new.selector.view, new.selector.offset):
-            return old.row
-    new.row = self.entry_size
+cdef int shared_part(NgramRows self, Part new) noexcept:
+    """Return a part's number. Rules that read the same places add up in one, and one without a code joins any."""
+    cdef Macro selector
+    cdef int i
+    for i in range(self.part_count):
+        selector = self.parts[i].selector
+        if self.parts[i].offset == new.offset:
+            is_same = selector.view == new.selector.view and selector.offset == new.selector.offset
+            if is_same or new.selector.view == TEXT:
+                return i
     self.parts[self.part_count] = new
     self.part_count += 1
-    self.entry_size += rows_of(new.selector)
-    return new.row
+    return self.part_count - 1
 
 
 cdef inline uint64_t row_of(NgramRows self, uint64_t key) noexcept nogil:
@@ -227,41 +249,71 @@ cdef inline uint64_t word_key(const uint64_t* atoms) noexcept nogil:
     return combine(combine(ROOT, atoms[0]), atoms[1])
 
 
-cdef void find_bigrams(NgramRows self, const Columns* columns) noexcept nogil:
-    """Fill in the windows and the words. Each step is done for all the bigrams, so that their cache misses overlap."""
+cdef inline Bigram* slot_of(NgramRows self, uint64_t key) noexcept nogil:
+    return <Bigram*>self.bigrams.data + (key >> (64 - BIGRAM_BITS))
+
+
+cdef void hash_bigrams(NgramRows self, const Columns* columns) noexcept nogil:
+    """Fill in the keys, and start to fetch their entries."""
     cdef Columns c = columns[0]
-    cdef Bigram* cache = <Bigram*>self.bigrams.data
-    cdef Bigram* bigram
-    cdef const Rules* rules = &self.bigram_rules
-    cdef Py_ssize_t t, i, missing = 0
-    cdef int r
+    cdef Py_ssize_t t
     for t in range(-REACH, c.length + REACH - 1):
         c.keys[t] = combine(combine(START, c.atoms[t]), c.atoms[t + 1])
-        prefetch(cache + (c.keys[t] >> (64 - BIGRAM_BITS)))
+        prefetch(slot_of(self, c.keys[t]))
+
+
+cdef void find_bigrams(NgramRows self, const Columns* columns) noexcept nogil:
+    """Fill in the windows and the words."""
+    cdef Columns c = columns[0]
+    cdef const Bigram* bigram
+    cdef int32_t[BATCH] missing
+    cdef Py_ssize_t t
+    cdef int count = 0
     for t in range(-REACH, c.length + REACH - 1):
-        bigram = cache + (c.keys[t] >> (64 - BIGRAM_BITS))
+        bigram = slot_of(self, c.keys[t])
         c.windows[t], c.words[t] = bigram.window, bigram.word
-        c.pending[missing - REACH] = t + REACH
-        missing += bigram.key != c.keys[t]
-    for i in range(missing):
-        t = <Py_ssize_t>c.pending[i - REACH] - REACH
+        missing[count] = t
+        count += bigram.key != c.keys[t]
+        if count == BATCH:
+            new_bigrams(self, columns, missing, count)
+            count = 0
+    new_bigrams(self, columns, missing, count)
+
+
+cdef void new_bigrams(NgramRows self, const Columns* columns, const int32_t* places, int count) noexcept nogil:
+    """Look up the bigrams at some places, and cache them. Each step is done for all, so that cache misses overlap."""
+    cdef Columns c = columns[0]
+    cdef const Rules* rules = &self.bigram_rules
+    cdef Wanted[BATCH * MOST_RULES] rows
+    cdef Wanted[BATCH] words
+    cdef int i, r, t, row_count = 0, word_count = 0
+    for i in range(count):
+        prefetch(byte_of(self.weight_keys, c.keys[places[i]]))
+    for i in range(count):
+        t = places[i]
+        memset(c.windows + t, 0, sizeof(Window))
+        c.words[t] = 0
         for r in range(rules.count):
-            fetch_bucket(self.weights.rows.index, c.keys[t] + rules.each[r].seed)
+            rows[row_count] = Wanted(c.keys[t] + rules.each[r].seed, t, rules.each[r].row)
+            row_count += may_have(self.weight_keys, rows[row_count].key)
         if self.lexicon is not None:
-            fetch_bucket(self.lexicon.trie.table, word_key(c.atoms + t))
-    for i in range(missing):
-        t = <Py_ssize_t>c.pending[i - REACH] - REACH
-        bigram = cache + (c.keys[t] >> (64 - BIGRAM_BITS))
-        memset(bigram, 0, sizeof(Bigram))
-        bigram.key = c.keys[t]
-        for r in range(rules.count):
-            bigram.window.rows[rules.each[r].row] += row_of(self, bigram.key + rules.each[r].seed)
-        if self.lexicon is not None and self.lexicon.longest > 1:
-            bigram.word = value_in(self.lexicon.trie.table, word_key(c.atoms + t))
-        c.windows[t], c.words[t] = bigram.window, bigram.word
+            words[word_count] = Wanted(word_key(c.atoms + t), t, 0)
+            word_count += may_have(self.word_keys, words[word_count].key)
+    for i in range(row_count):
+        fetch_bucket(self.weights.rows.index, rows[i].key)
+    for i in range(word_count):
+        fetch_bucket(self.lexicon.trie.table, words[i].key)
+    for i in range(row_count):
+        c.windows[rows[i].place].rows[rows[i].row] += row_of(self, rows[i].key)
+    for i in range(word_count):
+        c.words[words[i].place] = value_in(self.lexicon.trie.table, words[i].key)
+    for i in range(count):
+        t = places[i]
+        slot_of(self, c.keys[t]).key, slot_of(self, c.keys[t]).word = c.keys[t], c.words[t]
+        slot_of(self, c.keys[t]).window = c.windows[t]
 
 
-cdef void find_words(Lexicon lexicon, Sentence sentence, const Columns* columns) noexcept nogil:
+cdef void find_words(Lexicon lexicon, KeyFilter keys, Sentence sentence, const Columns* columns) noexcept nogil:
     """Fill in the codes that `Lexicon.describe` gives as atoms: a word's capped length less 1, or 0 for no word."""
     cdef Columns c = columns[0]
     cdef uint8_t* begins = codes_of(&c, BEGINS)
@@ -283,10 +335,11 @@ cdef void find_words(Lexicon lexicon, Sentence sentence, const Columns* columns)
             last = c.pending[i] + size - 1
             if last < c.length and sentence.spans[last].start == sentence.spans[last - 1].end:
                 c.keys[kept], c.pending[kept] = combine(c.keys[i], c.atoms[last]), c.pending[i]
-                fetch_bucket(lexicon.trie.table, c.keys[kept])
-                kept += 1
+                kept += may_have(keys, c.keys[kept])
         if not kept:
             break
+        for i in range(kept):
+            fetch_bucket(lexicon.trie.table, c.keys[i])
         code, walking = min(size, <Py_ssize_t>LENGTH_CAP) - 1, 0
         for i in range(kept):
             t, entry = c.pending[i], value_in(lexicon.trie.table, c.keys[i])
@@ -324,11 +377,11 @@ cdef Py_ssize_t new_unigram(NgramRows self, uint64_t atom) except -1 nogil:
     entry[0] = atom
     for r in range(self.unigram_rules.count):
         rule = &self.unigram_rules.each[r]
-        for code in range(rows_of(part_of(rule).selector)):
+        for code in range(rows_of(self.parts[rule.row].selector)):
             key = START
             for macro in rule.macros[:rule.size]:
                 key = combine(key, atom if macro.view == TEXT else atom_of_code(self, macro, code))
-            entry[rule.row + code] += row_of(self, key + rule.seed)
+            entry[code * self.code_stride + 1 + rule.row] += row_of(self, key + rule.seed)
     self.used += self.entry_size
     return start
 
@@ -347,6 +400,7 @@ cdef int find_unigrams(NgramRows self, Sentence sentence, const Columns* columns
         if (<uint64_t*>self.unigrams.data)[slot[0]] != c.atoms[t]:
             slot[0] = new_unigram(self, c.atoms[t])
         c.entries[t] = slot[0]
+        prefetch(<uint64_t*>self.unigrams.data + slot[0] + self.code_stride)
     for t in range(REACH):
         c.entries[-1 - t], c.entries[c.length + t] = 2 * t * self.entry_size, (2 * t + 1) * self.entry_size
     return 0
@@ -364,14 +418,14 @@ cdef void add_bigrams(const Columns* columns) noexcept nogil:
         c.sums[t] = total
 
 
-cdef void add_part(const uint64_t* unigrams, Part part, const Columns* c) noexcept nogil:
-    cdef const uint64_t* rows = unigrams + part.row
+cdef void add_part(const uint64_t* rows, Part part, size_t stride, const Columns* c) noexcept nogil:
+    """`rows` starts at the part's first row in the first entry."""
     cdef const uint32_t* entries = c.entries + part.offset
     cdef const uint8_t* codes = codes_of(c, part.selector.view) + part.selector.offset
     cdef uint64_t* sums = c.sums
     cdef Py_ssize_t t
     for t in range(c.length):
-        sums[t] += rows[<size_t>entries[t] + codes[t]]
+        sums[t] += rows[entries[t] + codes[t] * stride]
 
 
 cdef void add_patterns(NgramRows self, const Rule* rule, Pattern* cache, const Columns* columns) noexcept nogil:

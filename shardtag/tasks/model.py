@@ -21,6 +21,8 @@ from shardtag.corpus.readers.base import Reader
 from shardtag.corpus.schema import Schema
 from shardtag.corpus.scoring.scores import Counts, Scorer
 from shardtag.corpus.spacing import without_texts
+from shardtag.corpus.writers.base import Writer
+from shardtag.corpus.writers.tables import Output
 from shardtag.errors import Notice, ShardtagError, option
 from shardtag.features.lists.resources import GIVEN, NO_RESOURCES, Resources
 from shardtag.features.table import Table
@@ -31,6 +33,7 @@ from shardtag.tasks.container import VERSION, loading, pack, unpack, version_of
 from shardtag.tasks.examples import with_texts
 from shardtag.tasks.migrations import migrated
 from shardtag.tasks.pipeline import Pipeline
+from shardtag.tasks.plain_lines import are_plain_lines, segmented_lines
 from shardtag.tasks.predictor import Predictor, Shipment
 from shardtag.tasks.registry import make_task
 from shardtag.tasks.selection.survey import Assessed
@@ -101,6 +104,11 @@ class StoredModel(Predictor):
         return self.pipeline.apply(
             block, reader, probabilities=settings.probabilities or scores_own, nbest=settings.nbest
         )
+
+    def _written(self, block: Block, reader: Reader, writer: Writer) -> Output:
+        if are_plain_lines(block, reader, writer, self.task.settings) and (cutter := self.pipeline.cutter):
+            return Output(segmented_lines(block.text, cutter, self.pipeline, writer))
+        return super()._written(block, reader, writer)
 
     def assessed(self, block: Block, reader: Reader) -> Iterator[Assessed]:
         """The calibration's ceiling is left out, since it would add the same doubt to every token."""

@@ -10,6 +10,7 @@ from shardtag.caching import cached_property
 from shardtag.components.component import Marginals, Thresholded
 from shardtag.components.explanation import Decision
 from shardtag.components.label_set import LabelSet
+from shardtag.components.segmenter.cutter import Cutter
 from shardtag.components.segmenter.segmenter import TrainedSegmenter
 from shardtag.components.settings import checked_threshold
 from shardtag.components.stages import Tables
@@ -71,6 +72,12 @@ class Pipeline:
     def _tokenizer(self) -> RuleTokenizer:
         """A task that finds its own words never needs it."""
         return self._make_tokenizer()
+
+    @property
+    def cutter(self) -> Cutter | None:
+        """The shortest way to the words of plain text, if the model has one."""
+        first = self.annotators[0]
+        return first.cutter if isinstance(first, TrainedSegmenter) else None
 
     def check_threshold(self, threshold: float) -> None:
         checked_threshold(threshold)

@@ -16,6 +16,7 @@ from shardtag.corpus.readers.tool_tasks import ToolTasksReader
 from shardtag.corpus.schema import Schema
 from shardtag.corpus.scoring.scores import Counts, Scorer, Scores
 from shardtag.corpus.writers.answers import answer_shape
+from shardtag.corpus.writers.base import Writer
 from shardtag.corpus.writers.jsonl import JsonlWriter
 from shardtag.corpus.writers.registry import choose_writer
 from shardtag.corpus.writers.tables import Output, block_output
@@ -144,4 +145,7 @@ class Predictor(ABC):
             writer = for_terms(writer)
         with writer.guard():
             writer.check_block(block)
-            return block_output(self.annotated(block, reader), block, writer, settings.table)
+            return self._written(block, reader, writer)
+
+    def _written(self, block: Block, reader: Reader, writer: Writer) -> Output:
+        return block_output(self.annotated(block, reader), block, writer, self.task.settings.table)

@@ -8,7 +8,7 @@ from cpython.unicode cimport PyUnicode_AsUCS4
 from libc.stdint cimport INT32_MAX, int32_t, uint8_t, uint16_t
 from libc.string cimport memcmp, memcpy
 
-from shardtag.text.unicode cimport SPACE, cluster_end, unicode_tables
+from shardtag.text.unicode cimport PLAIN, SPACE, cluster_end, unicode_tables
 
 import numpy as np
 
@@ -64,17 +64,21 @@ cdef class Cells:
     cdef void cut(self, Span span, bint words) noexcept nogil:
         """Add a token for each grapheme cluster or word in a slice of the text."""
         cdef const uint8_t* breaks = unicode_tables().breaks
+        cdef const uint32_t* text = self.text
+        cdef Span* out = self.spans + self.tokens
         cdef uint32_t stop, start = span.start
         while start < span.end:
-            if breaks[self.text[start]] == SPACE:
-                start += 1
-                continue
-            stop = start + 1 if words else cluster_end(self.text, start, span.end)
-            while words and stop < span.end and breaks[self.text[stop]] != SPACE:
-                stop += 1
-            self.spans[self.tokens] = Span(start, stop)
-            self.tokens += 1
+            stop = start + 1
+            if breaks[text[start]] != SPACE:
+                if words:
+                    while stop < span.end and breaks[text[stop]] != SPACE:
+                        stop += 1
+                elif stop < span.end and breaks[text[start]] | breaks[text[stop]] != PLAIN:
+                    stop = cluster_end(text, start, span.end)
+                out[0] = Span(start, stop)
+                out += 1
             start = stop
+        self.tokens = out - self.spans
 
     @staticmethod
     def of_columns(*columns):

@@ -1,9 +1,13 @@
 """Splits `word/tag` items into Cells of words and tags, and joins them into lines again."""
 
 from libc.stdint cimport uint32_t
+from libc.string cimport memcpy
 
 from shardtag.text.buffer cimport Buffer
 from shardtag.text.cells cimport Cells, Span, append, string_of
+
+cdef enum:
+    SHORT = 8  # characters, which a Buffer's slack has room for
 
 
 class BadItem(Exception):
@@ -38,12 +42,20 @@ def join_items(Cells words not None, Cells tags not None, Py_UCS4 separator):
     with nogil:
         for sentence in range(words.sentences):
             for token in range(words.first_tokens[sentence], words.first_tokens[sentence + 1]):
-                out = append(out, words.text, words.spans[token])
+                out = append_short(out, words.text, words.spans[token])
                 out[0] = separator
                 out += tags.spans[token].end > tags.spans[token].start
-                out = append(out, tags.text, tags.spans[token])
+                out = append_short(out, tags.text, tags.spans[token])
                 out[0] = ord(" ")
                 out += token + 1 < words.first_tokens[sentence + 1]
             out[0] = ord("\n")
             out += 1
     return string_of(text, Span(0, out - text))
+
+
+cdef inline uint32_t* append_short(uint32_t* out, const uint32_t* text, Span span) noexcept nogil:
+    """Append a cell. Its length cannot be predicted, so a short one is copied with whatever follows it."""
+    if span.end - span.start > SHORT:
+        return append(out, text, span)
+    memcpy(out, text + span.start, SHORT * sizeof(uint32_t))
+    return out + (span.end - span.start)

@@ -23,6 +23,7 @@ cdef enum:
     LONGEST_NAMED = 20  # tokens of a run that has conventions of its own
     FEWEST_CUTS = 5  # that make a convention inside runs
 
+cdef uint64_t FNV_START = 0xCBF29CE484222325ULL
 cdef const Unicode* UNICODE = unicode_tables()
 
 # Some tokens with no whitespace between them.
@@ -196,6 +197,32 @@ cdef str edge_name(Stretch s, Run run, Py_ssize_t token):
     return f"{shape_at(s, token - 1)} {name}" if token == run.first else f"{name} {shape_at(s, token)}"
 
 
+cdef uint64_t hash_of_edge(Stretch s, Run run, Py_ssize_t token) noexcept:
+    """Return the `edge_hash` of an `edge_name`, without making the name."""
+    cdef uint64_t state = FNV_START
+    cdef Py_ssize_t at
+    if token == run.first:
+        state = fnv(fnv(state, shape_at(s, token - 1)), " ")
+    if run.kind == NUMBER:
+        state = fnv(state, "0")
+    else:
+        for at in range(run.first, min(run.end, run.first + LONGEST_NAMED)):
+            state = fnv(state, plain(s, at))
+    return state if token == run.first else fnv(fnv(state, " "), shape_at(s, token))
+
+
+cdef inline uint64_t fnv(uint64_t state, Py_UCS4 character) noexcept:
+    return (state ^ <uint32_t>character) * 0x100000001B3ULL
+
+
+cdef Py_ssize_t next_run(Cells cells, Py_ssize_t token) noexcept:
+    """Return the first token from here on that starts a run, or the number of tokens."""
+    cdef Stretch whole = Stretch(cells.text, cells.spans, 0, cells.tokens, False)
+    while token < whole.end and kind_at(whole, token) == NO_RUN:
+        token += 1
+    return token
+
+
 @cython.final
 cdef class Runs:
     """The runs in sentences of grapheme clusters, one after another."""
@@ -209,22 +236,25 @@ cdef class Runs:
         self.cells, self.stretch = cells, Stretch(cells.text, cells.spans, 0, 0, False)
 
     cdef bint advance(self) noexcept:
-        cdef Py_ssize_t token = self.run.end
-        while token < self.cells.tokens:
-            if token == self.stretch.end:
-                self.next_stretch()
-            if kind_at(self.stretch, token) != NO_RUN:
-                self.run = run_at(self.stretch, token)
-                return True
-            token += 1
-        return False
+        cdef Py_ssize_t token = next_run(self.cells, self.run.end)
+        if token == self.cells.tokens:
+            return False
+        if token >= self.stretch.end:
+            self.move_to(token)
+        self.run = run_at(self.stretch, token)
+        return True
 
-    cdef void next_stretch(self) noexcept:
-        cdef Py_ssize_t first = self.stretch.end, end = first + 1
-        while self.cells.first_tokens[self.sentence] <= first:
+    cdef void move_to(self, Py_ssize_t token) noexcept:
+        """Find the stretch that has this token."""
+        cdef const Span* spans = self.cells.spans
+        cdef Py_ssize_t first = token, end = token + 1
+        while self.cells.first_tokens[self.sentence] <= token:
             self.sentence += 1
+        cdef Py_ssize_t start = self.cells.first_tokens[self.sentence - 1]
         cdef Py_ssize_t limit = self.cells.first_tokens[self.sentence]
-        while end < limit and self.cells.spans[end].start == self.cells.spans[end - 1].end:
+        while first > start and spans[first].start == spans[first - 1].end:
+            first -= 1
+        while end < limit and spans[end].start == spans[end - 1].end:
             end += 1
         self.stretch.first, self.stretch.end = first, end
 
@@ -276,12 +306,12 @@ def hashed_conventions(conventions):
 
 cdef uint64_t edge_hash(str name) except? 0:
     """Return the FNV-1a hash of an edge's name, unless it is hashed already."""
-    cdef uint64_t state = 0xCBF29CE484222325ULL
+    cdef uint64_t state = FNV_START
     cdef Py_UCS4 character
     if " " not in name:
         return int(name, 16)
     for character in name:
-        state = (state ^ <uint32_t>character) * 0x100000001B3ULL
+        state = fnv(state, character)
     return state
 
 
@@ -300,21 +330,19 @@ cdef class RunRules:
 
     def junctions(self, Cells clusters not None):
         """Return the Junction of each token, where whitespace is a cut too, or None if all are free."""
-        cdef Runs runs = Runs(clusters)
-        cdef bint found = runs.advance()
-        if not found and clusters.tokens == clusters.characters:
+        if clusters.tokens == clusters.characters == next_run(clusters, 0):
             return None
+        cdef Runs runs = Runs(clusters)
         result = clusters.gaps()
         cdef int32_t[::1] junctions = result
         cdef Py_ssize_t token
         cdef bint is_free
-        while found:
+        while runs.advance():
             for token in range(runs.run.first + 1, runs.run.end):
                 is_free = self.cuts_inside and inner_name(runs.stretch, runs.run, token) in self.conventions
                 if self.joins and not is_free:
                     junctions[token] = JOINED
             for token in (runs.run.first, runs.run.end):
-                if runs.has_neighbour(token) and edge_hash(edge_name(runs.stretch, runs.run, token)) not in self.edges:
+                if runs.has_neighbour(token) and hash_of_edge(runs.stretch, runs.run, token) not in self.edges:
                     junctions[token] = CUT
-            found = runs.advance()
         return result

@@ -7,9 +7,15 @@ from typing_extensions import Self
 from shardtag.decoding.chains.boundaries import NgramSearch
 from shardtag.features.arrays import Integers
 from shardtag.text.cells import Cells
+from shardtag.text.folding.scanner import Scanner
 
 class Cutter:
     def __new__(
-        cls, search: NgramSearch, variants: NDArray[np.uint32], junctions: Callable[[Cells], Integers | None]
+        cls,
+        search: NgramSearch,
+        scanner: Scanner | None,
+        variants: NDArray[np.uint32],
+        junctions: Callable[[Cells], Integers | None],
     ) -> Self: ...
-    def cut(self, text: str) -> list[str]: ...
+    def cut(self, text: str) -> list[str] | None: ...
+    def cut_lines(self, text: str) -> tuple[list[str], list[bytes]]: ...

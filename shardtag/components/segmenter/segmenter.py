@@ -20,7 +20,6 @@ from shardtag.components.segmenter.hints import WordListReader, trusted, with_mo
 from shardtag.components.segmenter.terms import TermFinder
 from shardtag.components.sequence.component import SequenceComponent
 from shardtag.components.sequence.decoder import Decoder
-from shardtag.components.sequence.windows import LONGEST_WHOLE
 from shardtag.components.stages import Chunk, Tables, packed
 from shardtag.corpus.batch import KNOWN, TAG, WORD, Batch, constant_layer
 from shardtag.corpus.labels.fitting import has_tag, knowing_only
@@ -184,7 +183,8 @@ class TrainedSegmenter(Annotator):
         self._joiner = WordJoiner(self._labels.kinds, self._labels.closing_kinds())
         search = decoder.search_by_ngrams()
         junctions = self._runs.junctions if self._runs and not fused else self._junctions
-        self._cutter = Cutter(search, self._variants.table, junctions) if search and not dictionary else None
+        scanner = folding.scanner if (folding := segmenter.context.folding) else None
+        self.cutter = Cutter(search, scanner, self._variants.table, junctions) if search and not dictionary else None
 
     def annotate(self, batch: Batch) -> Batch:
         text = self._prepare(batch)
@@ -192,8 +192,8 @@ class TrainedSegmenter(Annotator):
 
     def cut(self, text: str) -> list[str]:
         """Return the words that `annotate` finds in one text, by the shortest way."""
-        if self._cutter and len(text) <= LONGEST_WHOLE:
-            return self._cutter.cut(text)
+        if self.cutter and (words := self.cutter.cut(text)) is not None:
+            return words
         if self._dictionary:
             return self.annotate(Batch([text])).layers[WORD].column(0)[0]
         clusters = Cells.of_text([text])

@@ -6,6 +6,7 @@ from libc.string cimport memcpy
 
 from shardtag.text.buffer cimport Buffer
 from shardtag.text.cells cimport Cells, Span
+from shardtag.text.encoding cimport put_character
 
 import numpy as np
 
@@ -172,22 +173,3 @@ cdef uint8_t* put_escape(uint8_t* out, uint32_t character) noexcept nogil:
     for place in range(4):
         out[5 - place] = digits[character >> 4 * place & 15]
     return out + LONGEST_ESCAPE
-
-
-cdef inline uint8_t* put_character(uint8_t* out, uint32_t character) noexcept nogil:
-    if character < 0x80:
-        out[0] = character
-        return out + 1
-    if character < 0x800:
-        out[0], out[1] = 0xC0 | character >> 6, continuation(character)
-        return out + 2
-    if character < 0x10000:
-        out[0], out[1], out[2] = 0xE0 | character >> 12, continuation(character >> 6), continuation(character)
-        return out + 3
-    out[0], out[1] = 0xF0 | character >> 18, continuation(character >> 12)
-    out[2], out[3] = continuation(character >> 6), continuation(character)
-    return out + 4
-
-
-cdef inline uint8_t continuation(uint32_t bits) noexcept nogil:
-    return 0x80 | bits & 0x3F

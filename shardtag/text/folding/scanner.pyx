@@ -31,8 +31,6 @@ def punctuation_and_symbols():
 cdef class Scanner:
     """`table` has the flags of every code point."""
 
-    cdef const uint8_t[::1] table
-
     def __cinit__(self, const uint8_t[::1] table not None):
         if table.shape[0] != CHARACTERS:
             raise ValueError("every code point needs its flags")
@@ -82,7 +80,7 @@ cdef class Scanner:
                     found.append((cluster.start, cluster.end))
         return found
 
-    cdef inline int flags_in(self, const uint32_t* text, Span span) noexcept:
+    cdef int flags_in(self, const uint32_t* text, Span span) noexcept nogil:
         cdef uint32_t i, last = 0
         cdef int found = 0
         for i in range(span.start, span.end):

@@ -13,13 +13,20 @@ import shardtag
 from shardtag.components.options import Options
 from shardtag.components.sequence.decoder import Decoder
 from shardtag.components.sequence.model import SequenceModel
+from shardtag.components.sequence.windows import LONGEST_WHOLE
+from shardtag.corpus.batch import Batch
+from shardtag.corpus.io.sources import Block
 from shardtag.corpus.labels.segments import SegmentLabels
+from shardtag.corpus.readers.text import TextReader
+from shardtag.corpus.writers.text import TextWriter
 from shardtag.features.lists.gazetteer import Gazetteer
 from shardtag.features.lists.resources import NO_RESOURCES
 from shardtag.features.tally import Tally
 from shardtag.features.templates.lexicon import Lexicon, count_lexicon
+from shardtag.tasks.plain_lines import are_plain_lines
 from shardtag.text.cells import Cells
 
+READER = TextReader()
 DEFAULT = files("shardtag.components").joinpath("templates/segtag.txt").read_text("utf-8")
 # The furthest offsets, a line without macros, lines of one name, and macros in another order.
 UNUSUAL = """U
@@ -28,10 +35,10 @@ Ua:%x[2,0]
 Ub:%x[1,0]/%x[2,0]
 Uc:%x[1,0]/%x[2,0]
 Ud:%x[-2,0]/%inside[2,0]
-Ue:%class[-2,0]/%x[1,0]
+Ue:%repeats[-2,0]/%x[1,0]
 Uf:%repeats[-1,0]
 Ug:%ends[-2,0]/%class[2,0]/%begins[0,0]
-Uh:%class[0,0]/%class[1,0]
+Uh:%class[-2,0]
 B"""
 # Two widths of a letter, a cluster that starts as another does, and two characters that share a slot.
 CLUSTERS = ["我", "们", "三", "A", "Ａ", "e", "e\u0301", "。", "\u4e00", "\U00024e00"]
@@ -73,11 +80,30 @@ def test_other_templates_keep_the_general_search(line):
     assert Decoder(model, weights).search_by_ngrams() is None
 
 
-def test_cut_gives_the_words_of_predict_in_every_thread(train, corpus):
-    model = shardtag.load(train("seg", corpus))
+@pytest.fixture(scope="module")
+def seg_model(train, corpus):
+    return train("seg", corpus)
+
+
+def mixed_texts(*more):
+    """Most are plain. Others need folding, as the soft hyphen does."""
     rng = random.Random(0)
     pieces = [item.rsplit("/")[0] for line in tagged_lines(30) for item in line.split()]
-    pieces += [*CLUSTERS, " ", "\u3000", "們", "3.5", "iPhone", "a@b.cn", "👍🏽", "\xad", "\n", "\ud800"] * 5
-    texts = ["".join(rng.choices(pieces, k=rng.randint(0, 9))) for _ in range(300)]
+    pieces += [*CLUSTERS, " ", "\u3000", "們", "é", "3.5", "iPhone", "a@b.cn", "👍🏽", "\xad", "\x0b", *more] * 5
+    return ["".join(rng.choices(pieces, k=rng.randint(0, 9))) for _ in range(300)]
+
+
+def test_cut_gives_the_words_of_predict_in_every_thread(seg_model):
+    model, texts = shardtag.load(seg_model), mixed_texts("\n", "\ud800")
     with ThreadPoolExecutor(3) as pool:
         assert list(pool.map(model.cut, texts)) == [[token.text for token in model.predict(text)] for text in texts]
+
+
+def test_lines_are_written_as_the_pipeline_would(seg_model):
+    stored = shardtag.load(seg_model)._stored
+    texts = ["\xad我们", *mixed_texts(), "我们" * LONGEST_WHOLE, "", "我\xad"]
+    block, writer = Block("text", 1, "".join(f"{text}\n" for text in texts)), TextWriter(stored.output_schema, READER)
+    others, _ = stored.pipeline.cutter.cut_lines(block.text)
+    assert 3 <= len(others) < len(texts) / 2
+    assert are_plain_lines(block, READER, writer, stored.task.settings)
+    assert stored.output(block, READER)[0].data == writer.encoded(stored.pipeline.annotate(Batch(texts)))
