@@ -4,7 +4,7 @@ With `merge`, states that the features cannot tell apart share a place in the be
 (Huang and Sagae 2010): merged shifts are kept as twins, and an arc is tried with each twin's left neighbour.
 """
 
-from libc.stdint cimport int32_t, uint16_t, uint64_t
+from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint16_t, uint64_t
 from libc.string cimport memset
 
 from shardtag.text.buffer cimport Buffer
@@ -15,6 +15,7 @@ from shardtag.decoding.trees.state_scorer cimport StateScorer, add_to_each, keep
 from shardtag.decoding.system cimport ILLEGAL, Item, System, empty_prefix, extended
 from shardtag.features.keys cimport combine, survives_dropout
 from shardtag.features.source cimport Features, FeatureSource
+from shardtag.features.weights.base cimport ONE
 from shardtag.features.weights.weights cimport Weights
 from shardtag.features.tally cimport Tally
 
@@ -32,6 +33,7 @@ cdef class ArcStandard(System):
     cdef FeatureSource source
     cdef Features tokens  # of the current sentence
     cdef bint merge
+    cdef int64_t threshold
     cdef const uint16_t[::1] label_atoms
     cdef int first_moves[KINDS + 1]  # a kind of arc has the moves from its first up to the next kind's
     cdef const int32_t[::1] gold_heads  # counted from 1
@@ -53,6 +55,7 @@ cdef class ArcStandard(System):
         self.moves, self.width, self.item_size = weights.labels, weights.width, sizeof(State)
         for kind in range(KINDS + 1):
             self.first_moves[kind] = KINDS + sum([other < kind for other in kinds[KINDS:]])
+        self.threshold = INT64_MAX
         self.features = reader.seeds.shape[0]
         self.memory, self.key_memory = Buffer(), Buffer()
         self.atoms = <Values*>self.memory.reserve(reader.atoms.shape[0] * sizeof(Values))
@@ -67,6 +70,12 @@ cdef class ArcStandard(System):
         self.gold_heads, self.gold_arcs = heads, arcs
         self.seed = seed
         self.scorer.dropout_threshold = <uint64_t>(dropout * 2.0 ** 32)
+
+    def set_threshold(self, double threshold):
+        """From now on, give no successors to a state whose score trails the beam's best by this much."""
+        if not 0 <= threshold < 2.0 ** 32:
+            raise ValueError("the beam's threshold is out of range")
+        self.threshold = <int64_t>(threshold * ONE)
 
     def replay(self, Py_ssize_t example, const uint16_t[::1] moves):
         """Return, for each move of an example, the keys of the features before it, and which moves were legal."""
@@ -138,10 +147,14 @@ cdef class ArcStandard(System):
             keys[i] *= survives_dropout(keys[i], draw, threshold)  # key 0 never gets a weight
 
     cdef int score(self, const Item** items, int count, int32_t* scores) except -1 nogil:
-        cdef int i
-        self.scorer.score(<const State**>items, count, &self.tokens, scores)
-        for i in range(count):
+        cdef int i, close = 1
+        while close < count and items[0].score - items[close].score < self.threshold:
+            close += 1
+        self.scorer.score(<const State**>items, close, &self.tokens, scores)
+        for i in range(close):
             self.add_kinds(items[i], scores + i * self.width)
+        for i in range(close * self.width, count * self.width):
+            scores[i] = ILLEGAL
         return 0
 
     cdef inline void add_kinds(self, const Item* item, int32_t* scores) noexcept nogil:

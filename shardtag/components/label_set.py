@@ -7,7 +7,7 @@ from shardtag.corpus.feature_columns import FeatureColumn
 from shardtag.corpus.io.layout import Layout
 from shardtag.text.tokenization import Tokenization
 
-_TEXT_FIELDS = ("marks", "caseless", "lemmas", "splitting_bias")
+_TEXT_FIELDS = ("marks", "caseless", "lemmas", "splitting_bias", "beam_threshold")
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,11 @@ class LabelSet:
     caseless: bool | None = None  # whether the model has weights for text that shows no case
     lemmas: list[int] | None = None  # the hashes of the corpus's commonest
     splitting_bias: float | None = None  # against ending a sentence: see components/tokenizer/splitter.py
+    beam_threshold: float | None = None  # in prediction, a parser drops the states that trail the best by this much
+
+    def __post_init__(self) -> None:
+        if not 0 <= (self.beam_threshold or 0) < 1e4:
+            raise ValueError("the beam's threshold is out of range")
 
     def with_text_fields_of(self, other: "LabelSet") -> "LabelSet":
         """Return it with another's value in each field that older models and the paper's lack."""

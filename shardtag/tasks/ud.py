@@ -37,6 +37,7 @@ class Ud(Task):
             columns=len(Analyser.held_out_layers),
             optional_trees=True,
             cost_trigger="mistake",  # "cost" gains the other components a point, but lowers LAS by four
+            beam_threshold=1.0,
             max_epochs=20,
             max_weights=2_500_000,
             pilot_lag=1.7,  # the pilot's parser also reads the mistakes of its other components

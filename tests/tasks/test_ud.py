@@ -4,6 +4,7 @@ import pickle
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from helpers import fail, read_json_lines, succeed, treebank, write_lines
@@ -103,6 +104,11 @@ def test_records_and_one_feature_are_written_validly(path, gold, tmp_path):
     wrong = right.replace("Mood=Ind|", "").replace("NUM\t_\t_", "NUM\t_\tMood=Ind")
     assert succeed("predict", tmp_path / "moods", stdin=wrong).stdout == right
     validate(output + right, tmp_path)
+
+
+def test_a_new_model_has_a_beam_threshold_and_an_older_one_has_none(path):
+    older = Path(__file__).parents[1] / "stored" / "952ec3a" / "ud.model"
+    assert [shardtag.load(each)._stored.labels.beam_threshold for each in (path, older)] == [1.0, None]
 
 
 def test_only_a_blank_line_ends_a_paragraph(path):

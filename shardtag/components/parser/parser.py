@@ -28,6 +28,7 @@ from shardtag.features.weights.weights import Weights
 from shardtag.text.cells import Cells
 
 MARGINAL_TREES = 16  # the best trees, from which marginals are estimated
+WIDEST_THRESHOLDED = 6  # whoever asks for a wider beam wants it searched
 GOLD_TAGS = (WORD, TAG, XPOS, FEATS)  # what it reads without a tagger
 
 
@@ -42,6 +43,7 @@ class Parser(Component):
     columns: int = len(GOLD_TAGS)
     optional_trees = False  # whether a corpus may have none at all
     cost_trigger: str | None = None  # the trigger that it uses in place of "cost"
+    beam_threshold: float | None = None  # see `LabelSet`; training asks for a margin of 1
     usual_calibration = Calibration(0.85, 0.85)
     pilot_share = 1.0  # the ceiling of a parser follows its accuracy, which needs all the data
 
@@ -68,7 +70,13 @@ class Parser(Component):
         # Sentences of one word teach no way to join two.
         if all(arc.startswith("root ") for arc in arcs):
             arcs.insert(0, "right dep")
-        return replace(found, arcs=list(dict.fromkeys(earlier_arcs + arcs)))
+        return replace(found, arcs=list(dict.fromkeys(earlier_arcs + arcs)), beam_threshold=self._threshold(earlier))
+
+    def _threshold(self, earlier: LabelSet | None) -> float | None:
+        """Only a Passive-Aggressive learner's scores have a known scale."""
+        if self.options.learner != "pa" or self.options.beam > WIDEST_THRESHOLDED:
+            return None
+        return earlier.beam_threshold if earlier else self.beam_threshold
 
     @property
     def is_needed(self) -> bool:
@@ -81,7 +89,8 @@ class Parser(Component):
 
     @cached_property
     def _model(self) -> TreeModel:
-        return TreeModel(self.options, self.resources, self.inventory.arcs or (), len(self._reads))
+        arcs, threshold = self.inventory.arcs or (), self.inventory.beam_threshold
+        return TreeModel(self.options, self.resources, arcs, len(self._reads), threshold)
 
     def fitted(self, silver: Batch) -> Batch:
         """A tree is learnt whole or not at all."""

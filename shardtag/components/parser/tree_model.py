@@ -48,9 +48,12 @@ def learnable(tree: Tree) -> tuple[list[int], list[str]]:
 class TreeModel:
     """It has no weights of its own. It reads cells of words and tags, and perhaps of fine tags and morphology."""
 
-    def __init__(self, options: Options, resources: Resources, arcs: Iterable[str], columns: int) -> None:
+    def __init__(
+        self, options: Options, resources: Resources, arcs: Iterable[str], columns: int, threshold: float | None = None
+    ) -> None:
         template = parse_parser_template(options.template, columns)
         self._options = options
+        self._threshold = threshold
         self._arcs = Arcs(arcs)
         self._attributes = Extractor(template.tokens, resources=resources)
         self._reader = StateReader(template)
@@ -81,6 +84,12 @@ class TreeModel:
         tokens = TemplateFeatures(self._attributes, cells)
         return ArcStandard(weights, self._reader, tokens, self._arcs, merge and self._options.merge)
 
+    def _predicting_system(self, weights: Weights, cells: Cells) -> ArcStandard:
+        system = self._system(weights, cells)
+        if self._threshold is not None:
+            system.set_threshold(self._threshold)
+        return system
+
     def search(self, weights: Weights, cells: Cells, gold: Chunk, seed: int | None) -> Search:
         """Return some sentences as work for the learner. Without a seed there is no dropout."""
         options = self._options
@@ -89,7 +98,7 @@ class TreeModel:
         return BeamSearch(system, options.beam, UPDATES[options.update], gold["moves"])
 
     def decode(self, weights: Weights, cells: Cells) -> list[Tree]:
-        return self._trees(cells, Beam(self._system(weights, cells), self._options.beam).decode())
+        return self._trees(cells, Beam(self._predicting_system(weights, cells), self._options.beam).decode())
 
     def _trees(self, cells: Cells, all_moves: NDArray[np.uint16]) -> list[Tree]:
         moves = iter(all_moves.tolist())
@@ -97,13 +106,13 @@ class TreeModel:
 
     def candidates(self, weights: Weights, cells: Cells, n: int) -> tuple[list[list[Tree]], NDArray[np.float64]]:
         """Return ranked trees and their scores: what `decode` finds, then n from a wider beam without merging."""
-        best = rank_beam(self._system(weights, cells), self._options.beam, 1)
+        best = rank_beam(self._predicting_system(weights, cells), self._options.beam, 1)
         more = rank_beam(self._system(weights, cells, merge=False), min(max(self._options.beam, n), WIDEST), n)
         return [self._trees(cells, moves) for moves in (*best[0], *more[0])], np.concatenate([best[1], more[1]])
 
     def explain(self, weights: Weights, cells: Cells) -> list[list[Decision]]:
         """Return a decision for each move, at the top two words of the stack and the first of the queue."""
-        system = self._system(weights, cells)
+        system = self._predicting_system(weights, cells)
         all_moves = iter(Beam(system, self._options.beam).decode().tolist())
         explanations = []
         for sentence, words in enumerate(cells.column(0)):

@@ -27,8 +27,8 @@ class Treebank:
         self.trees = [random_tree(rng, len(text)) for text in self.texts]
         self.arcs = sorted({arc for tree in self.trees for arc in learnable(tree)[1]})
 
-    def parser(self, template=TEMPLATE, **options):
-        return TreeModel(Options("parse", template, search="beam", **options), NO_RESOURCES, self.arcs, 1)
+    def parser(self, template=TEMPLATE, threshold=None, **options):
+        return TreeModel(Options("parse", template, search="beam", **options), NO_RESOURCES, self.arcs, 1, threshold)
 
     def learn(self, parser, weights, trigger="mistake", learner="pa"):
         store = Store(table_of(weights), parser.size)
@@ -94,6 +94,17 @@ def test_sparse_weights_give_the_trees_that_a_store_does(beam):
     sparse = sparse_or_store({"parser": table_of(weights)}, "parser", parser.size)
     assert type(sparse) is Sparse
     assert parser.decode(sparse, Cells.of_text(treebank.texts)) == treebank.decode(parser, weights)
+
+
+def test_a_beam_threshold_runs_from_greedy_search_to_the_whole_beam_and_leaves_training_alone():
+    treebank = Treebank(4, longest=9)
+    whole, greedy = (treebank.parser(RICHER, beam=beam, merge=False) for beam in (6, 1))
+    loose, tight = (treebank.parser(RICHER, threshold, beam=6, merge=False) for threshold in (1000, 0))
+    weights = treebank.random_weights(whole)
+    assert treebank.decode(loose, weights) == treebank.decode(whole, weights) != treebank.decode(greedy, weights)
+    assert treebank.decode(tight, weights) == treebank.decode(greedy, weights)
+    changes = [dict_of(treebank.learn(parser, weights)[1], "change") for parser in (tight, whole)]
+    assert changes[0] == changes[1]
 
 
 @pytest.mark.parametrize("merge", [False, True])
