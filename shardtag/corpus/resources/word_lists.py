@@ -27,9 +27,7 @@ _SLASHED_TAG = re.compile(r"(\S*[^\x00-\x7f])/([a-z]+)")  # as in a tagged corpu
 _ENUMERATION = re.compile(r"[^，、]+(、[^，、]+|([，、][^，、]+){2,})")
 _LINE_BREAK = re.compile(r"\r\n?|\n")
 _NAME_PART = re.compile("[A-Z][a-z]{2,}")  # such as "Pro", and unlike the usual tags
-_NUMBERED_NAME = re.compile(
-    r".*[!-/:-~] +[1-9][0-9]*"
-)  # such as "iPhone 15", which may also be a word and its frequency
+_NUMBERED_NAME = re.compile(r".*[!-/:-~] +[1-9][0-9]*")  # such as "iPhone 15", whose number may be a frequency
 _INVISIBLE = re.compile("[\ufeff\u200b]")
 
 
