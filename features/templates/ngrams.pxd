@@ -2,7 +2,7 @@ cimport cython
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
 from shardtag.text.buffer cimport Buffer
-from shardtag.features.key_filter cimport KeyFilter
+from shardtag.features.bloom_filter cimport BloomFilter
 from shardtag.features.lists.gazetteer cimport Sentence
 from shardtag.features.templates.lexicon cimport Lexicon
 from shardtag.features.weights.frozen cimport Frozen, Packed
@@ -60,8 +60,8 @@ cdef class NgramRows:
     cdef Part[MOST_RULES] parts
     cdef int part_count
     cdef size_t code_stride, entry_size, used  # of the unigrams' entries, in 64-bit numbers
-    cdef KeyFilter weight_keys, word_keys
+    cdef BloomFilter weight_keys, word_keys
     cdef Buffer unigrams, unigram_slots, bigrams, patterns
-    cdef Buffer weight_filter_memory, word_filter_memory, column_memory, walk_memory, match_memory, inside_memory
+    cdef Buffer column_memory, walk_memory, match_memory, inside_memory
 
     cdef const Packed* sums(self, Sentence sentence) except NULL nogil

@@ -20,8 +20,8 @@ from libc.stdlib cimport abs
 from libc.string cimport memset
 
 from shardtag.text.unicode cimport Unicode, unicode_tables
+from shardtag.features.bloom_filter cimport Bits, may_have, word_of
 from shardtag.features.index cimport fetch_bucket, value_in
-from shardtag.features.key_filter cimport byte_of, filter_of, may_have
 from shardtag.features.keys cimport absorb, combine, key_of
 from shardtag.features.lists.gazetteer cimport LENGTH_CAP
 from shardtag.features.templates.lexicon cimport ROOT
@@ -111,10 +111,10 @@ cdef class NgramRows:
         self.code_stride = 1 + self.part_count
         codes = max([rows_of(self.parts[i].selector) for i in range(self.part_count)], default=1)
         self.entry_size = codes * self.code_stride
-        self.weight_filter_memory, self.word_filter_memory, self.column_memory = Buffer(), Buffer(), Buffer()
-        self.weight_keys = filter_of(weights.rows.index, self.weight_filter_memory)
+        self.column_memory = Buffer()
+        self.weight_keys = BloomFilter(weights.index)
         if self.lexicon is not None:
-            self.word_keys = filter_of(lexicon.trie.table, self.word_filter_memory)
+            self.word_keys = BloomFilter(lexicon.trie)
         self.unigrams, self.walk_memory, self.match_memory, self.inside_memory = Buffer(), Buffer(), Buffer(), Buffer()
         self.unigram_slots = zeros(UNIGRAM_SLOTS * sizeof(uint32_t))
         self.bigrams = zeros(sizeof(Bigram) << BIGRAM_BITS)
@@ -133,7 +133,7 @@ cdef class NgramRows:
         find_unigrams(self, sentence, &c)
         find_bigrams(self, &c)
         if self.lexicon is not None and self.lexicon.hints is None:
-            find_words(self.lexicon, self.word_keys, sentence, &c)
+            find_words(self.lexicon, self.word_keys.bits, sentence, &c)
         elif self.lexicon is not None:
             find_hinted_words(self, sentence, &c)
         add_bigrams(&c)
@@ -288,17 +288,17 @@ cdef void new_bigrams(NgramRows self, const Columns* columns, const int32_t* pla
     cdef Wanted[BATCH] words
     cdef int i, r, t, row_count = 0, word_count = 0
     for i in range(count):
-        prefetch(byte_of(self.weight_keys, c.keys[places[i]]))
+        prefetch(word_of(self.weight_keys.bits, c.keys[places[i]]))
     for i in range(count):
         t = places[i]
         memset(c.windows + t, 0, sizeof(Window))
         c.words[t] = 0
         for r in range(rules.count):
             rows[row_count] = Wanted(c.keys[t] + rules.each[r].seed, t, rules.each[r].row)
-            row_count += may_have(self.weight_keys, rows[row_count].key)
+            row_count += may_have(self.weight_keys.bits, rows[row_count].key)
         if self.lexicon is not None:
             words[word_count] = Wanted(word_key(c.atoms + t), t, 0)
-            word_count += may_have(self.word_keys, words[word_count].key)
+            word_count += may_have(self.word_keys.bits, words[word_count].key)
     for i in range(row_count):
         fetch_bucket(self.weights.rows.index, rows[i].key)
     for i in range(word_count):
@@ -313,7 +313,7 @@ cdef void new_bigrams(NgramRows self, const Columns* columns, const int32_t* pla
         slot_of(self, c.keys[t]).window = c.windows[t]
 
 
-cdef void find_words(Lexicon lexicon, KeyFilter keys, Sentence sentence, const Columns* columns) noexcept nogil:
+cdef void find_words(Lexicon lexicon, Bits keys, Sentence sentence, const Columns* columns) noexcept nogil:
     """Fill in the codes that `Lexicon.describe` gives as atoms: a word's capped length less 1, or 0 for no word."""
     cdef Columns c = columns[0]
     cdef uint8_t* begins = codes_of(&c, BEGINS)
