@@ -14,8 +14,11 @@ from shardtag.features.lists.gazetteer cimport Sentence, sentence_of
 from shardtag.features.source cimport FeatureSource
 from shardtag.features.templates.ngrams cimport NgramRows
 
+import os
+
 import numpy as np
 
+MOST_IDLE = os.cpu_count() or 1  # caches that are kept between calls; no more can be at work at once
 cdef size_t MOST_KEPT = 16 << 20  # bytes of a sentence's arrays; those of a huge one are given back
 cdef int64_t NEVER = -(1LL << 60)
 
@@ -124,7 +127,7 @@ cdef class NgramSearch:
                 first, sentence = clusters.first_tokens[i], sentence_of(clusters, i)
                 if sentence.length:
                     self.search.search(rows.sums(sentence), first, sentence.length, masks, numbers, labels)
-        if rows.column_memory.capacity <= MOST_KEPT:
+        if rows.column_memory.capacity <= MOST_KEPT and len(self.idle) < MOST_IDLE:
             self.idle.append(rows)
         return 0
 

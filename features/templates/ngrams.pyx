@@ -36,7 +36,7 @@ cdef extern from *:
 cdef enum:
     CODE_BITS = 5
     BATCH = 32  # bigrams that are looked up together
-    UNIGRAM_SLOTS = 1 << 16  # a cluster has that of its first code point
+    UNIGRAM_SLOTS = 1 << 16  # a cluster has that of its code point, or with several, of its hash
     MOST_UNIGRAMS = 1 << 14  # that are kept from one sentence to the next
     BIGRAM_BITS = 17  # of a slot's number: 8 MB
     PATTERN_BITS = 10  # likewise, for each rule
@@ -396,7 +396,10 @@ cdef int find_unigrams(NgramRows self, Sentence sentence, const Columns* columns
         self.used = 2 * REACH * self.entry_size
         memset(slots, 0, UNIGRAM_SLOTS * sizeof(uint32_t))
     for t in range(c.length):
-        slot = slots + sentence.text[sentence.spans[t].start] % UNIGRAM_SLOTS
+        if sentence.spans[t].end - sentence.spans[t].start == 1:
+            slot = slots + sentence.text[sentence.spans[t].start] % UNIGRAM_SLOTS
+        else:
+            slot = slots + (c.atoms[t] >> 32) % UNIGRAM_SLOTS
         if (<uint64_t*>self.unigrams.data)[slot[0]] != c.atoms[t]:
             slot[0] = new_unigram(self, c.atoms[t])
         c.entries[t] = slot[0]

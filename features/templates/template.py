@@ -138,4 +138,5 @@ def _macro_of(match: re.Match[str], columns: int | None) -> Macro:
     if columns is not None and macro.column >= columns:
         what = "the label column" if macro.column == columns else "a column that the data lacks"
         raise ValueError(f"{match[0]} reads {what}: the last one that features may read is {columns - 1}")
-    return macro
+    # The lexicon holds words, whichever column a macro names.
+    return macro._replace(column=0) if view in LEXICON_VIEWS else macro

@@ -102,7 +102,9 @@ class Decoder:
         except IndexError:
             scorer = self.model.scorer(self.weights)
         labels = self.model.decode(self._chain(masks), cells, numbers, scorer)
-        idle.append(scorer)
+        # A scorer keeps the buffers of its longest sentence.
+        if len(idle) < boundaries.MOST_IDLE and cells.sizes().max(initial=0) <= LONGEST_WHOLE:
+            idle.append(scorer)
         return labels
 
     def nbest(self, cells: Cells, masks: Masks, n: int) -> tuple[Labels, Floats]:

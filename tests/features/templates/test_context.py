@@ -102,3 +102,8 @@ def test_a_line_gives_no_feature_where_its_context_is_empty():
 def test_context_is_refused_where_there_is_none(task, line, cause):
     with pytest.raises(ShardtagError, match=cause):
         check_template(task, line, "mine")
+
+
+def test_a_macro_of_the_lexicon_reads_the_words_whichever_column_it_names():
+    rules = parse_template("U1:%begins[0,0]\nU2:%begins[0,1]", 2, lexicon=True).rules
+    assert rules[0].macros == rules[1].macros
