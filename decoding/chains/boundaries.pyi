@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from typing import final
 
 from typing_extensions import Self
 
@@ -13,12 +14,14 @@ MOST_IDLE: int
 
 def fits(weights: Weights, structure: Structure, rules: int) -> bool: ...
 
+@final
 class BoundarySearch:
     def __new__(cls, weights: Weights, structure: Structure) -> Self: ...
     def decode(
         self, source: FeatureSource, numbers: Integers | None = None, rows: Integers | None = None
     ) -> Labels: ...
 
+@final
 class NgramSearch:
     def __new__(cls, search: BoundarySearch, new_rows: Callable[[], NgramRows]) -> Self: ...
     def decode(self, clusters: Cells, numbers: Integers | None = None, rows: Integers | None = None) -> Labels: ...

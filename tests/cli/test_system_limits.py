@@ -13,7 +13,7 @@ def test_a_good_model_that_does_not_fit_in_memory_is_not_called_damaged(model):
         import resource, shardtag.cli.info, shardtag.tasks.model
         size = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
         resource.setrlimit(resource.RLIMIT_AS, (size + (200 << 20),) * 2)
-        shardtag.tasks.model.expand = lambda form: bytearray(1 << 30)  # as a large model would
+        shardtag.tasks.model.CompactTables = lambda forms: bytearray(1 << 30)  # as a large model would
         shardtag.cli.main()
     """
     result = subprocess.run([sys.executable, "-c", script, "info", model], capture_output=True, text=True)

@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from typing import final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,7 @@ from shardtag.features.arrays import Integers
 from shardtag.text.cells import Cells
 from shardtag.text.folding.scanner import Scanner
 
+@final
 class Cutter:
     def __new__(
         cls,
