@@ -103,7 +103,8 @@ class Decoder:
             scorer = self.model.scorer(self.weights)
         labels = self.model.decode(self._chain(masks), cells, numbers, scorer)
         # A scorer keeps the buffers of its longest sentence.
-        if len(idle) < boundaries.MOST_IDLE and cells.sizes().max(initial=0) <= LONGEST_WHOLE:
+        is_small = cells.tokens <= LONGEST_WHOLE or cells.sizes().max() <= LONGEST_WHOLE
+        if is_small and len(idle) < boundaries.MOST_IDLE:
             idle.append(scorer)
         return labels
 
